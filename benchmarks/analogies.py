@@ -99,7 +99,8 @@ def _iter_accuracy_rows(groups: Groups, outcomes: Outcomes) -> Iterator[list[obj
     }
     yield ["Questions", *(len(groups[group]) for group in GROUPS), "", ""]
     for method, by_group in accuracies.items():
-        average, peer_average = mean(by_group.values()), mean(accuracies["FastText"].values())
+        average = mean(by_group.values())
+        peer_average = mean(accuracies["FastText"].values())
         cells = [f"{by_group[group]:.1%}" if group in by_group else "" for group in GROUPS]
         yield [method, *cells, f"{average:.1%}", f"{average / peer_average:.2f}x"]
 

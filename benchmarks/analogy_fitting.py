@@ -18,10 +18,16 @@ from benchmarks.bench import Bench
 from hdstore.query.analogy.model import WEIGHTS_PATH
 from hdstore.query.analogy.signals import CONDITIONS
 
-_L1_PENALTY, _L2_PENALTY, _MIN_WEIGHT = 1e-3, 5e-4, 0.05  # in standard deviations of each signal
+# In standard deviations of each signal.
+_L1_PENALTY = 1e-3
+_L2_PENALTY = 5e-4
+_MIN_WEIGHT = 0.05
 _ROWS_PER_ROUND = 40  # each round adds the candidates with the highest logits; the others hardly affect the loss
-_ROUND_COUNT, _ITERATIONS_PER_ROUND = 4, 100
-_TARGET_PRECISION, _TARGET_RECALL = 0.9, 0.85  # of the top answers that are not marked uncertain
+_ROUND_COUNT = 4
+_ITERATIONS_PER_ROUND = 100
+# Of the top answers that are not marked uncertain.
+_TARGET_PRECISION = 0.9
+_TARGET_RECALL = 0.85
 _ADDITIONAL_WEIGHT = 0.002  # of a question outside the main part, in which each group has the total weight 1
 
 
@@ -46,17 +52,21 @@ class _Objective:
         parts = []
         for index, (example, is_selected) in enumerate(zip(examples, selections, strict=True)):
             readings, rows = np.nonzero(is_selected)
-            signals, conditions = example.signals[readings, rows], example.conditions[readings]
+            signals = example.signals[readings, rows]
+            conditions = example.conditions[readings]
             parts.append((signals, conditions, example.is_right[rows], np.full(len(rows), index)))
         signals, self._conditions, self._is_right, self._owners = map(np.concatenate, zip(*parts, strict=True))
-        self._signals, self._conditions = signals / scales, self._conditions.astype(np.float32)
+        self._signals = signals / scales
+        self._conditions = self._conditions.astype(np.float32)
         self._is_unanswerable = np.array([not example.is_right.any() for example in examples])
         sizes = Counter(example[:2] for example in examples)
         shares = [1 / sizes[example[:2]] if example.part == "main" else _ADDITIONAL_WEIGHT for example in examples]
         self._shares = np.array(shares) / sum(shares)
 
     def __call__(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, owners, count = flat.reshape(len(CONDITIONS), -1), self._owners, len(self._shares)
+        weights = flat.reshape(len(CONDITIONS), -1)
+        owners = self._owners
+        count = len(self._shares)
         logits = np.einsum("rc,rc->r", self._signals @ weights.T.astype(np.float32), self._conditions)
         exponentials = np.exp(np.clip(logits.astype(float), -200, 200))
         totals = np.bincount(owners, exponentials, count) + 1
@@ -76,7 +86,8 @@ def fit_weights(examples: list[Example]) -> np.ndarray:
     sample = np.concatenate([example.signals.reshape(-1, example.signals.shape[2])[::7] for example in examples])
     scales = np.maximum(sample.astype(np.float32).std(axis=0), np.float32(0.15))
     weights = np.zeros((len(CONDITIONS), len(scales)))
-    selections, rng = [np.tile(example.is_right, (2, 1)) for example in examples], np.random.default_rng(0)
+    selections = [np.tile(example.is_right, (2, 1)) for example in examples]
+    rng = np.random.default_rng(0)
     for number in range(_ROUND_COUNT):
         for example, is_selected in zip(examples, selections, strict=True):
             logits = compute_logits(example, weights) if number else rng.random(is_selected.shape)
@@ -104,7 +115,8 @@ def choose_threshold(examples: list[Example], weights: np.ndarray) -> float:
 
     def compute_margin(threshold: float) -> float:
         kept = shares * (probabilities >= threshold)
-        precision, recall = kept @ is_right / kept.sum(), kept @ is_right / (shares @ is_right)
+        precision = kept @ is_right / kept.sum()
+        recall = kept @ is_right / (shares @ is_right)
         return min(precision - _TARGET_PRECISION, recall - _TARGET_RECALL)
 
     return max((percent / 100 for percent in range(5, 96)), key=compute_margin)

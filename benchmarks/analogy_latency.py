@@ -16,7 +16,9 @@ from benchmarks.bench import (
     time_call,
 )
 
-_QUESTION_COUNT, _WARM_UP_COUNT, _PROCESS_COUNT = 500, 100, 9
+_QUESTION_COUNT = 500
+_WARM_UP_COUNT = 100
+_PROCESS_COUNT = 9
 _BASELINE_SCRIPT = """
 result = []
 for question in data:
@@ -40,7 +42,8 @@ def draw_questions(store: hdstore.Store, count: int) -> list[list[str]]:
     """Draw nouns, verbs and adjectives by token frequency; b is from the sentence in which a was drawn."""
     tagged = (zip(sentence.words, sentence.tags, strict=True) for sentence in store.sentences())
     sentences = [[word.lower() for word, tag in pairs if tag in ("NOUN", "VERB", "ADJ")] for pairs in tagged]
-    sentences, rng = [words for words in sentences if len(words) > 1], random.Random(0)
+    sentences = [words for words in sentences if len(words) > 1]
+    rng = random.Random(0)
     drawn = rng.choices(sentences, list(map(len, sentences)), k=2 * count)
     return [
         [*rng.sample(first, 2), rng.choice(second)] for first, second in zip(drawn[:count], drawn[count:], strict=True)
@@ -59,7 +62,8 @@ def _iter_rows(bench: Bench, corpus: str) -> Iterator[list[str]]:
         )
         yield format_comparison(f"Store open, {name}", ours, "0.1.0's default", theirs)
 
-    vectors, vector_path = bench.get_peer_vectors(corpus, "fasttext"), bench.scratch / "analogy-peer.kv"
+    vectors = bench.get_peer_vectors(corpus, "fasttext")
+    vector_path = bench.scratch / "analogy-peer.kv"
     vectors.save(str(vector_path))
     covered = [question for question in questions if all(word in vectors and word.isalpha() for word in question)]
     rounds = [

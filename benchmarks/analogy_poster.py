@@ -13,7 +13,8 @@ TABLE_1 = [
     ("basked", "glow", "luxuriating", "feel"),
 ]
 _AUXILIARIES = "am is are was were be been being 's have has had do does did"
-_SAMPLE_SIZE, _MAX_MOVES = 200, 5
+_SAMPLE_SIZE = 200
+_MAX_MOVES = 5
 
 
 def print_poster_table(bench: Bench) -> None:
@@ -34,10 +35,13 @@ def measure_agreement(store: hdstore.Store, method: str, by_token: bool) -> floa
         if tag[:2] in ("NN", "VB", "JJ") and word.lower() not in auxiliaries
     ]
     words = [word for *_, word in tokens]
-    words, rng, outcomes = words if by_token else sorted(set(words)), random.Random(0), list[bool]()
+    words = words if by_token else sorted(set(words))
+    rng = random.Random(0)
+    outcomes = list[bool]()
     while len(outcomes) < _SAMPLE_SIZE:
         index = rng.randrange(len(tokens))
-        (sentence, start, a), (other, end, b) = tokens[index], tokens[(index + rng.randint(-4, 4)) % len(tokens)]
+        sentence, start, a = tokens[index]
+        other, end, b = tokens[(index + rng.randint(-4, 4)) % len(tokens)]
         if other is sentence and 0 < len(sentence.path(start, end)) <= _MAX_MOVES:
             c = rng.choice(words)
             if expected := store.analogy(a, b, c, 999, "exact", "count"):

@@ -16,7 +16,8 @@ GROUPS = (*BATS_GROUPS.values(), "Google semantic", "Google syntactic", "Relatio
 MIN_COUNT = 5
 _RELATIONAL_PATH = Path(__file__).parent / "data" / "relational-analogies.tsv"
 _EVERYDAY_PATH = _RELATIONAL_PATH.with_name("everyday-pairs.tsv")
-_QUESTIONS_PER_RELATION, _QUESTIONS_PER_GOOGLE_GROUP = 60, 400
+_QUESTIONS_PER_RELATION = 60
+_QUESTIONS_PER_GOOGLE_GROUP = 400
 _MIN_PAIRS_PER_CHANGE = 5
 
 Item = TypeVar("Item")

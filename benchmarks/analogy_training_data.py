@@ -33,7 +33,8 @@ from hdstore.readers.test_sets import Question
 CORPUS = "mixed"
 _LEMMA_COLUMN = re.compile(r"^(\d+\t[^\t]*\t)[^\t]*", re.MULTILINE)
 _FORM_COLUMN = re.compile(r"^\d+\t([^\t]*)", re.MULTILINE)
-_EXCERPT_COUNT, _MAX_EXCERPT_DISTANCE = 4, 4
+_EXCERPT_COUNT = 4
+_MAX_EXCERPT_DISTANCE = 4
 
 
 class Example(NamedTuple):
@@ -47,7 +48,8 @@ class Example(NamedTuple):
 
 def collect_examples(bench: Bench) -> tuple[list[str], list[Example]]:
     """Return the signals' names and the examples."""
-    examples, names = [], list[str]()
+    examples = []
+    names = list[str]()
     for path, part, groups in _iter_question_sets(bench):
         with hdstore.open(path) as store, open_evidence(store._thesaurus) as thesaurus:
             for group, question in ((name, question) for name in groups for question in groups[name]):
@@ -64,7 +66,8 @@ def collect_examples(bench: Bench) -> tuple[list[str], list[Example]]:
 def _iter_question_sets(bench: Bench) -> Iterator[tuple[Path, str, Groups]]:
     path = bench.get_store(CORPUS)
     with hdstore.open(path) as store:
-        frequent, vocabulary = list_vocabulary(store), list_vocabulary(store, 1)
+        frequent = list_vocabulary(store)
+        vocabulary = list_vocabulary(store, 1)
     main = _select_fitting(
         load_groups(bench.test_sets, frequent, 3) | {"Everyday": load_everyday_questions(frequent)}, 500
     )
@@ -103,7 +106,8 @@ class _SentenceSource:
     """Builds stores from the CoNLL-U sentences of the corpus."""
 
     def __init__(self, bench: Bench) -> None:
-        self._bench, self._blocks = bench, list[str]()
+        self._bench = bench
+        self._blocks = list[str]()
         self._positions: dict[str, dict[int, int]] = defaultdict(dict)  # by word and sentence
 
     def get_store(self, name: str, groups: Groups | None, has_lemmas: bool) -> Path:

@@ -114,7 +114,8 @@ class Bench:
 
     def get_corpus(self, name: str) -> Path:
         """Return a corpus's directory, unpacked."""
-        source, directory = self.corpora / name, self.scratch / name
+        source = self.corpora / name
+        directory = self.scratch / name
         packed = sorted(source.glob("*.xz")) if source.is_dir() else [self.corpora / f"{name}.tar.xz"]
         if packed and not directory.exists():
             directory.mkdir()

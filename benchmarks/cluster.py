@@ -36,9 +36,11 @@ def run_benchmark(bench: Bench) -> None:
         def measure_import(scheduler: Client | None) -> tuple[float, float, str | None]:
             """Return the CPU seconds of this process and of the workers, and the fingerprint."""
             with hdstore.create(bench.clear_path()) as store:
-                own_start, worker_start = time.process_time(), sum(client.run(time.process_time).values())
+                own_start = time.process_time()
+                worker_start = sum(client.run(time.process_time).values())
                 store.import_files(corpus, scheduler=scheduler)
-                own, workers = time.process_time() - own_start, sum(client.run(time.process_time).values())
+                own = time.process_time() - own_start
+                workers = sum(client.run(time.process_time).values())
                 return own, workers - worker_start, store.verify().fingerprint
 
         for scheduler in (client, None):  # loads the kernels in every process

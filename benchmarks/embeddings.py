@@ -18,22 +18,22 @@ from benchmarks.embeddings_wordnet import WordNet
 
 _CORPORA = ("mixed", "amalgum")
 _RATED_SETS = ("sick-train", "stsb-dev")
-_LEMMA_COUNT, _MIN_LEMMA_FREQUENCY = 500, 50
+_LEMMA_COUNT = 500
+_MIN_LEMMA_FREQUENCY = 50
 _WORDNET_CLASSES = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 
 
 def run_benchmark(bench: Bench) -> None:
-    wordnet, columns = WordNet(), []
+    wordnet = WordNet()
+    columns = []
     with hdstore.open(bench.get_store(_CORPORA[0])) as store:
         rated_sets = {name: read_rated_pairs(store, bench.test_sets / f"{name}.tsv") for name in _RATED_SETS}
     for name in _CORPORA:
         with hdstore.open(bench.get_store(name), workers=WORKERS) as store:
             store.reindex()
         with hdstore.open(bench.copy_store(bench.get_store(name)), workers=WORKERS) as store:
-            corpus, peers = (
-                list(store.sentences()),
-                {model: bench.get_peer_vectors(name, model) for model in PEER_MODELS},
-            )
+            corpus = list(store.sentences())
+            peers = {model: bench.get_peer_vectors(name, model) for model in PEER_MODELS}
             rows = [*measure_neighbors(store, corpus, peers, wordnet), *measure_word_search(bench, store)]
             for set_name, pairs in rated_sets.items():
                 rows += measure_similarity(store, corpus, peers["skipgram"], set_name, *pairs)
@@ -82,7 +82,8 @@ def measure_neighbors(
 
 def measure_word_search(bench: Bench, store: hdstore.Store) -> Iterator[Row]:
     """Beside gensim on the same vectors. Half of the queries are words, and half are sums of two words."""
-    peer, rng = store.to_gensim(), np.random.default_rng(0)
+    peer = store.to_gensim()
+    rng = np.random.default_rng(0)
     first, second = peer.vectors[rng.integers(len(peer), size=(2, 1000))]
     queries = first + second * (np.arange(1000) % 2)[:, None].astype(np.float32)
     expected = [{word for word, _ in peer.similar_by_vector(query)} for query in queries]
@@ -104,8 +105,11 @@ def measure_word_search(bench: Bench, store: hdstore.Store) -> Iterator[Row]:
 
 def measure_stability(store: hdstore.Store) -> Iterator[Row]:
     """Remove sources that hold up to a tenth of the tokens, which rebuilds the thesaurus."""
-    before, sources, names = store.to_gensim(), list(store.sources()), []
-    token_count, removed_count = store.info().tokens, 0
+    before = store.to_gensim()
+    sources = list(store.sources())
+    names = []
+    token_count = store.info().tokens
+    removed_count = 0
     for source in random.Random(0).sample(sources, len(sources)):
         if removed_count + source.tokens <= 0.1 * token_count:
             names.append(source.name)

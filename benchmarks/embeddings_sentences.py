@@ -70,7 +70,8 @@ def measure_similarity(
 
 def measure_roles(store: Store, corpus: list[Sentence], wordnet: WordNet) -> Iterator[Row]:
     """Store clauses of the corpus with their reversals, and check which of the two a paraphrase ranks first."""
-    frequent, cases = set(store.words(min_count=5)), list[list[Sentence]]()
+    frequent = set(store.words(min_count=5))
+    cases = list[list[Sentence]]()
     for subject, verb, object_ in random.Random(0).sample(triples := sorted(set(_iter_clauses(corpus))), len(triples)):
         synonyms = [
             [word for word in wordnet.list_synonyms(noun, "n") if word in frequent] for noun in (subject, object_)
@@ -132,7 +133,8 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
 def _iter_clauses(corpus: list[Sentence]) -> Iterator[tuple[str, str, str]]:
     """Yield the subject lemma, the form and the object lemma of verbs that end in -ed and have two noun arguments."""
     for sentence in corpus[::3]:
-        (parents, labels), lemmas = sentence.tree, _list_lemmas(sentence)
+        parents, labels = sentence.tree
+        lemmas = _list_lemmas(sentence)
         nouns = {
             (parents[index], labels[index]): lemmas[index] for index, tag in enumerate(sentence.tags) if tag == "NOUN"
         }

@@ -6,7 +6,10 @@ from pathlib import Path
 
 Synset = tuple[str, str]  # part of speech, and byte offset
 _FILE_SUFFIXES = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
-_HYPERNYM, _HYPONYM, _ANTONYM, _SIMILAR_TO = "@", "~", "!", "&"
+_HYPERNYM = "@"
+_HYPONYM = "~"
+_ANTONYM = "!"
+_SIMILAR_TO = "&"
 _SENSE_COUNT = 4
 
 
@@ -20,7 +23,8 @@ class WordNet:
             for fields in _read_rows(directory / f"index.{suffix}"):
                 self._senses[fields[0]] += [(pos, offset) for offset in fields[-int(fields[2]) :]]
             for fields in _read_rows(directory / f"data.{suffix}"):
-                synset, end = (pos, fields[0]), 4 + 2 * int(fields[3], 16)
+                synset = (pos, fields[0])
+                end = 4 + 2 * int(fields[3], 16)
                 self._lemmas[synset] = [lemma.partition("(")[0].lower() for lemma in fields[4:end:2]]
                 for start in range(end + 1, end + 1 + 4 * int(fields[end]), 4):
                     symbol, offset, target_pos = fields[start : start + 3]

@@ -89,7 +89,8 @@ def _compare_counts(bench: Bench, store: hdstore.Store) -> None:
     gc.disable()  # the collector would rescan udapi's millions of objects, and slow both sides
     try:
         loading_seconds = time_call(_load_nodes, bench.get_corpus("mixed"), nodes)
-        open_rows, cold_rows = [], []
+        open_rows = []
+        cold_rows = []
         for name, (request, count_by_loop) in REQUESTS.items():
             if (count := store.count_matches(request)) != (loop_count := count_by_loop(nodes)):
                 raise SystemExit(f"{request}: hdstore counts {count}, and the udapi loop {loop_count}")

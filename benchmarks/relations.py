@@ -93,7 +93,9 @@ def read_pairs(bracketed_directory: Path, conllu_directory: Path, held_out: bool
 
 def measure_agreement(pairs: Sequence[tuple[Sentence, Sentence]]) -> dict[str, Agreement]:
     """Score the links of each pair's first sentence against its second. Relation and both tokens must be equal."""
-    predicted, expected, correct = Counter[str](), Counter[str](), Counter[str]()
+    predicted = Counter[str]()
+    expected = Counter[str]()
+    correct = Counter[str]()
     for triples, reference in zip(*map(iter_triples, zip(*pairs, strict=True)), strict=True):
         for counts, members in (predicted, triples), (expected, reference), (correct, triples & reference):
             counts.update(names.PREPOSITION_PREFIX if names.get_preposition(name) else name for name, _, _ in members)

@@ -46,15 +46,18 @@ def run_benchmark(bench: Bench) -> None:
 
 def write_synthetic_corpus(bench: Bench) -> Path:
     """Write ten copies of `mixed` to one file. Each later copy renames enough rare words to follow Heaps' law."""
-    path, rng = bench.scratch / "synthetic.conllu", random.Random(0)
+    path = bench.scratch / "synthetic.conllu"
+    rng = random.Random(0)
     if path.exists():
         return path
     with hdstore.open(bench.get_store("mixed")) as store:
-        size, rare_words = len(store), [word for word, count in store.words(counts=True) if count <= _MAX_RENAMED_COUNT]
+        size = len(store)
+        rare_words = [word for word, count in store.words(counts=True) if count <= _MAX_RENAMED_COUNT]
     with open(path, "w", encoding="utf-8") as file:
         for copy in range(10):
             new_count = round(size * ((copy + 1) ** _HEAPS_EXPONENT - copy**_HEAPS_EXPONENT)) if copy else 0
-            renamed, suffix = set(rng.sample(rare_words, new_count)), f"q{'abcdefghij'[copy]}"
+            renamed = set(rng.sample(rare_words, new_count))
+            suffix = f"q{'abcdefghij'[copy]}"
 
             def rename_word(row: re.Match[str], renamed: set[str] = renamed, suffix: str = suffix) -> str:
                 return f"{row[1]}{row[2]}{suffix}\t{row[3]}{suffix}" if row[2].lower() in renamed else row[0]
@@ -69,7 +72,9 @@ def _format_cost(cost: Cost) -> list[str]:
 
 
 def _measure_commands(bench: Bench, corpus: Path) -> Iterator[Row]:
-    store, other, extra = bench.clear_path(), bench.clear_path("other.hd"), bench.get_corpus("ewt")
+    store = bench.clear_path()
+    other = bench.clear_path("other.hd")
+    extra = bench.get_corpus("ewt")
     yield "`import`", _format_cost(run_command("import", store, corpus))
     with hdstore.open(store) as opened:
         info = opened.info()

@@ -86,7 +86,8 @@ def measure_page(bench: Bench, store: hdstore.Store, address: str, word: str) ->
 
 def generate_urls(store: hdstore.Store) -> list[str]:
     """The words are drawn uniformly from the 5,000 most frequent."""
-    rng, words = random.Random(0), [word for word in store.words(limit=5000) if word.isascii() and word.isalpha()]
+    rng = random.Random(0)
+    words = [word for word in store.words(limit=5000) if word.isascii() and word.isalpha()]
     ids = [line.sentence_id for line in store.sentences("and", sample=500)]
     pairs = (rng.sample(words, 2) for _ in range(REQUEST_COUNT))
     return [
@@ -97,7 +98,8 @@ def generate_urls(store: hdstore.Store) -> list[str]:
 
 def write_until(stopped: threading.Event, store: hdstore.Store) -> int:
     """Commit one sentence at a time, and return the number of commits."""
-    sentences, commit_count = itertools.cycle(store.sentences(limit=1000)), 0
+    sentences = itertools.cycle(store.sentences(limit=1000))
+    commit_count = 0
     while not stopped.wait(COMMIT_INTERVAL_SECONDS):
         store.add([next(sentences)], "live")
         commit_count += 1
@@ -105,7 +107,9 @@ def write_until(stopped: threading.Event, store: hdstore.Store) -> int:
 
 
 def measure_load(store: hdstore.Store, address: str, process: psutil.Process) -> list[tuple[str, object]]:
-    urls, stopped, start = generate_urls(store), threading.Event(), time.perf_counter()
+    urls = generate_urls(store)
+    stopped = threading.Event()
+    start = time.perf_counter()
 
     def send_request(url: str) -> tuple[int, float, int] | None:
         """Return the status (0 for a failed connection), the latency and the server's unshared memory."""
@@ -115,7 +119,8 @@ def measure_load(store: hdstore.Store, address: str, process: psutil.Process) ->
             status = fetch_status(address, url)
         except (OSError, http.client.HTTPException):
             status = 0
-        latency, memory = time.perf_counter() - request_start, process.memory_info()
+        latency = time.perf_counter() - request_start
+        memory = process.memory_info()
         return status, latency, memory.rss - getattr(memory, "shared", 0)
 
     with ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(CLIENT_COUNT) as clients:
@@ -124,7 +129,8 @@ def measure_load(store: hdstore.Store, address: str, process: psutil.Process) ->
             statuses, latencies, sizes = zip(*filter(None, clients.map(send_request, urls)), strict=True)
         finally:
             stopped.set()
-    seconds, failures = time.perf_counter() - start, Counter(status for status in statuses if status != 200)
+    seconds = time.perf_counter() - start
+    failures = Counter(status for status in statuses if status != 200)
     return [
         ("Requests completed", f"{len(statuses):,} of {REQUEST_COUNT:,}"),
         ("Errors, by status", dict(failures) or "none"),

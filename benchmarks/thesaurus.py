@@ -13,11 +13,9 @@ _PAIR_FILES = {"SimLex-999": "simlex999.txt", "WordSim-353": "wordsim353.tsv"}
 
 def run_benchmark(bench: Bench) -> None:
     for name in ("mixed", "amalgum"):
-        store, path, baseline_path = (
-            bench.get_store(name),
-            bench.scratch / "vectors.bin",
-            bench.scratch / f"old-{name}.bin",
-        )
+        store = bench.get_store(name)
+        path = bench.scratch / "vectors.bin"
+        baseline_path = bench.scratch / f"old-{name}.bin"
         seconds = run_command("reindex", store, "--full").seconds
         run_command("export", store, path)
         if not baseline_path.exists():
@@ -47,7 +45,8 @@ def score_vectors(vectors: KeyedVectors, scratch: Path) -> Iterator[tuple[str, f
     path = Path(datapath("questions-words.txt"))
     accuracy, (*sections, _) = vectors.evaluate_word_analogies(path)
     questions = [tuple(line.upper().split()) for line in path.read_text("utf-8").splitlines() if line[0] != ":"]
-    tuning_questions, outcomes = set(questions[::2]), dict[str, list[bool]]()
+    tuning_questions = set(questions[::2])
+    outcomes = dict[str, list[bool]]()
     for section in sections:
         group = "syntactic" if section["section"].startswith("gram") else "semantic"
         for outcome in ("correct", "incorrect"):

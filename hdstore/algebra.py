@@ -22,7 +22,8 @@ def hash_symbols(settings: Settings, kind: Kind, texts: Iterable[str]) -> np.nda
     Stores agree with each other only because this never changes: the bits are the SHAKE-128 output
     for "seed NUL kind NUL text" in UTF-8, lowest bit of each byte first; 0 stands for +1 and 1 for -1.
     """
-    prefix, size = f"{settings.seed}\0{kind}\0", settings.dim // 8
+    prefix = f"{settings.seed}\0{kind}\0"
+    size = settings.dim // 8
     digests = [shake_128((prefix + text).encode(errors="surrogatepass")).digest(size) for text in texts]
     return np.frombuffer(b"".join(digests), np.uint8).reshape(-1, size)
 

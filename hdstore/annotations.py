@@ -31,7 +31,8 @@ def parse_document_comments(comments: bytes) -> tuple[bool, dict[str, str]]:
     """Return whether there is a `# newdoc` line, and the metadata of the `# newdoc` and `# meta::` lines."""
     if b"newdoc" not in comments and b"meta::" not in comments:
         return False, {}
-    has_newdoc, metadata = bool(_BARE_NEWDOC.search(comments)), {}
+    has_newdoc = bool(_BARE_NEWDOC.search(comments))
+    metadata = {}
     for key, value in list_comment_pairs(comments):
         if match := _DOCUMENT_KEY.fullmatch(key):
             if key.startswith("newdoc"):
@@ -49,13 +50,17 @@ def build_text(
     unspaced_ranges = _find_unspaced_ranges(comments) if "" in multiwords else set()
     parts: list[str] = []
     spans: list[tuple[int, int]] = []
-    start, end, separator, is_unspaced_range = 0, 0, "", False
+    start = 0
+    end = 0
+    separator = ""
+    is_unspaced_range = False
     for index, (form, multiword, attributes) in enumerate(zip(forms, multiwords, misc, strict=True)):
         if multiword:
             written = form if multiword == "_" else multiword
             parts += separator, written
             start = end + len(separator)
-            end, is_unspaced_range = start + len(written), multiword != "_" and index in unspaced_ranges
+            end = start + len(written)
+            is_unspaced_range = multiword != "_" and index in unspaced_ranges
         spans.append((start, end))
         separator = "" if is_unspaced_range or (attributes != "_" and _NO_SPACE.search(attributes)) else " "
     return "".join(parts), spans

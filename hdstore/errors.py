@@ -21,7 +21,10 @@ class HdstoreError(Exception):
 
     def __init__(self, message: str, code: str | None = None, hint: str | None = None, **values: Any) -> None:
         super().__init__(message)
-        self.message, self.code, self.hint, self.values = message, code or self.code, hint, values
+        self.message = message
+        self.code = code or self.code
+        self.hint = hint
+        self.values = values
 
     def __str__(self) -> str:
         return f"{self.message}; {self.hint}" if self.hint else self.message
@@ -52,7 +55,9 @@ class ParseError(HdstoreError, ValueError):
         self, source: str, line: int, cause: str, code: str | None = None, hint: str | None = None, **values: Any
     ) -> None:
         super().__init__(f"{source}, line {line}: {cause}", code, hint, source=source, line=line, cause=cause, **values)
-        self.source, self.line, self.cause = source, line, cause
+        self.source = source
+        self.line = line
+        self.cause = cause
 
 
 class SourceError(HdstoreError):
@@ -85,7 +90,8 @@ class UnknownWordError(HdstoreError, LookupError):
     code = "unknown_word"
 
     def __init__(self, word: str, suggestions: Sequence[str] = ()) -> None:
-        self.word, self.suggestions = word, list(suggestions)
+        self.word = word
+        self.suggestions = list(suggestions)
         suffix = f"; close spellings: {', '.join(suggestions)}" if suggestions else ""
         super().__init__(f"the store does not hold the word {word!r}{suffix}", word=word, suggestions=self.suggestions)
 

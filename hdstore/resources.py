@@ -64,7 +64,9 @@ class Resources:
         """Validate the options, and apply the default of each one that is absent."""
         if unknown := options.keys() - ResourceOptions.__annotations__.keys():
             raise ArgumentError(f"unknown option {min(unknown)!r}")
-        workers, memory, progress = options.get("workers"), options.get("memory"), options.get("progress")
+        workers = options.get("workers")
+        memory = options.get("memory")
+        progress = options.get("progress")
         timeout = options.get("timeout", DEFAULT_TIMEOUT)
         check_count("workers", workers, max_value=MAX_WORKERS)
         memory_bytes = parse_size(DEFAULT_MEMORY if memory is None else memory)
@@ -126,7 +128,8 @@ def batch_by_size(items: Iterable[Item], get_size: Callable[[Item], float], limi
         total += get_size(item)
         if total >= limit:
             yield batch
-            batch, total = [], 0.0
+            batch = []
+            total = 0.0
     if batch:
         yield batch
 

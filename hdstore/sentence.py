@@ -65,7 +65,8 @@ class Tree(NamedTuple):
 
     def find_route(self, start: int, end: int) -> tuple[list[int], list[int]]:
         """Return the nodes from `start` up to the lowest common ancestor, and from there down to `end`."""
-        up, down = self._list_ancestors(start), self._list_ancestors(end)
+        up = self._list_ancestors(start)
+        down = self._list_ancestors(end)
         while len(up) > 1 and len(down) > 1 and up[-2] == down[-2]:
             up.pop()
             down.pop()
@@ -73,7 +74,8 @@ class Tree(NamedTuple):
 
     def find_path(self, start: int, end: int) -> TreePath:
         up, down = self.find_route(start, end)
-        ups, downs = len(up) - 1, len(down) - 1
+        ups = len(up) - 1
+        downs = len(down) - 1
         return TreePath(ups, downs, self.labels[start if ups else end] if ups + downs == 1 else ABSENT)
 
     def _list_ancestors(self, node: int) -> list[int]:
@@ -163,10 +165,12 @@ class Sentence:
     @cached_property
     def tree(self) -> Tree:
         """The parent and the label of each node."""
-        labels, numbers = self._fields[4::RECORD_FIELD_COUNT], list(map(int, self._fields[5::RECORD_FIELD_COUNT]))
+        labels = self._fields[4::RECORD_FIELD_COUNT]
+        numbers = list(map(int, self._fields[5::RECORD_FIELD_COUNT]))
         if self.scheme == "dependency":
             return Tree([head - 1 for head in numbers], labels)
-        tree, phrase = Tree([-1] * len(labels), self.tags), -1
+        tree = Tree([-1] * len(labels), self.tags)
+        phrase = -1
         for token, (opened, closed) in enumerate(zip(labels, numbers, strict=True)):
             for label in opened.split("(")[1:]:
                 tree.parents.append(phrase)

@@ -71,7 +71,8 @@ class Settings:
 
     def describe_differences(self, other: Settings) -> str:
         """Return an empty string if the two give the same words and vectors."""
-        ours, theirs = self.as_dict(), other.as_dict()
+        ours = self.as_dict()
+        theirs = other.as_dict()
         names = [name for name in ours if ours[name] != theirs[name]] if self.canonical != other.canonical else []
         texts = (name if name == "stop_words" else f"{name} is {theirs[name]}, not {ours[name]}" for name in names)
         return "; ".join(texts)

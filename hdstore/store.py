@@ -146,10 +146,8 @@ class Store:
 
         pipeline = os.fspath(parse) if isinstance(parse, os.PathLike) else parse
         read_options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
-        options, paths = (
-            StagingOptions(read_options, name, None, normalize_metadata(metadata)),
-            list_paths("paths", paths),
-        )
+        options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
+        paths = list_paths("paths", paths)
         inputs = find_input_files(paths)
         with open_executor(scheduler, self._database.resources) as executor:
             try:
@@ -206,7 +204,8 @@ class Store:
         from hdstore.readers.error_log import ErrorLog
         from hdstore.readers.objects import read_objects
 
-        feed, error_log = Feed(self._database, source, mix, normalize_metadata(metadata)), ErrorLog(skip_bad)
+        feed = Feed(self._database, source, mix, normalize_metadata(metadata))
+        error_log = ErrorLog(skip_bad)
         feed.append(read_objects(trees, source, format, error_log))
         if feed.last_commit:
             self._thesaurus.refresh_after_write(feed.last_commit)
@@ -505,7 +504,8 @@ class Store:
         """Return a matplotlib figure of the words and `k` neighbours of each; `output` is a PNG or SVG file."""
         check_count("k", k, 0, required=True)
         check_type("output", output, str | os.PathLike | None, "a string or a path")
-        spellings, path = word_vectors.list_words("words", words), None if output is None else os.fsdecode(output)
+        spellings = word_vectors.list_words("words", words)
+        path = None if output is None else os.fsdecode(output)
         return similarity.plot_neighbors(self._database, self._thesaurus, spellings, path, k)
 
     # Sketches
@@ -701,7 +701,8 @@ class Store:
         from hdstore.query.pattern.grouping import split_group
         from hdstore.query.pattern.search import Search
 
-        options, (by, values) = PageOptions(limit, offset, sort, sample, seed, context, lazy), split_group(group)
+        options = PageOptions(limit, offset, sort, sample, seed, context, lazy)
+        by, values = split_group(group)
         with self._read_corpus() as corpus:
             search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, by)
             return search.find_matches(self._database, options, values)
@@ -760,9 +761,11 @@ class Store:
         from hdstore.query.keywords import compile_subcorpora, list_keywords
 
         _check_list_limits(min_count, limit, offset)
-        focus, reference = Subcorpus.from_arguments(source, where), Subcorpus.from_arguments(against_source, against)
+        focus = Subcorpus.from_arguments(source, where)
+        reference = Subcorpus.from_arguments(against_source, against)
         with self._read_corpus() as corpus:
-            subcorpora, attribute = compile_subcorpora(corpus, focus, reference), "lemma_key" if lemma else "word"
+            subcorpora = compile_subcorpora(corpus, focus, reference)
+            attribute = "lemma_key" if lemma else "word"
             return list_keywords(corpus, subcorpora, attribute, tag, smoothing, min_count, limit, offset)
 
     def words(
@@ -783,7 +786,8 @@ class Store:
         In a pattern, * is any text and ? is one character.
         """
         _check_list_limits(min_count, limit, offset)
-        pattern, attribute = pattern and normalize_word(self.settings, pattern), "lemma_key" if lemma else "word"
+        pattern = pattern and normalize_word(self.settings, pattern)
+        attribute = "lemma_key" if lemma else "word"
         with self._read_corpus() as corpus:
             within = Subcorpus.from_arguments(source, where).compile(corpus)
             rows = frequencies.list_words(corpus, attribute, pattern, tag, within, min_count, limit, offset)
@@ -837,10 +841,8 @@ class Store:
         `pattern`, `tag` and `path` are patterns for the first three columns. With `lemma`, both words are lemmas.
         """
         _check_list_limits(min_count, limit)
-        patterns, subcorpus = (
-            (pattern and normalize_word(self.settings, pattern), tag, path),
-            Subcorpus.from_arguments(source, where),
-        )
+        patterns = (pattern and normalize_word(self.settings, pattern), tag, path)
+        subcorpus = Subcorpus.from_arguments(source, where)
         with self._read_corpus() as corpus:
             scope = PairScope(
                 find_term(corpus, "lemma_key" if lemma else "word", word), within=subcorpus.compile(corpus)
@@ -903,8 +905,10 @@ def open_or_create(
 
     A store that this call creates is deleted again if it is still empty at the end.
     """
-    directory, settings = resolve_path(path), dict(settings or {})
-    had_directory, store = directory.is_dir(), None
+    directory = resolve_path(path)
+    settings = dict(settings or {})
+    had_directory = directory.is_dir()
+    store = None
     if is_vacant(directory):
         try:
             store = create(directory, **settings, **options)

@@ -76,7 +76,9 @@ def _suggest_skipping(values: Mapping[str, Any], invocation: Invocation) -> str 
 @register_hint("undecodable")
 def _suggest_encoding(values: Mapping[str, Any], invocation: Invocation) -> str | None:
     """One --encoding applies to every input, so the suggested import has exactly one."""
-    encoding, path, arguments = values["suggested_encoding"], values.get("path"), invocation.arguments
+    encoding = values["suggested_encoding"]
+    path = values.get("path")
+    arguments = invocation.arguments
     if invocation.command == "import" and values["source"] == arguments.get("stop_words"):
         options = ["--stop-words", values["source"], "--encoding", encoding]
         return f"save it as UTF-8, or first run: {format_command('init', invocation.store_path, options=options)}"

@@ -39,11 +39,13 @@ def read_assignments(path: str, encoding: str) -> dict[str, Assignment]:
     name, header, rows = hdstore.read_table(path, encoding)
     header = list(map(unescape_csv_cell, header))
     if header[: len(_FIXED_COLUMNS)] == _FIXED_COLUMNS:
-        target_columns, ignored_columns = [header.index("document"), header.index("source")], range(len(_FIXED_COLUMNS))
+        target_columns = [header.index("document"), header.index("source")]
+        ignored_columns = range(len(_FIXED_COLUMNS))
     else:
         headings = [heading.lower() for heading in header]
         column = next((headings.index(heading) for heading in _TARGET_HEADINGS if heading in headings), 0)
-        target_columns, ignored_columns = [column], range(column, column + 1)
+        target_columns = [column]
+        ignored_columns = range(column, column + 1)
     assignments: dict[str, Assignment] = {}
     for line, cells in rows:
         cells = list(map(unescape_csv_cell, cells))

@@ -36,7 +36,8 @@ class TerminalProgress(Progress):
 
     @contextmanager
     def task(self, label: str, total: float | None) -> Iterator[Advance]:
-        task, finished = _Task(label, total), threading.Event()
+        task = _Task(label, total)
+        finished = threading.Event()
         display_thread = threading.Thread(target=self._draw_until, args=[finished], daemon=True)
         self._tasks.append(task)
         if len(self._tasks) == 1 and sys.stderr.isatty():
@@ -61,12 +62,14 @@ class TerminalProgress(Progress):
         with progress.Progress(
             *columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
         ) as display:
-            bar, displayed_task = display.add_task(""), None
+            bar = display.add_task("")
+            displayed_task = None
             while not finished.is_set():
                 task = self._tasks[-1]
                 if task is not displayed_task:  # rich cannot reset a bar's total to None
                     display.remove_task(bar)
-                    bar, displayed_task = display.add_task("", total=task.total), task
+                    bar = display.add_task("", total=task.total)
+                    displayed_task = task
                 description = f"{escape_controls(task.label)} ({time.monotonic() - start_time:.0f} s)"
                 display.update(bar, description=description, completed=task.completed, refresh=True)
                 finished.wait(_REFRESH_INTERVAL_SECONDS)

@@ -21,7 +21,8 @@ _MAX_COMPLETION_COUNT = 50
 
 class StoreCompleter(Completer):
     def __init__(self, store: Store, commands: list[str]) -> None:
-        self._store, self._commands = store, commands
+        self._store = store
+        self._commands = commands
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         preceding_text, _, prefix = document.text_before_cursor.lstrip().rpartition(" ")

@@ -49,7 +49,8 @@ class Block(NamedTuple):
         return (decompress_frame(self.comments) or bytes(self.sentence_count)).split(b"\0")[:-1]
 
     def unpack(self) -> SentenceBatch:
-        records, annotations = self.read_records().split(b"\n\n")[:-1], self.read_annotations().split(b"\0")[:-1]
+        records = self.read_records().split(b"\n\n")[:-1]
+        annotations = self.read_annotations().split(b"\0")[:-1]
         return SentenceBatch(
             self.scheme, records, self.read_lines(), self.read_ids(), annotations, self.read_comments()
         )
@@ -74,7 +75,8 @@ def decompress_frame(data: bytes) -> bytes:
 def pack_blocks(batch: SentenceBatch) -> Iterator[Block]:
     sizes = sum(np.fromiter(map(len, texts), np.int64) for texts in (batch.records, batch.annotations, batch.comments))
     for part in slice_by_size(np.maximum(sizes, _MAX_TEXT_SIZE // _MAX_SENTENCE_COUNT), _MAX_TEXT_SIZE):
-        records, ids = b"\n\n".join([*batch.records[part], b""]), batch.ids[part]
+        records = b"\n\n".join([*batch.records[part], b""])
+        ids = batch.ids[part]
         extras = [
             b"\0".join([*texts, b""]) if any(texts) else b""
             for texts in (batch.annotations[part], batch.comments[part])

@@ -31,7 +31,9 @@ class Corpus:
 
     def __init__(self, snapshot: Snapshot, lexicon: Lexicon | None = None) -> None:
         """A transaction passes its current `lexicon`, and makes a new `Corpus` after each write."""
-        self.snapshot, self.settings, self.resources = snapshot, snapshot.settings, snapshot.resources
+        self.snapshot = snapshot
+        self.settings = snapshot.settings
+        self.resources = snapshot.resources
         self._written_lexicon = lexicon
         self._memoized: dict[str, Any] = {}
 
@@ -65,7 +67,8 @@ class Corpus:
         if self._written_lexicon:
             return compute()
         if name not in self._memoized:
-            memo, key = self.snapshot.context.memo, f"corpus.{name}"
+            memo = self.snapshot.context.memo
+            key = f"corpus.{name}"
             with self.snapshot.context.get_lock(key):
                 commit, value = memo.get(key, (None, None))
                 if commit != self.snapshot.commit:
@@ -112,7 +115,8 @@ class Corpus:
         """Split a subcorpus, or all live tokens, into parts of whole sentences with about `size` tokens each."""
         ranges = self.live_ranges if within is None else within
         ends = np.cumsum(ranges.stops - ranges.starts)
-        start, total = 0, int(ends[-1]) if len(ends) else 0
+        start = 0
+        total = int(ends[-1]) if len(ends) else 0
         for offset in range(size, total + size, size):
             stop = int(ranges.stops[-1])
             if offset < total:
@@ -138,9 +142,11 @@ class Corpus:
 
         The cost is that of reading the postings or of scanning `within`, whichever is less.
         """
-        keys, ranges = drop_repeats(np.sort(np.asarray(ids, np.int64))), self.live_ranges if within is None else within
+        keys = drop_repeats(np.sort(np.asarray(ids, np.int64)))
+        ranges = self.live_ranges if within is None else within
         if column in TYPE_ATTRIBUTES:
-            column, keys = "type", self.lexicon.find_types(column, keys)
+            keys = self.lexicon.find_types(column, keys)
+            column = "type"
         parts = [np.zeros(0, np.int64)]
         if not len(keys) or not len(ranges.starts):
             return parts[0]
@@ -148,10 +154,12 @@ class Corpus:
         frequency = self.lexicon.get_counts(column)[keys].sum() / max(len(self.tokens), 1) if runs else 0
         is_whole = len(ranges.starts) == 1 and ranges.token_count == len(self.tokens)
         for run in runs:
-            size, part = run.stop - run.start, ranges if is_whole else ranges.clip(run.start, run.stop)
+            size = run.stop - run.start
+            part = ranges if is_whole else ranges.clip(run.start, run.stop)
             if not len(part.starts):
                 continue
-            start, stop = max(int(part.starts[0]), run.start), min(int(part.stops[-1]), run.stop)
+            start = max(int(part.starts[0]), run.start)
+            stop = min(int(part.stops[-1]), run.stop)
             if estimate_search_cost(len(keys), frequency * size, (stop - start) / size) < min(part.token_count, size):
                 token_ids = search_run(self.postings, run, column, keys, start, stop)
                 parts.append(token_ids if len(part.starts) == 1 else token_ids[part.contains(token_ids)])

@@ -35,9 +35,11 @@ def intern_blocks(blocks: Sequence[Block]) -> LocalColumns:
     """The blocks must have one scheme."""
     records = b"".join([block.read_records() for block in blocks])
     annotations = b"".join([block.read_annotations() for block in blocks])
-    token_count, scheme = sum(block.token_count for block in blocks), blocks[0].scheme
+    token_count = sum(block.token_count for block in blocks)
+    scheme = blocks[0].scheme
     starts = np.zeros(sum(block.sentence_count for block in blocks) + 1, np.int64)
-    columns, keys = np.empty((3, token_count), np.int32), np.empty((2, token_count, _KEY_COLUMN_COUNT), np.int64)
+    columns = np.empty((3, token_count), np.int32)
+    keys = np.empty((2, token_count, _KEY_COLUMN_COUNT), np.int64)
     slots = np.zeros((2, 1 << token_count.bit_length()), np.int32)
     texts = np.frombuffer(records, np.uint8), np.frombuffer(annotations, np.uint8)
     outputs = starts, *columns, *keys, *slots
@@ -51,16 +53,19 @@ class TypeNumbering:
     """Numbers the types of many `LocalColumns` in order of first occurrence, without a Python object for each."""
 
     def __init__(self) -> None:
-        self._text, self._count = np.zeros(0, np.uint8), 0
+        self._text = np.zeros(0, np.uint8)
+        self._count = 0
 
     def add_columns(self, parts: Sequence[LocalColumns]) -> tuple[list[np.ndarray], bytes]:
         """Return the int32 number of each type of each part, and the lines of the types that are new."""
         text = np.concatenate([self._text, *(part.type_text for part in parts)])
         bounds = np.cumsum([self._count, *(part.type_count for part in parts)]).tolist()
-        numbers, keys = np.empty(bounds[-1], np.int32), np.empty((bounds[-1], _KEY_COLUMN_COUNT), np.int64)
+        numbers = np.empty(bounds[-1], np.int32)
+        keys = np.empty((bounds[-1], _KEY_COLUMN_COUNT), np.int64)
         slots = np.zeros(2 << bounds[-1].bit_length(), np.int32)
         self._count, size = run_kernel(_intern_lines, 5 * len(text), text, numbers, keys, slots)
-        new_text, self._text = text[len(self._text) : size].tobytes(), text[:size].copy()
+        new_text = text[len(self._text) : size].tobytes()
+        self._text = text[:size].copy()
         return [numbers[start:stop] for start, stop in itertools.pairwise(bounds)], new_text
 
 
@@ -77,10 +82,13 @@ def _intern_lines(text: Any, numbers: Any, keys: Any, slots: Any) -> tuple[int, 
     """Fill `numbers`, and move the distinct lines to the start of `text`. Return their count and their size."""
     offset = size = key_count = 0
     for line in range(len(numbers)):
-        start, code, byte = offset, 0, 0
+        start = offset
+        code = 0
+        byte = 0
         while byte != _NEWLINE:
             byte = text[to_unsigned(offset)]
-            code, offset = (code * 31 + byte) & _HASH_MASK, offset + 1
+            code = (code * 31 + byte) & _HASH_MASK
+            offset = offset + 1
         numbers[line] = _intern_key(text, text, (start, offset, start, start, code), keys, slots, key_count)
         if numbers[line] == key_count:
             keys[key_count, _START] = size
@@ -123,15 +131,21 @@ def _intern_tokens(
     """Fill `starts` and the three token columns. Return the numbers of distinct types and labels."""
     offset = extra_offset = sentence = type_count = label_count = 0
     for token in range(len(types)):
-        start, extra_start, code, tab_count = offset, extra_offset, 0, 0
+        start = offset
+        extra_start = extra_offset
+        code = 0
+        tab_count = 0
         while tab_count < 4:  # form, lemma, UPOS and XPOS
             byte = records[to_unsigned(offset)]
-            code, tab_count, offset = (code * 31 + byte) & _HASH_MASK, tab_count + (byte == _TAB), offset + 1
+            code = (code * 31 + byte) & _HASH_MASK
+            tab_count = tab_count + (byte == _TAB)
+            offset = offset + 1
         extra_stop = extra_start
         if annotations[extra_offset]:
             while tab_count < 6:  # FEATS and multiword
                 byte = annotations[to_unsigned(extra_offset)]
-                code, tab_count = (code * 31 + byte) & _HASH_MASK, tab_count + (byte == _TAB)
+                code = (code * 31 + byte) & _HASH_MASK
+                tab_count = tab_count + (byte == _TAB)
                 extra_offset += 1
             extra_stop = extra_offset - 1
             while annotations[to_unsigned(extra_offset)] != _NEWLINE and annotations[to_unsigned(extra_offset)]:
@@ -141,19 +155,26 @@ def _intern_tokens(
         types[token] = id = _intern_key(records, annotations, key, type_keys, type_slots, type_count)
         type_count = max(type_count, id + 1)
 
-        start, code = offset, 0
+        start = offset
+        code = 0
         while records[to_unsigned(offset)] != _TAB:
-            code, offset = (code * 31 + records[to_unsigned(offset)]) & _HASH_MASK, offset + 1
+            code = (code * 31 + records[to_unsigned(offset)]) & _HASH_MASK
+            offset = offset + 1
         key = (start, offset, start, start, code)
         labels[token] = id = _intern_key(records, annotations, key, label_keys, label_slots, label_count)
         label_count = max(label_count, id + 1)
 
-        number, offset = 0, offset + 1
+        number = 0
+        offset = offset + 1
         while records[offset] != _NEWLINE:
-            number, offset = 10 * number + records[offset] - _ZERO, offset + 1
-        numbers[token], offset = number, offset + 1
+            number = 10 * number + records[offset] - _ZERO
+            offset = offset + 1
+        numbers[token] = number
+        offset = offset + 1
         if records[offset] == _NEWLINE:
-            sentence, offset, extra_offset = sentence + 1, offset + 1, extra_offset + 1
+            sentence = sentence + 1
+            offset = offset + 1
+            extra_offset = extra_offset + 1
             starts[sentence] = token + 1
     return type_count, label_count
 
@@ -173,8 +194,11 @@ def _intern_key(records: Any, annotations: Any, key: Any, keys: Any, slots: Any,
             return index
         slot = (slot + 1) & (len(slots) - 1)
     slots[slot] = key_count + 1
-    keys[key_count, _START], keys[key_count, _STOP], keys[key_count, _HASH] = start, stop, code
-    keys[key_count, _EXTRA_START], keys[key_count, _EXTRA_STOP] = extra_start, extra_stop
+    keys[key_count, _START] = start
+    keys[key_count, _STOP] = stop
+    keys[key_count, _HASH] = code
+    keys[key_count, _EXTRA_START] = extra_start
+    keys[key_count, _EXTRA_STOP] = extra_stop
     return key_count
 
 

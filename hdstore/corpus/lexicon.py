@@ -176,7 +176,8 @@ class Lexicon:
 
     def find_written_types(self, written: np.ndarray) -> np.ndarray:
         """Return the type id, or -1, for each column of ids of the written attributes."""
-        ids, first_id = np.full(written.shape[1], -1, np.int32), 0
+        ids = np.full(written.shape[1], -1, np.int32)
+        first_id = 0
         missing = list(enumerate(_pack_type_keys(written))) if self.type_count else []
         for entry in self.entries:
             if missing and entry.type_count:

@@ -25,7 +25,8 @@ class StringInterner(Sequence[str]):
     """The strings of `base`, followed by those that `intern_texts` has added."""
 
     def __init__(self, base: StringTable) -> None:
-        self._base, self._base_count = base, len(base)
+        self._base = base
+        self._base_count = len(base)
         self._indexes: dict[str, int] = defaultdict(itertools.count().__next__)  # of each text seen, into `_ids`
         self._ids = np.zeros(0, np.int32)
         self.new_texts: list[str] = []
@@ -59,7 +60,8 @@ class LexiconBuilder:
     """Not thread-safe."""
 
     def __init__(self, base: Lexicon, settings: Settings, resources: Resources) -> None:
-        self._base, self._settings = base, settings
+        self._base = base
+        self._settings = settings
         self.interners = {table: StringInterner(base.get_table(table)) for table in STRING_TABLES}
         self._max_text_size = resources.get_budget(_TEXT_BUDGET_FRACTION)
         self._new_types = np.zeros((len(TYPE_ATTRIBUTES), 0), "<i4")
@@ -98,7 +100,8 @@ class LexiconBuilder:
         return ids[indexes]
 
     def get_type_values(self, attribute: str, type_ids: np.ndarray) -> np.ndarray:
-        is_new, values = type_ids >= self._base.type_count, np.empty(len(type_ids), np.int32)
+        is_new = type_ids >= self._base.type_count
+        values = np.empty(len(type_ids), np.int32)
         values[~is_new] = self._base.get_type_column(attribute)[type_ids[~is_new]]
         values[is_new] = self._new_types[
             list(TYPE_ATTRIBUTES).index(attribute), type_ids[is_new] - self._base.type_count

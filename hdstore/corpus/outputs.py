@@ -32,7 +32,8 @@ def open_output_file(database: Database, path: PathLike) -> Iterator[IO[bytes]]:
 
     A replaced file keeps its permissions. A new one is no more widely readable than the store.
     """
-    target, expanded = resolve_path(path), Path(os.path.expanduser(path))
+    target = resolve_path(path)
+    expanded = Path(os.path.expanduser(path))
     temporary_path = target.parent / make_scratch_name()
     try:
         _check_target(database, target, path)

@@ -25,7 +25,8 @@ _MERGE_FACTOR = 16
 _MAX_MERGED_TOKENS = 1 << 23
 _BYTES_PER_TOKEN = 50  # while a run is built
 _MAX_SLICED_KEYS = 8
-_COPYING_COST, _SORTING_COST = 0.1, 6  # of one posting, in tokens scanned
+_COPYING_COST = 0.1  # of one posting, in tokens scanned
+_SORTING_COST = 6
 _KEY_COST = 20  # of looking up one key in one run
 
 
@@ -48,7 +49,8 @@ def count_kept_runs(runs: Sequence[Run], token_count: int, resources: Resources)
     """
     if token_count - (runs[-1].stop if runs else 0) < MIN_RUN_TOKENS:
         return None
-    kept_count, max_merged_size = len(runs), min(resources.get_budget(0.2) // _BYTES_PER_TOKEN, _MAX_MERGED_TOKENS)
+    kept_count = len(runs)
+    max_merged_size = min(resources.get_budget(0.2) // _BYTES_PER_TOKEN, _MAX_MERGED_TOKENS)
     for max_size in (MIN_RUN_TOKENS * _MERGE_FACTOR, MIN_RUN_TOKENS * _MERGE_FACTOR**2):
         first = kept_count
         while first and runs[first - 1].stop - runs[first - 1].start < max_size:
@@ -60,7 +62,8 @@ def count_kept_runs(runs: Sequence[Run], token_count: int, resources: Resources)
 
 def build_run(start: int, offset: int, columns: Sequence[np.ndarray]) -> tuple[Run, np.ndarray]:
     """Index the values of `INDEXED_COLUMNS` for the tokens from `start`. Return the run and its elements."""
-    parts, key_counts = [], []
+    parts = []
+    key_counts = []
     for values in columns:
         keys, indexes = factorize_ids(values)
         bounds, positions = group_indexes(indexes, len(keys))
@@ -78,9 +81,11 @@ def estimate_search_cost(key_count: int, posting_count: float, selected_fraction
 
 def search_run(postings: CheckedArray, run: Run, column: str, keys: np.ndarray, start: int, stop: int) -> np.ndarray:
     """Return the sorted ids of the run's tokens from `start` to `stop` whose `column` is in the distinct `keys`."""
-    offset, key_count = run.offset, run.type_key_count
+    offset = run.offset
+    key_count = run.type_key_count
     if column == "deprel":
-        offset, key_count = offset + 2 * key_count + 1 + run.stop - run.start, run.deprel_key_count
+        offset = offset + 2 * key_count + 1 + run.stop - run.start
+        key_count = run.deprel_key_count
     indexes = postings.search_sorted(offset, offset + key_count, keys.astype(POSTINGS_DTYPE))
     bounds = postings.take(np.concatenate([indexes, indexes + 1]) + offset + key_count).astype(np.int64)
     lows, highs = bounds.reshape(2, -1) + offset + 2 * key_count + 1

@@ -38,7 +38,8 @@ def factorize_ids(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if bound > 32 * len(ids):
         distinct = drop_repeats(np.sort(ids))
         return distinct.astype(np.int64), distinct.searchsorted(ids).astype(np.int32)
-    ids, is_present = ids.astype(np.intp, copy=False), np.zeros(bound, bool)
+    ids = ids.astype(np.intp, copy=False)
+    is_present = np.zeros(bound, bool)
     is_present[ids] = True
     return np.flatnonzero(is_present), (np.cumsum(is_present, dtype=np.int32) - 1).take(ids)
 
@@ -48,10 +49,14 @@ class TokenRanges:
 
     def __init__(self, starts: Any, stops: Any) -> None:
         """The ranges may be unsorted, empty or adjacent, but must not overlap."""
-        starts, stops = np.asarray(starts, np.int64), np.asarray(stops, np.int64)
-        starts, stops = np.sort(starts[stops > starts]), np.sort(stops[stops > starts])
+        starts = np.asarray(starts, np.int64)
+        stops = np.asarray(stops, np.int64)
+        is_nonempty = stops > starts
+        starts = np.sort(starts[is_nonempty])
+        stops = np.sort(stops[is_nonempty])
         is_gap = starts[1:] > stops[:-1]
-        self.starts, self.stops = np.append(starts[:1], starts[1:][is_gap]), np.append(stops[:-1][is_gap], stops[-1:])
+        self.starts = np.append(starts[:1], starts[1:][is_gap])
+        self.stops = np.append(stops[:-1][is_gap], stops[-1:])
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[int, int]]) -> TokenRanges:

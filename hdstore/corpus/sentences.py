@@ -23,22 +23,28 @@ def list_token_offsets(stored: StoredBlock, records: Iterable[bytes]) -> list[in
 
 def load_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> dict[int, Sentence]:
     """Return the sentences by id. Each block is decompressed once."""
-    snapshot, sentence_ids = corpus.snapshot, np.unique(sentence_ids)
+    snapshot = corpus.snapshot
+    sentence_ids = np.unique(sentence_ids)
     source_ids, token_offsets = corpus.extents.locate_tokens(sentence_ids)
-    sentences, source, batch = {}, None, SentenceBatch("dependency")
+    sentences = {}
+    source = None
+    batch = SentenceBatch("dependency")
     for source_id, offset, id in sorted(
         zip(source_ids.tolist(), token_offsets.tolist(), sentence_ids.tolist(), strict=True)
     ):
         if source is None or source.id != source_id:
-            source, name = corpus.catalog.sources[source_id], corpus.catalog.get_name(source_id)
-            offsets, document_stop = [0], 0
+            source = corpus.catalog.sources[source_id]
+            name = corpus.catalog.get_name(source_id)
+            offsets = [0]
+            document_stop = 0
         if offset >= offsets[-1]:
             stored = find_block(snapshot, source, offset)
             batch = stored.block.unpack()
             offsets = list_token_offsets(stored, batch.records)
         if offset >= document_stop:
             document = find_document(snapshot, source, offset)
-            metadata, document_stop = document.resolve_metadata(source), document.token_offset + document.token_count
+            metadata = document.resolve_metadata(source)
+            document_stop = document.token_offset + document.token_count
         sentences[id] = batch.get_sentence(bisect.bisect_left(offsets, offset), name, metadata)
     return sentences
 

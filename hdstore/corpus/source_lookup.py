@@ -30,7 +30,8 @@ def find_names(catalog: SourceCatalog, queries: Iterable[str], for_removal: bool
 
     Unless `for_removal`, it may also be a trailing part of a name, such as the file name, or a glob.
     """
-    sorted_names, found = sorted(catalog.names), dict[str, NameRow]()
+    sorted_names = sorted(catalog.names)
+    found = dict[str, NameRow]()
     for query in queries:
         matches = [query] if query in catalog.names else []
         if not matches and query and "\0" not in query:  # an empty query, as from an unset variable, is not "."

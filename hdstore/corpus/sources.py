@@ -129,7 +129,8 @@ class ExtentMap:
 
     def map_offsets(self, source_id: int, start: int, stop: int) -> list[tuple[int, int]]:
         """Return the (start, stop) ranges of token ids that hold a source's tokens from offset `start` to `stop`."""
-        extents, ranges = self.list_extents(source_id), []
+        extents = self.list_extents(source_id)
+        ranges = []
         index = bisect.bisect(extents, start, key=lambda extent: extent.token_offset) - 1
         while index < len(extents) and extents[index].token_offset < stop:
             first_token, token_count, _, offset = extents[index]

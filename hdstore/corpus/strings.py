@@ -26,7 +26,9 @@ class StringSegment:
     def __init__(self, encoded: np.ndarray) -> None:
         self._data = b"\n" + encoded.tobytes()
         self._breaks = np.flatnonzero(np.frombuffer(self._data, np.uint8) == _NEWLINE)
-        self.string_count, self.byte_count, self._scan_count = len(self._breaks) - 1, len(self._data), 0
+        self.string_count = len(self._breaks) - 1
+        self.byte_count = len(self._data)
+        self._scan_count = 0
 
     @cached_property
     def texts(self) -> list[str]:

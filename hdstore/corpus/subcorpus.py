@@ -96,7 +96,8 @@ def get_metadata_column(corpus: Corpus, key: str) -> MetadataColumn:
     """A document's value takes precedence; sentence comments are read only in sources where a document lacks it."""
     columns: dict[str, MetadataColumn] = corpus.memoize("metadata_columns", dict)
     if key not in columns:
-        spans, undefined = [], dict[int, list[tuple[int, int]]]()
+        spans = []
+        undefined = dict[int, list[tuple[int, int]]]()
         for row, metadata in list_all_documents(corpus):
             offsets = row.token_offset, row.token_offset + row.token_count
             if key in metadata:
@@ -140,7 +141,8 @@ def _iter_sentence_spans(
             ).T
             token_ids = expand_ranges(starts, stops - starts)
             firsts = np.flatnonzero(corpus.get_column("position", token_ids) == 0)
-            lengths, is_undefined = np.diff(firsts, append=len(token_ids)), offsets.contains(firsts + token_offset)
+            lengths = np.diff(firsts, append=len(token_ids))
+            is_undefined = offsets.contains(firsts + token_offset)
             rows = zip(token_ids[firsts].tolist(), lengths.tolist(), values, is_undefined.tolist(), strict=True)
             yield from (
                 (start, start + length, value) for start, length, value, keep in rows if keep and value is not None

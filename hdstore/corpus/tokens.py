@@ -56,7 +56,9 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
     records = np.empty(sum(block.token_count for block in blocks), TOKEN_DTYPE)
     if any(block.text_size > _TEXT_BYTES_PER_JOB // 2 for block in blocks):  # too large to buffer for each thread
         resources = replace(resources, workers=1)
-    numbering, type_ids, offset = TypeNumbering(), np.zeros(0, np.int32), 0
+    numbering = TypeNumbering()
+    type_ids = np.zeros(0, np.int32)
+    offset = 0
 
     def fill_records(task: tuple[LocalColumns, np.ndarray, np.ndarray]) -> tuple[np.ndarray, Links, Links]:
         columns, ids, part = task
@@ -64,7 +66,8 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
         return _fill_structure(_build_tree_batch(columns, ids, builder), part)
 
     for jobs in _plan_rounds(blocks, resources):
-        parts, tasks = list(resources.map(intern_blocks, jobs)), []
+        parts = list(resources.map(intern_blocks, jobs))
+        tasks = []
         type_numbers, new_text = numbering.add_columns(parts)
         type_ids = np.append(type_ids, builder.intern_types(new_text))
         builder.check_limits()
@@ -98,7 +101,8 @@ def _build_tree_batch(columns: LocalColumns, type_ids: np.ndarray, builder: Lexi
     tag_ids, tag_indexes = factorize_ids(builder.get_type_values("tag", type_ids))
     tags = tag_indexes.take(columns.types), builder.interners["labels"].get_texts(tag_ids)
     lemmas, forms = (builder.get_type_values(name, type_ids).take(columns.types) for name in ("lemma_key", "form_key"))
-    words, labels = (lemmas, builder.interners["spellings"]), (columns.labels, columns.label_texts)
+    words = (lemmas, builder.interners["spellings"])
+    labels = (columns.labels, columns.label_texts)
     return TreeBatch(columns.scheme, columns.starts, *tags, *words, *labels, columns.numbers, forms)
 
 
@@ -106,7 +110,8 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     """Fill the fields that need no ids. Return `records`, the dependencies and the grammatical relations."""
     lengths = np.diff(trees.starts)
     positions = (np.arange(len(records)) - np.repeat(trees.starts[:-1], lengths)).astype(np.int16)
-    records["position"], records["length"] = positions, np.repeat(lengths.astype(np.int16), lengths)
+    records["position"] = positions
+    records["length"] = np.repeat(lengths.astype(np.int16), lengths)
     layout = _lay_out_dependencies(trees) if trees.scheme == "dependency" else _lay_out_phrases(trees, positions)
     records["rank"], records["depth"], records["lca_depth"] = layout
     dependencies = derive_dependencies(trees)
@@ -139,18 +144,23 @@ def _lay_out_dependencies(trees: TreeBatch) -> tuple[np.ndarray, ...]:
 def _traverse_dependencies(starts: Any, heads: Any, links: Any, ranks: Any, depths: Any) -> None:
     """Nodes count from 1 in each sentence. Node 0, at depth 1, is the implicit parent of the roots."""
     for sentence in range(len(starts) - 1):
-        base, length = starts[sentence] - 1, starts[sentence + 1] - starts[sentence]
+        base = starts[sentence] - 1
+        length = starts[sentence + 1] - starts[sentence]
         for node in range(length + 1):
             links[node, _FIRST_CHILD] = 0
         for node in range(length, 0, -1):
             links[node, _NEXT_SIBLING] = links[heads[base + node], _FIRST_CHILD]
             links[heads[base + node], _FIRST_CHILD] = node
-        node, depth = links[0, _FIRST_CHILD], 2
+        node = links[0, _FIRST_CHILD]
+        depth = 2
         for rank in range(length):
-            ranks[base + node], depths[base + node] = rank, depth
+            ranks[base + node] = rank
+            depths[base + node] = depth
             if links[node, _FIRST_CHILD]:
-                node, depth = links[node, _FIRST_CHILD], depth + 1
+                node = links[node, _FIRST_CHILD]
+                depth = depth + 1
             else:
                 while node and not links[node, _NEXT_SIBLING]:
-                    node, depth = heads[base + node], depth - 1
+                    node = heads[base + node]
+                    depth = depth - 1
                 node = links[node, _NEXT_SIBLING] if node else 0

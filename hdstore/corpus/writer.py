@@ -32,8 +32,11 @@ class CorpusWriter:
 
         `owners` has a (source id, token offset, token count) row for each consecutive part of `records`.
         """
-        transaction, tokens, postings = self._transaction, self.corpus.tokens, self.corpus.postings
-        start, arrays = len(tokens), builder.build_arrays()
+        transaction = self._transaction
+        tokens = self.corpus.tokens
+        postings = self.corpus.postings
+        start = len(tokens)
+        arrays = builder.build_arrays()
         self.corpus.lexicon.limit_caches(len(records), transaction.resources)
 
         def index_records() -> None:
@@ -60,7 +63,8 @@ class CorpusWriter:
     def remove_tokens(self, source_ids: Sequence[int]) -> None:
         """Remove all tokens of the sources. Their records stay in the file, unreferenced, until compaction."""
         corpus = self.corpus
-        ranges, entry = corpus.extents.get_source_ranges(source_ids), LexiconEntry({})
+        ranges = corpus.extents.get_source_ranges(source_ids)
+        entry = LexiconEntry({})
         words = corpus.lexicon.get_type_column("word")
         for window in corpus.iter_windows(ranges):
             entry = merge_entries([entry, LexiconEntry(_count_records(corpus.read_records(window), words.take, -1))])

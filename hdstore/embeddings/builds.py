@@ -15,7 +15,9 @@ from hdstore.embeddings.vocabulary import TablePair
 from hdstore.storage.caches import Cache
 from hdstore.storage.state import Commit
 
-BUILD_FILE, BASIS_FILE, FOLDED_FILE = "thesaurus", "thesaurus-basis", "thesaurus-new"
+BUILD_FILE = "thesaurus"
+BASIS_FILE = "thesaurus-basis"
+FOLDED_FILE = "thesaurus-new"
 SENTENCES_KIND = "sentences"  # the prefix of the sentence index's files
 _RECIPE = 2  # a file of another recipe is ignored
 _MAX_GROWTH = 0.1  # as a fraction of the tokens that the build read
@@ -36,7 +38,8 @@ class BuildHeader(NamedTuple):
 
     @classmethod
     def describe(cls, corpus: Corpus, words: EmbeddingTable) -> BuildHeader:
-        version, snapshot = xxh3_64_hexdigest(words.quantized.data), corpus.snapshot
+        version = xxh3_64_hexdigest(words.quantized.data)
+        snapshot = corpus.snapshot
         sizes = len(words), words.dimensions, corpus.live_ranges.token_count
         return cls(snapshot.commit, _RECIPE, version, time.time(), *sizes, snapshot.generation, len(corpus.tokens))
 

@@ -59,7 +59,8 @@ def count_contexts(
     advance: Advance,
 ) -> list[sparse.csr_array]:
     """Return a matrix for each family, with a row for each of `word_ids`. `rates` are the words' sampling rates."""
-    resources, rows_by_word = corpus.resources, np.full(corpus.lexicon.count_ids("word"), -1, np.int32)
+    resources = corpus.resources
+    rows_by_word = np.full(corpus.lexicon.count_ids("word"), -1, np.int32)
     rows_by_word[word_ids] = np.arange(len(word_ids))
     shape = len(word_ids), column_count
     families = [sparse.csr_array(shape, dtype=np.float32) for _ in range(FAMILY_COUNT)]
@@ -70,7 +71,8 @@ def count_contexts(
             selected = targets[table.is_constituency[targets] == (scheme == "constituency")]
             loads = table.lengths.take(selected).astype(np.int64) + _WINDOW_RADIUS
             max_load = min(_PAIRS_PER_JOB, resources.get_budget(0.002) // resources.workers)
-            jobs, parts = [selected[part] for part in slice_by_size(loads, max_load)], []
+            jobs = [selected[part] for part in slice_by_size(loads, max_load)]
+            parts = []
             for job, part in zip(jobs, resources.map(partial(counter.count_job, scheme), jobs), strict=True):
                 parts.append(part)
                 advance(len(table) * len(job) / len(targets))
@@ -84,7 +86,8 @@ def _stack_rows(parts: list[RowCounts], shape: tuple[int, int]) -> sparse.csr_ar
     lengths = np.zeros(shape[0] + 1, np.int64)
     for part in parts:
         lengths[part.rows + 1] += part.lengths
-    counts, columns = np.concatenate([part.counts for part in parts]), np.concatenate([part.columns for part in parts])
+    counts = np.concatenate([part.counts for part in parts])
+    columns = np.concatenate([part.columns for part in parts])
     matrix = sparse.csr_array((counts, columns, np.cumsum(lengths).astype(np.int32)), shape)
     if matrix.nnz < shape[1] // 16:  # adding unsorted rows allocates and clears arrays as long as a whole row
         matrix.sum_duplicates()
@@ -93,8 +96,11 @@ def _stack_rows(parts: list[RowCounts], shape: tuple[int, int]) -> sparse.csr_ar
 
 class _ContextCounter:
     def __init__(self, corpus: Corpus, table: TreeTable, rows_by_word: np.ndarray, column_count: int) -> None:
-        self._table, self._column_count, self._labels = table, column_count, corpus.get_strings("tag")
-        self._word_rows, self._tags = rows_by_word[table.get_column("word")], table.get_column("tag")
+        self._table = table
+        self._column_count = column_count
+        self._labels = corpus.get_strings("tag")
+        self._word_rows = rows_by_word[table.get_column("word")]
+        self._tags = table.get_column("tag")
         self._lemma_hashes = hash_ids(corpus.get_strings("lemma_key"), table.get_column("lemma_key"), 0)
         self._context_rows = table.get_context_rows(corpus.settings)
         columns = self._reduce_hashes(self._lemma_hashes)
@@ -116,7 +122,8 @@ class _ContextCounter:
 
     def count_job(self, scheme: Scheme, targets: np.ndarray) -> list[RowCounts]:
         """Return the counts of `targets` in each family."""
-        moves_per_step, records = _MOVES_PER_STEP[scheme], self._table.records.take(targets)
+        moves_per_step = _MOVES_PER_STEP[scheme]
+        records = self._table.records.take(targets)
         max_moves = (_MAX_STEPS + 1) * moves_per_step - 1
         pairs = list_pairs(self._table, targets, self._context_rows, max_moves)
         numbers = [*range((max_moves + 1) ** 2), *range(min(pairs.paths.min(initial=0), 0), 0)]  # as NumPy indexes
@@ -125,7 +132,8 @@ class _ContextCounter:
         path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))
         path_table = np.column_stack([steps, _TREE_WEIGHT // steps, path_columns])
 
-        word_rows, centers = self._word_rows[targets], self._linear_indexes[targets]
+        word_rows = self._word_rows[targets]
+        centers = self._linear_indexes[targets]
         is_last = np.diff(word_rows, append=-1) != 0
         window_starts = centers - np.minimum(records["position"], _WINDOW_RADIUS)
         window_stops = centers + np.minimum(records["length"] - records["position"], _WINDOW_RADIUS + 1)
@@ -134,8 +142,10 @@ class _ContextCounter:
         target_table = np.stack(fields, axis=1, dtype=np.int32, casting="unsafe")
 
         capacity = len(pairs.paths) + 2 * _WINDOW_RADIUS * len(targets)
-        entries, cursors = np.empty((FAMILY_COUNT, capacity, 2), np.int32), np.zeros((FAMILY_COUNT, 2), np.int64)
-        bounds, slots = np.zeros((is_last.sum() + 1, FAMILY_COUNT), np.int64), np.zeros(_SLOT_COUNT, np.int32)
+        entries = np.empty((FAMILY_COUNT, capacity, 2), np.int32)
+        cursors = np.zeros((FAMILY_COUNT, 2), np.int64)
+        bounds = np.zeros((is_last.sum() + 1, FAMILY_COUNT), np.int64)
+        slots = np.zeros(_SLOT_COUNT, np.int32)
         inputs = pairs.contexts, pairs.paths, path_table, self._token_columns, self._linear_columns, _WINDOW_WEIGHTS
         run_kernel(_count_targets, 15 * capacity, target_table, *inputs, slots, cursors, entries, bounds)
         return [
@@ -146,7 +156,8 @@ class _ContextCounter:
     def _hash_phrase_roles(self, targets: np.ndarray) -> np.ndarray:
         """Siblings have the same path to every other token, so a path cannot tell a phrase's head from its modifiers.
         Hash the initial of each target's tag and whether a sibling follows it, for a context before it and after it."""
-        depths, lca_depths = self._table.records["depth"], self._table.records["lca_depth"]
+        depths = self._table.records["depth"]
+        lca_depths = self._table.records["lca_depth"]
         initials = hash_texts((label[:1] for label in self._labels), 3)[self._tags[targets]]
         following = np.minimum(targets + 1, len(depths) - 1)
         has_sibling = (depths[following] == depths[targets]) & (lca_depths[following] == depths[targets] - 1)
@@ -175,15 +186,18 @@ def _count_targets(
 
     `path_table` has the steps, weight and column hash of each path; `token_columns`, each token's bare and tagged one.
     """
-    first_pair, word_count = 0, 0
+    first_pair = 0
+    word_count = 0
     for index in range(len(targets)):
         for pair in range(first_pair, targets[index, _PAIR_STOP]):
-            context, path = to_unsigned(contexts[pair]), paths[pair]
+            context = to_unsigned(contexts[pair])
+            path = paths[pair]
             _add_count(_BARE_FAMILY, token_columns[context, 0], path_table[path, 1], slots, cursors, entries)
             if path_table[path, 0] <= 2:
                 role = path_table[path, 2] ^ targets[index, _ROLE_BEFORE + (contexts[pair] > targets[index, _ROW])]
                 _add_count(path_table[path, 0] - 1, token_columns[context, 1] ^ role, 1, slots, cursors, entries)
-        first_pair, center = targets[index, _PAIR_STOP], targets[index, _WINDOW_CENTER]
+        first_pair = targets[index, _PAIR_STOP]
+        center = targets[index, _WINDOW_CENTER]
         for token in range(targets[index, _WINDOW_START], targets[index, _WINDOW_STOP]):
             if token != center and linear_columns[token] >= 0:
                 weight = window_weights[abs(token - center) - 1]
@@ -198,9 +212,12 @@ def _count_targets(
 def _add_count(family: int, column: int, count: int, slots: Any, cursors: Any, entries: Any) -> None:
     """`cursors` bound the current word's entries. `slots` is a direct-mapped cache of where a column was written."""
     slot = to_unsigned(column & _SLOT_COUNT - 1)
-    entry, stop = slots[slot], cursors[family, 1]
+    entry = slots[slot]
+    stop = cursors[family, 1]
     if cursors[family, 0] <= entry < stop and entries[family, to_unsigned(entry), 0] == column:
         entries[family, to_unsigned(entry), 1] += count
     else:
-        entries[family, stop, 0], entries[family, stop, 1] = column, count
-        slots[slot], cursors[family, 1] = stop, stop + 1
+        entries[family, stop, 0] = column
+        entries[family, stop, 1] = count
+        slots[slot] = stop
+        cursors[family, 1] = stop + 1

@@ -86,7 +86,9 @@ def convert_to_gensim(manager: ThesaurusManager) -> Any:
 def _write_files(database: Database, name: str, format: str | None, vectors: _Vectors) -> Exported:
     path = Path(os.path.expanduser(name))
     uncompressed = path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path
-    format, paths, renamed = format or FORMATS.get(uncompressed.suffix.lower(), "text"), [path], dict[str, str]()
+    format = format or FORMATS.get(uncompressed.suffix.lower(), "text")
+    paths = [path]
+    renamed = dict[str, str]()
     task = database.resources.progress.task("Writing", len(vectors.words))
     with open_output_file(database, path) as file, task as advance:
         vectors = vectors._replace(rows=_report_rows(vectors.rows, advance))
@@ -134,7 +136,8 @@ def _write_npz(file: IO[bytes], vectors: _Vectors) -> None:
 
 def _replace_white_space(words: list[str]) -> dict[str, str]:
     """Replace white space by underscores, and append a number to a name that is already in use."""
-    used_names, renamed = set(words), {}
+    used_names = set(words)
+    renamed = {}
     for word in filter(_WHITE_SPACE.search, words):
         name = joined = _WHITE_SPACE.sub("_", word)
         number = 1

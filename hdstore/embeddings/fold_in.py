@@ -55,7 +55,8 @@ class ContextBasis:
         tables = (TreeTable.load_sentences(corpus, sentence_ids[part]) for part in parts)
         with corpus.resources.progress.task("Folding in new words", int(lengths.sum())) as advance:
             families = count_contexts(corpus, tables, word_ids, np.ones(len(word_ids)), self.column_count, advance)
-        vectors, start = np.zeros((len(word_ids), len(self.center)), np.float32), 0
+        vectors = np.zeros((len(word_ids), len(self.center)), np.float32)
+        start = 0
         for contexts, counts, weight in zip(self.families, families, FAMILY_WEIGHTS, strict=True):
             ppmi = contexts.compute_ppmi(counts, weight)
             used = np.flatnonzero(np.diff(ppmi.indptr))
@@ -75,7 +76,8 @@ def fold_in_words(
 ) -> TablePair:
     """Return tables of `word_ids`. A vector in `previous` is reused if its word's frequency is unchanged."""
     word_ids = sort_by_frequency(corpus, word_ids)
-    counts, rows = np.minimum(corpus.count_values("word")[word_ids], MAX_FOLDED_COUNT), previous.find_rows(word_ids)
+    counts = np.minimum(corpus.count_values("word")[word_ids], MAX_FOLDED_COUNT)
+    rows = previous.find_rows(word_ids)
     is_current = np.append(previous.counts, 0)[rows] == counts
     quantized = np.empty((len(word_ids), built.words.dimensions), np.int16)
     quantized[is_current] = previous.quantized[rows[is_current]]

@@ -44,7 +44,8 @@ class _State(NamedTuple):
 
 class ThesaurusManager:
     def __init__(self, database: Database) -> None:
-        self._database, self._caches = database, CacheDirectory(database)
+        self._database = database
+        self._caches = CacheDirectory(database)
         self._state: _State | None = None  # replaced whole, so readers need no lock
         self._checked_header: BuildHeader | None = None  # spares most calls of `add` a read of the stored one
         self._job: BackgroundJob | None = None
@@ -61,7 +62,8 @@ class ThesaurusManager:
         `min_token_count` tokens gets an empty thesaurus.
         """
         with ExitStack() as stack:
-            corpus, state = Corpus(stack.enter_context(self._database.read_snapshot())), None
+            corpus = Corpus(stack.enter_context(self._database.read_snapshot()))
+            state = None
             if _count_tokens(corpus) >= min_token_count:
                 if check and not self._state:
                     check(corpus)
@@ -102,7 +104,8 @@ class ThesaurusManager:
 
     def read_header(self, corpus: Corpus) -> BuildHeader | None:
         """Describe the usable build, if there is one, without loading it."""
-        stored, state = BuildHeader.from_cache(self._caches.load_header(BUILD_FILE, corpus.snapshot)), self._state
+        stored = BuildHeader.from_cache(self._caches.load_header(BUILD_FILE, corpus.snapshot))
+        state = self._state
         headers = [header for header in (stored, state and state.build.header) if header and header.is_usable(corpus)]
         return max(headers, key=lambda header: header.commit.number, default=None)
 
@@ -147,7 +150,8 @@ class ThesaurusManager:
 
     def _load_state(self, corpus: Corpus) -> _State | None:
         """Return the newest usable build: the one in memory, or else the stored one."""
-        state, snapshot = self._state, corpus.snapshot
+        state = self._state
+        snapshot = corpus.snapshot
         if state and state.build.generation == snapshot.generation:
             if state.build.header.commit == snapshot.commit:
                 return state
@@ -162,7 +166,9 @@ class ThesaurusManager:
 
     def _fold_in(self, corpus: Corpus, state: _State) -> _State | None:
         """Return `state` brought up to the corpus's commit, or None if that needs a basis that is lost."""
-        (build, folded, basis), snapshot, commit = state, corpus.snapshot, corpus.snapshot.commit
+        build, folded, basis = state
+        snapshot = corpus.snapshot
+        commit = corpus.snapshot.commit
         if folded.commit == commit:
             return state
         if folded.commit and not (folded.commit.removed == commit.removed and snapshot.descends_from(folded.commit)):
@@ -170,7 +176,8 @@ class ThesaurusManager:
         tables = folded.tables
         counts = np.minimum(corpus.count_values("word"), MAX_FOLDED_COUNT)
         counts[build.tables.words.ids] = 0
-        word_ids, previous = np.flatnonzero(counts >= MIN_COUNT), tables.words
+        word_ids = np.flatnonzero(counts >= MIN_COUNT)
+        previous = tables.words
         if len(word_ids) != len(previous) or not np.array_equal(counts[previous.ids], previous.counts):
             from hdstore.embeddings.fold_in import fold_in_words
 
@@ -194,7 +201,8 @@ class ThesaurusManager:
         """Under the build lock, open a snapshot on `stack`, and rebuild unless the stored build is current enough."""
         with lock_cache_kind(self._database, BUILD_FILE, resources.timeout, required) as save_cache:
             corpus = Corpus(stack.enter_context(self._database.read_snapshot()))
-            corpus.resources, commit = resources, corpus.snapshot.commit
+            corpus.resources = resources
+            commit = corpus.snapshot.commit
             state = None if full else self._load_state(corpus)
             if state and not state.build.header.is_outdated(commit):
                 state = self._fold_in(corpus, state)

@@ -13,7 +13,9 @@ from hdstore.embeddings.sparse_product import BlockMatrix, SparseProduct, apply_
 from hdstore.embeddings.table import normalize_rows
 from hdstore.resources import Resources, slice_by_size
 
-_NGRAM_WEIGHT, _INFLECTION_WEIGHT, _SUFFIX_WEIGHT = 0.7, 1.0, 0.2  # the word's own contexts have the weight 1
+_NGRAM_WEIGHT = 0.7  # the word's own contexts have the weight 1
+_INFLECTION_WEIGHT = 1.0
+_SUFFIX_WEIGHT = 0.2
 _SELF_WEIGHT = 0.5  # of the word among its n-gram groups, so that one incoherent group cannot dominate
 _MEMBERSHIP_COSINES = (0.03, 0.2)  # membership of an n-gram group rises from 0 to 1 between these
 _CLASS_SIZE_PRIOR = 5
@@ -53,10 +55,12 @@ def _compute_inflection_shifts(
 ) -> np.ndarray:
     """For each inflected word, return the mean offset from their lemmas of the words with its tag and suffix."""
     if words == lemmas:  # without lemmas, every word's tag and last two characters are its class
-        shifts, weight = vectors, _SUFFIX_WEIGHT
+        shifts = vectors
+        weight = _SUFFIX_WEIGHT
         classes = [[(tag, word[-2:])] for word, tag in zip(words, tags, strict=True)]
     else:
-        shifts, weight = np.subtract(vectors, lemma_vectors, out=lemma_vectors), _INFLECTION_WEIGHT
+        shifts = np.subtract(vectors, lemma_vectors, out=lemma_vectors)
+        weight = _INFLECTION_WEIGHT
         classes = [
             [(tag, word.removeprefix(os.path.commonprefix([word, lemma]))[-2:])] if word != lemma else []
             for word, lemma, tag in zip(words, lemmas, tags, strict=True)
@@ -71,7 +75,8 @@ def _compute_inflection_shifts(
 def _build_membership_matrix(keys_by_word: Iterable[Iterable[Hashable]], word_count: int) -> sparse.csr_array:
     """Return a row for each key that several words have, and a column for each word."""
     key_indexes: dict[Hashable, int] = {}
-    indexes, bounds = [], [0]
+    indexes = []
+    bounds = [0]
     for keys in keys_by_word:
         indexes += [key_indexes.setdefault(key, len(key_indexes)) for key in keys]
         bounds.append(len(indexes))

@@ -24,7 +24,8 @@ def list_ngrams(word: str) -> list[str]:
 
 def estimate_vector(thesaurus: Thesaurus, word: str) -> np.ndarray | None:
     """Return the mean, over the word's n-grams, of the mean of the words that have each; None if too few are known."""
-    table, ngrams = thesaurus.words.tables[0], list_ngrams(word)
+    table = thesaurus.words.tables[0]
+    ngrams = list_ngrams(word)
     texts = list(map(_add_boundaries, thesaurus.corpus.get_strings("word").get_texts(table.ids)))
     matches = ([row for row, text in enumerate(texts) if ngram in text] for ngram in ngrams)
     means = [table.get_vectors(np.array(rows)).mean(axis=0) for rows in matches if rows]

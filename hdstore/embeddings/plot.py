@@ -33,8 +33,10 @@ def _draw_figure(groups: dict[str, int], points: np.ndarray) -> Any:
 
     scale = max(1.0, (sum(min(len(word), _MAX_LABEL_LENGTH) + 3 for word in groups) / 550) ** 0.5)
     figure = Figure(figsize=(9 * scale, 6 * scale), dpi=120)
-    renderer, axes = FigureCanvasAgg(figure).get_renderer(), figure.add_axes((0, 0, 1, 1))
-    colors, group_count = [_COLORS[group % len(_COLORS)] for group in groups.values()], max(groups.values()) + 1
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    axes = figure.add_axes((0, 0, 1, 1))
+    colors = [_COLORS[group % len(_COLORS)] for group in groups.values()]
+    group_count = max(groups.values()) + 1
     axes.scatter(*points.T, c=colors, s=[40 if index < group_count else 12 for index in range(len(groups))])
     axes.margins(0.1)
     axes.set_axis_off()
@@ -60,7 +62,8 @@ def _save_figure(figure: Any, database: Database, path: Path) -> None:
     import matplotlib
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
-    format, glyphs = path.suffix[1:].lower(), get_font(findfont(FontProperties())).get_charmap()
+    format = path.suffix[1:].lower()
+    glyphs = get_font(findfont(FontProperties())).get_charmap()
     if format == "png" and any(ord(char) not in glyphs for label in figure.axes[0].texts for char in label.get_text()):
         database.resources.progress.notice("matplotlib's font lacks some of these letters; an SVG file will show them")
     with open_output_file(database, path) as file, matplotlib.rc_context({"svg.fonttype": "none"}):

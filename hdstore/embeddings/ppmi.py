@@ -24,7 +24,8 @@ class ContextDistribution(NamedTuple):
     @classmethod
     def from_counts(cls, counts: sparse.csr_array) -> ContextDistribution:
         frequencies = (np.ones(counts.shape[0]) @ counts) ** _SMOOTHING_POWER
-        lemma_counts, block_size = np.zeros(counts.shape[1], np.int64), 64 * _ENTRIES_PER_BLOCK
+        lemma_counts = np.zeros(counts.shape[1], np.int64)
+        block_size = 64 * _ENTRIES_PER_BLOCK
         for start in range(0, counts.nnz, block_size):
             lemma_counts += np.bincount(counts.indices[start : start + block_size], minlength=len(lemma_counts))
         columns = np.flatnonzero(lemma_counts >= _MIN_LEMMA_COUNT)
@@ -32,12 +33,16 @@ class ContextDistribution(NamedTuple):
 
     def compute_ppmi(self, counts: sparse.csr_array, weight: float) -> sparse.csr_array:
         """Return `weight` times PPMI, with a row for each context. This overwrites `counts`, which may be huge."""
-        indexes, probabilities = np.zeros(counts.shape[1], np.int32), np.full(counts.shape[1], 1e9, np.float32)
-        indexes[self.columns], probabilities[self.columns] = np.arange(len(self.columns)), self.probabilities
-        totals, lengths = (counts @ np.ones(counts.shape[1])).astype(np.float32), np.diff(counts.indptr)
+        indexes = np.zeros(counts.shape[1], np.int32)
+        probabilities = np.full(counts.shape[1], 1e9, np.float32)
+        indexes[self.columns] = np.arange(len(self.columns))
+        probabilities[self.columns] = self.probabilities
+        totals = (counts @ np.ones(counts.shape[1])).astype(np.float32)
+        lengths = np.diff(counts.indptr)
         for rows in slice_by_size(lengths, _ENTRIES_PER_BLOCK):
             entries = slice(counts.indptr[rows.start], counts.indptr[rows.stop])
-            values, columns = counts.data[entries], counts.indices[entries]
+            values = counts.data[entries]
+            columns = counts.indices[entries]
             values /= np.repeat(totals[rows], lengths[rows]) * probabilities[columns]
             values[:] = weight * np.log(np.maximum(values, 1))
             columns[:] = indexes[columns]

@@ -32,7 +32,8 @@ def compute_embeddings(
         apply_products(symmetric, vectors, vectors, resources)
         transform_rows(vectors, _compute_whitening(vectors, resources)[0], resources)
         advance(1 / (_ITERATION_COUNT + 2))
-    vectors, projected = vectors[:, :rank], np.empty((target_count, rank), np.float32)
+    vectors = vectors[:, :rank]
+    projected = np.empty((target_count, rank), np.float32)
     apply_products(products, vectors, projected, resources)
     apply_products(symmetric, vectors, vectors, resources)
     axes, eigenvalues = _compute_whitening(vectors, resources)
@@ -57,7 +58,8 @@ def _compute_whitening(vectors: np.ndarray, resources: Resources) -> tuple[np.nd
     blocks = [vectors[rows] for rows in slice_blocks(len(vectors), _ROWS_PER_BLOCK)]
     values, axes = np.linalg.eigh(sum(resources.map(lambda block: (block.T @ block).astype(np.float64), blocks)))
     greatest = max(values[-1], 1e-30)
-    values, axes = values[::-1] / greatest, axes[:, ::-1] / greatest**0.5
+    values = values[::-1] / greatest
+    axes = axes[:, ::-1] / greatest**0.5
     return axes / np.sqrt(np.maximum(values, _MIN_EIGENVALUE)), np.sqrt(
         np.where(values > _MIN_EIGENVALUE**2, values, 0)
     )

@@ -26,7 +26,8 @@ from hdstore.embeddings.vocabulary import compute_idf_weights, find_most_frequen
 _SYMBOL_WEIGHT = 0.8
 _LONE_SYMBOL_WEIGHT = 1.2  # for a lemma without a thesaurus vector, so that its filler is about as long as the others
 _PREFIX_LENGTH = 4
-_ARGUMENT_STRENGTH, _OTHER_STRENGTH = 0.6, 0.35
+_ARGUMENT_STRENGTH = 0.6
+_OTHER_STRENGTH = 0.35
 _ARGUMENTS = frozenset({names.SUBJECT, names.OBJECT, names.INDIRECT_OBJECT})
 _PUNCTUATION_WEIGHT = 0.3
 
@@ -36,8 +37,10 @@ class SentenceEncoder:
 
     def __init__(self, thesaurus: Thesaurus) -> None:
         corpus = self._corpus = thesaurus.corpus
-        self._thesaurus, self._symbol_shape = thesaurus, (thesaurus.dimensions, corpus.settings.seed)
-        lemma_count, byte_count = corpus.lexicon.count_ids("lemma_key"), thesaurus.dimensions // 8
+        self._thesaurus = thesaurus
+        self._symbol_shape = (thesaurus.dimensions, corpus.settings.seed)
+        lemma_count = corpus.lexicon.count_ids("lemma_key")
+        byte_count = thesaurus.dimensions // 8
         self._symbol_bits, self._is_hashed, self._roles = corpus.memoize(
             f"sentence_symbols.{thesaurus.dimensions}",
             lambda: (
@@ -62,7 +65,8 @@ class SentenceEncoder:
 
     def encode_tokens(self, batch: TokenBatch) -> np.ndarray:
         """Return the vector of one sentence that has a lexicon of its own."""
-        (records, lexicon), corpus = batch, self._corpus
+        records, lexicon = batch
+        corpus = self._corpus
         has_lemmas = lexicon.get_type_column("lemma").any()
         attribute = "lemma_key" if has_lemmas and self._thesaurus.has_lemmas else "form_key"
         texts = lexicon.get_strings(attribute).get_texts(lexicon.get_type_column(attribute)[records["type"]])
@@ -75,7 +79,8 @@ class SentenceEncoder:
 
     def _lemmatize_forms(self, form_keys: list[str]) -> list[str]:
         """Replace each stored form by its most frequent lemma, unless it is also stored without a lemma."""
-        corpus, ids = self._corpus, self._corpus.get_strings("form_key").find_ids(form_keys)
+        corpus = self._corpus
+        ids = self._corpus.get_strings("form_key").find_ids(form_keys)
         types = corpus.lexicon.find_types("form_key", ids[ids >= 0])
         types = types[corpus.count_values("type")[types] > 0]
         forms, lemmas = (corpus.lexicon.get_type_column(attribute)[types] for attribute in ("form_key", "lemma"))
@@ -92,7 +97,8 @@ class SentenceEncoder:
 
     def _make_fillers(self, lemma_ids: np.ndarray, symbol_bits: np.ndarray) -> np.ndarray:
         """Return each lemma's filler times its weight. An id of -1 is a lemma that the corpus lacks."""
-        commit, fillers = self._corpus.snapshot.commit, self._thesaurus.lemmas.get_vectors(lemma_ids)
+        commit = self._corpus.snapshot.commit
+        fillers = self._thesaurus.lemmas.get_vectors(lemma_ids)
         counts = np.where(lemma_ids >= 0, self._corpus.count_values("lemma_key")[lemma_ids], 0)
         weights = compute_idf_weights(counts, commit.added - commit.removed)
         has_vector = self._thesaurus.lemmas.has_vector(lemma_ids)

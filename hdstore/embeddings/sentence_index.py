@@ -45,7 +45,8 @@ def _get_stop(segments: list[SentenceSegment]) -> int:
 
 class SentenceIndex:
     def __init__(self, database: Database) -> None:
-        self._database, self._caches = database, CacheDirectory(database)
+        self._database = database
+        self._caches = CacheDirectory(database)
         self._loaded = _LoadedIndex(None, [], [])  # replaced whole, so threads need no lock
 
     def search(
@@ -60,7 +61,8 @@ class SentenceIndex:
         ids, scores = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-scores)[: 4 * count + 20]
         min_score = scores[order[:count][-1]] - _SCORE_TOLERANCE / len(vector) ** 0.5
-        ids, encoder = np.sort(ids[order[scores[order] >= min_score]]), SentenceEncoder(thesaurus)
+        ids = np.sort(ids[order[scores[order] >= min_score]])
+        encoder = SentenceEncoder(thesaurus)
         cosines = [np.einsum("sd,d->s", encoder.encode_stored(job), vector) for job in split_sentences(corpus, ids)]
         (ids,), (scores,) = select_best(ids[None], np.concatenate(cosines)[None], count)
         return ids, scores
@@ -71,7 +73,8 @@ class SentenceIndex:
         self._loaded = _LoadedIndex(None, self._extend_segments(thesaurus, stored, save_cache), [])
 
     def _get_segments(self, thesaurus: Thesaurus) -> list[SentenceSegment]:
-        (loaded_key, stored, tail), corpus = self._loaded, thesaurus.corpus
+        loaded_key, stored, tail = self._loaded
+        corpus = thesaurus.corpus
         key = corpus.snapshot.commit, corpus.snapshot.generation, thesaurus.version
         if loaded_key == key:
             return stored + tail
@@ -87,7 +90,8 @@ class SentenceIndex:
 
     def _get_stored_segments(self, thesaurus: Thesaurus, loaded: list[SentenceSegment]) -> list[SentenceSegment]:
         """While another thread or process updates the index, segments of an earlier thesaurus serve."""
-        corpus, available = thesaurus.corpus, self._load_segments(thesaurus, loaded, True)
+        corpus = thesaurus.corpus
+        available = self._load_segments(thesaurus, loaded, True)
         is_current = all(segment.version == thesaurus.version for segment in available)
         if available and is_current and len(corpus.tokens) - _get_stop(available) <= _MAX_TAIL_TOKENS:
             return available
@@ -108,7 +112,8 @@ class SentenceIndex:
         self, thesaurus: Thesaurus, loaded: list[SentenceSegment], any_version: bool
     ) -> list[SentenceSegment]:
         """Return valid segments, from `loaded` or from files, that cover the token ids from 0 without a gap."""
-        corpus, segments = thesaurus.corpus, list[SentenceSegment]()
+        corpus = thesaurus.corpus
+        segments = list[SentenceSegment]()
         valid = {segment.token_ids: segment for segment in loaded if segment.is_valid(thesaurus, any_version)}
         for token_ids in sorted({*valid, *self._list_files()}, key=lambda ids: (ids.start, -ids.stop)):
             if token_ids.start == _get_stop(segments) < token_ids.stop <= len(corpus.tokens):
@@ -124,7 +129,8 @@ class SentenceIndex:
         self, thesaurus: Thesaurus, segments: list[SentenceSegment], save_cache: SaveCache
     ) -> list[SentenceSegment]:
         """Build and save the segments that follow `segments`, absorbing earlier ones that are no larger."""
-        segments, stop = list(segments), len(thesaurus.corpus.tokens)
+        segments = list(segments)
+        stop = len(thesaurus.corpus.tokens)
         while segments and len(segments[-1].token_ids) <= stop - _get_stop(segments):
             if stop - segments[-1].token_ids.start > _MAX_MERGED_TOKENS:
                 break

@@ -24,7 +24,8 @@ _RECIPE = 3  # a file of another recipe is ignored
 _ARRAY_NAMES = ("sentence_ids", "center", "codes", "signs")
 _TOKENS_PER_JOB = 1 << 13
 _CENTER_SAMPLE_SIZE = 256
-_CANDIDATES_PER_RESULT, _EXTRA_CANDIDATES = 15, 100
+_CANDIDATES_PER_RESULT = 15
+_EXTRA_CANDIDATES = 100
 
 
 def split_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> list[np.ndarray]:
@@ -46,8 +47,11 @@ class SentenceSegment:
 
     @classmethod
     def build(cls, thesaurus: Thesaurus, token_ids: range) -> SentenceSegment:
-        corpus, encoder, dimensions = thesaurus.corpus, SentenceEncoder(thesaurus), thesaurus.dimensions
-        sentence_ids, center = list_sentences(corpus, token_ids), np.zeros(dimensions, np.float32)
+        corpus = thesaurus.corpus
+        encoder = SentenceEncoder(thesaurus)
+        dimensions = thesaurus.dimensions
+        sentence_ids = list_sentences(corpus, token_ids)
+        center = np.zeros(dimensions, np.float32)
         if len(sentence_ids) > 4 * _CENTER_SAMPLE_SIZE:
             sample = sentence_ids[:: len(sentence_ids) // _CENTER_SAMPLE_SIZE]
             center = np.concatenate(list(map(encoder.encode_stored, split_sentences(corpus, sample)))).mean(axis=0)

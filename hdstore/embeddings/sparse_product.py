@@ -33,12 +33,17 @@ class BlockMatrix(NamedTuple):
     @classmethod
     def from_csr(cls, matrix: sparse.csr_array, order: np.ndarray) -> BlockMatrix:
         """`matrix` has a row for each context. The two matrices of a product must take their rows in one `order`."""
-        contexts, weights = np.empty(matrix.nnz, np.uint16), np.empty(matrix.nnz, np.float32)
-        words, run_stops, stop = [np.zeros(0, np.uint32)], [np.zeros(1, np.uint32)], 0
+        contexts = np.empty(matrix.nnz, np.uint16)
+        weights = np.empty(matrix.nnz, np.float32)
+        words = [np.zeros(0, np.uint32)]
+        run_stops = [np.zeros(1, np.uint32)]
+        stop = 0
         for rows in slice_blocks(matrix.shape[0], _CONTEXTS_PER_BLOCK):
-            block, start = matrix[order[rows]].tocsc(), stop
+            block = matrix[order[rows]].tocsc()
+            start = stop
             stop += block.nnz
-            contexts[start:stop], weights[start:stop] = block.indices, block.data
+            contexts[start:stop] = block.indices
+            weights[start:stop] = block.data
             words.append(np.flatnonzero(np.diff(block.indptr)).astype(np.uint32))
             run_stops.append((start + block.indptr[words[-1] + 1]).astype(np.uint32))
         block_bounds = np.cumsum(list(map(len, words)), dtype=np.uint32)

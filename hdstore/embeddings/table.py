@@ -49,7 +49,8 @@ class EmbeddingTable:
     """An immutable table. `columns` has an id of each of some corpus attributes for each row; the first is the key."""
 
     def __init__(self, columns: Mapping[str, np.ndarray], arrays: Mapping[str, np.ndarray]) -> None:
-        self.columns, self._arrays = columns, arrays
+        self.columns = columns
+        self._arrays = arrays
         self.ids = next(iter(columns.values()))
         self.counts = arrays["counts"]  # each key's frequency when its vector was computed
         self.has_vector = arrays["norms"] > 0  # false for a word that shares no context with any other
@@ -59,7 +60,8 @@ class EmbeddingTable:
     @classmethod
     def build(cls, columns: Mapping[str, np.ndarray], counts: np.ndarray, quantized: np.ndarray) -> EmbeddingTable:
         """`quantized` is the result of `quantize_unit_vectors`."""
-        norms, codes = np.zeros(len(quantized), np.float32), []
+        norms = np.zeros(len(quantized), np.float32)
+        codes = []
         for block in slice_blocks(len(quantized)):
             values = quantized[block].astype(np.float32)
             norms[block] = np.sqrt(np.einsum("wd,wd->w", values, values))
@@ -103,7 +105,8 @@ class EmbeddingTable:
 
     def search(self, queries: np.ndarray, count: int, is_allowed: np.ndarray) -> Neighbors:
         """Return the nearest of the rows where `is_allowed`, for each float32 unit vector in `queries`."""
-        allowed_count, shortlist_size = int(np.count_nonzero(is_allowed)), 2 * count + _SHORTLIST_MARGIN
+        allowed_count = int(np.count_nonzero(is_allowed))
+        shortlist_size = 2 * count + _SHORTLIST_MARGIN
         if allowed_count <= max(_MAX_SCANNED_ROWS, 4 * shortlist_size):
             return self._search_exactly(queries, count, np.flatnonzero(is_allowed))
         shortlists, _ = self._index.search_batch(queries, shortlist_size, is_allowed)

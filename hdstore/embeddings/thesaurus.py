@@ -18,7 +18,8 @@ class VectorSpace:
     """The vectors of words or of lemmas: those of the last build, and those folded in since. No id is in two tables."""
 
     def __init__(self, attribute: str, tables: Sequence[EmbeddingTable]) -> None:
-        self.attribute, self.dimensions = attribute, tables[0].dimensions
+        self.attribute = attribute
+        self.dimensions = tables[0].dimensions
         self.tables = [table for table in tables if len(table)] or list(tables[:1])
 
     def __len__(self) -> int:
@@ -48,7 +49,9 @@ class VectorSpace:
 
     def search(self, queries: np.ndarray, count: int, row_filter: RowFilter | None = None) -> Neighbors:
         """Return the ids and inner products of at most `count` neighbours for each row of `queries`, best first."""
-        queries, count, parts = np.ascontiguousarray(queries, np.float32), int(count), []
+        queries = np.ascontiguousarray(queries, np.float32)
+        count = int(count)
+        parts = []
         for table in self.tables:
             is_allowed = table.has_vector & row_filter(table) if row_filter else table.has_vector
             rows, scores = table.search(queries, count, is_allowed)
@@ -64,7 +67,8 @@ class Thesaurus:
     """Valid while the snapshot of `corpus` is open. `words` is keyed by "word" ids, and `lemmas` by "lemma_key" ids."""
 
     def __init__(self, corpus: Corpus, pairs: Sequence[TablePair], version: str = "") -> None:
-        self.corpus, self.version = corpus, version
+        self.corpus = corpus
+        self.version = version
         self.words = VectorSpace("word", [pair.words for pair in pairs])
         self.lemmas = VectorSpace("lemma_key", [pair.lemmas for pair in pairs])
         self.dimensions = self.words.dimensions

@@ -36,14 +36,18 @@ from hdstore.vectors.tree_table import TreeTable
 
 _OVERSAMPLED_DIMENSIONS = 96  # they speed up convergence, and are then dropped
 _LEMMAS_PER_RANK = 8  # a small corpus gets a lower rank
-_MIN_SAMPLED_CORPUS_TOKENS, _MAX_OCCURRENCES = 1_000_000, 4_000
+_MIN_SAMPLED_CORPUS_TOKENS = 1_000_000
+_MAX_OCCURRENCES = 4_000
 _BASIS_CONTEXT_COUNTS = (8_000, 8_000, 16_000)  # the most frequent contexts of each family are kept for folding in
-_BYTES_PER_OCCURRENCE, _BYTES_PER_COMPONENT, _BYTES_PER_COLUMN = 170, 20, 64
+_BYTES_PER_OCCURRENCE = 170
+_BYTES_PER_COMPONENT = 20
+_BYTES_PER_COLUMN = 64
 
 
 def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
     """At least one word must have `MIN_COUNT` occurrences."""
-    resources, frequencies = corpus.resources, corpus.count_values("word")
+    resources = corpus.resources
+    frequencies = corpus.count_values("word")
     columns = describe_keys(corpus, "word", sort_by_frequency(corpus, np.flatnonzero(frequencies >= MIN_COUNT)))
     # BLAS's own threads would make the sums depend on their number.
     with threadpool_limits(1, "blas"), resources.progress.task("Building the thesaurus", 1) as advance:
@@ -55,7 +59,9 @@ def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
 def _compute_word_vectors(
     corpus: Corpus, columns: dict[str, np.ndarray], advance: Advance
 ) -> tuple[np.ndarray, ContextBasis]:
-    resources, seed, word_count = corpus.resources, corpus.settings.seed, len(columns["word"])
+    resources = corpus.resources
+    seed = corpus.settings.seed
+    word_count = len(columns["word"])
     lemma_ids, lemma_indexes = number_by_first_occurrence(columns["lemma_key"])
     lemmas = corpus.get_strings("lemma_key").get_texts(lemma_ids)
     dimensions = _round_to_tiles(min(MAX_DIMENSIONS, resources.get_budget(0.6) // word_count // _BYTES_PER_COMPONENT))
@@ -72,7 +78,8 @@ def _compute_word_vectors(
     )
     del products, start
 
-    vectors, contexts = normalize_rows(projected[:word_count]), projected[word_count:]
+    vectors = normalize_rows(projected[:word_count])
+    contexts = projected[word_count:]
     contexts /= max(contexts.max(initial=0), -contexts.min(initial=0)) or 1
     center = vectors.mean(axis=0) * (word_count > _LEMMAS_PER_RANK)
     lemma_vectors = subtract_center(normalize_rows(lemma_vectors), center)[lemma_indexes]
@@ -100,7 +107,8 @@ def _count_corpus(
     advance: Advance,
 ) -> tuple[list[sparse.csr_array], sparse.csr_array]:
     """Count `word_ids`, then the rare forms of their lemmas. Also return the matrix that sums rows by lemma."""
-    frequencies, token_count = corpus.count_values("word"), corpus.live_ranges.token_count
+    frequencies = corpus.count_values("word")
+    token_count = corpus.live_ranges.token_count
     rare_ids = sort_by_frequency(corpus, np.flatnonzero((frequencies > 0) & (frequencies < MIN_COUNT)))
     indexes_by_lemma = np.full(corpus.lexicon.count_ids("lemma_key"), -1)
     indexes_by_lemma[lemma_ids] = np.arange(len(lemma_ids))
@@ -129,7 +137,9 @@ def _build_products(
     families: list[sparse.csr_array], pooling: sparse.csr_array, word_count: int, resources: Resources
 ) -> tuple[list[SparseProduct], list[ContextDistribution]]:
     """Return products that gather from lemmas and scatter to words, followed by the returned frequent contexts."""
-    products, basis_families, target_count = [], [], word_count
+    products = []
+    basis_families = []
+    target_count = word_count
     for weight, max_count in zip(FAMILY_WEIGHTS, _BASIS_CONTEXT_COUNTS, strict=True):
         matrices = [pooling @ families[0], families.pop(0)]
         matrices[1].resize((word_count, matrices[1].shape[1]))

@@ -13,7 +13,8 @@ from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_un
 MIN_COUNT = 5  # a word with fewer occurrences gets no vector
 MAX_FOLDED_COUNT = 200  # a word is folded in from at most this many occurrences
 MAX_DIMENSIONS = 608
-_IDF_SCALE, _IDF_COUNT_PRIOR = 40, 30
+_IDF_SCALE = 40
+_IDF_COUNT_PRIOR = 30
 
 
 class TablePair(NamedTuple):
@@ -22,7 +23,8 @@ class TablePair(NamedTuple):
 
     @classmethod
     def make_empty(cls, dimensions: int = MAX_DIMENSIONS) -> TablePair:
-        ids, vectors = np.zeros(0, np.int64), np.zeros((0, dimensions), np.int16)
+        ids = np.zeros(0, np.int64)
+        vectors = np.zeros((0, dimensions), np.int16)
         attributes = "word", "lemma_key", "tag", "pos"
         return cls(*(EmbeddingTable.build(dict.fromkeys(attributes[start:], ids), ids, vectors) for start in (0, 1)))
 
@@ -45,11 +47,13 @@ def sort_by_frequency(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
 
 def find_most_frequent(corpus: Corpus, key: str, ids: np.ndarray, attribute: str) -> np.ndarray:
     """For each of `ids` of the attribute `key`, all of which occur, return its most frequent id of `attribute`."""
-    lexicon, type_counts = corpus.lexicon, corpus.count_values("type")
+    lexicon = corpus.lexicon
+    type_counts = corpus.count_values("type")
     types = lexicon.find_types(key, ids)
     pairs = lexicon.get_type_column(key)[types].astype(np.int64) << 32 | lexicon.get_type_column(attribute)[types]
     pairs, indexes = np.unique(pairs, return_inverse=True)
-    keys, values = pairs >> 32, pairs & 0xFFFFFFFF
+    keys = pairs >> 32
+    values = pairs & 0xFFFFFFFF
     order = np.lexsort((rank_by_text(corpus, attribute, values), np.bincount(indexes, type_counts[types]), keys))
     return values[order[np.searchsorted(keys, ids, side="right") - 1]]
 
@@ -69,8 +73,10 @@ def number_by_first_occurrence(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def build_lemma_table(corpus: Corpus, words: EmbeddingTable, word_rows: np.ndarray) -> EmbeddingTable:
     """A lemma's vector is the mean of its forms among `word_rows`, weighted by the square root of their frequency."""
     lemma_ids, indexes = number_by_first_occurrence(words.columns["lemma_key"][word_rows])
-    word_rows, sizes = word_rows[np.argsort(indexes, kind="stable")], np.bincount(indexes)
-    starts, quantized = np.cumsum(sizes) - sizes, np.empty((len(lemma_ids), words.dimensions), np.int16)
+    word_rows = word_rows[np.argsort(indexes, kind="stable")]
+    sizes = np.bincount(indexes)
+    starts = np.cumsum(sizes) - sizes
+    quantized = np.empty((len(lemma_ids), words.dimensions), np.int16)
     for block in slice_blocks(len(lemma_ids)):
         rows = word_rows[expand_ranges(starts[block], sizes[block])]
         weighted = words.get_vectors(rows) * np.sqrt(words.counts[rows, None], dtype=np.float32)

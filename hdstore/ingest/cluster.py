@@ -51,7 +51,8 @@ def connect_cluster(scheduler: Any, resources: Resources) -> Iterator[ClusterExe
 
 class ClusterExecutor:
     def __init__(self, client: Any, resources: Resources) -> None:
-        self._client, self._resources = client, resources
+        self._client = client
+        self._resources = resources
         self._addresses = self._wait_for_workers()
         self._next_addresses = itertools.cycle(self._addresses)
         try:
@@ -92,7 +93,8 @@ class ClusterExecutor:
 
         Return False if there were no shards.
         """
-        settings, tasks = editor.transaction.settings, []
+        settings = editor.transaction.settings
+        tasks = []
         for shard in shards:
             future = self._submit_task(functools.partial(tokenize_shard, settings, [stored.block for stored in shard]))
             tasks.append((future, list_owners(shard), list[str]()))
@@ -160,7 +162,8 @@ class ClusterExecutor:
 @functools.cache
 def get_version() -> str:
     """Return the release and a digest of the code, since two checkouts can share a release number."""
-    package, digest = Path(__file__).parent.parent, xxh3_64()
+    package = Path(__file__).parent.parent
+    digest = xxh3_64()
     for path in sorted(package.rglob("*.py")):
         if "migrations" not in path.relative_to(package).parts:
             digest.update(path.read_text("utf-8").encode())

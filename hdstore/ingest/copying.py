@@ -36,7 +36,8 @@ def copy_source_rows(transaction: Transaction, origin: Snapshot, new_ids: Mappin
 
 def copy_encoded_sources(editor: ContentEditor, origin: Corpus, new_ids: Mapping[int, int], advance: Advance) -> None:
     """Copy sources without encoding them again. `advance` receives fractions of the work."""
-    transaction, old_ids = editor.transaction, {new_id: id for id, new_id in new_ids.items()}
+    transaction = editor.transaction
+    old_ids = {new_id: id for id, new_id in new_ids.items()}
     blocks = copy_source_rows(transaction, origin.snapshot, new_ids)
 
     def iter_batches() -> Iterator[tuple[TokenBatch, list[Owner]]]:
@@ -50,9 +51,11 @@ def copy_encoded_sources(editor: ContentEditor, origin: Corpus, new_ids: Mapping
     # A stored sum also covers the sources that are not copied, so a word that only they contain is left out,
     # and their contexts are subtracted from the others.
     omitted = origin.extents.get_source_ranges(origin.catalog.sources.keys() - new_ids.keys())
-    counts, omitted_counts = origin.count_values("word"), origin.count_values("word", omitted)
+    counts = origin.count_values("word")
+    omitted_counts = origin.count_values("word", omitted)
     word_ids = np.flatnonzero((counts >= MIN_STORED_COUNT) & (counts > omitted_counts))
-    words, pointers = origin.get_strings("word").get_texts(word_ids), read_pointers(origin.snapshot, word_ids)
+    words = origin.get_strings("word").get_texts(word_ids)
+    pointers = read_pointers(origin.snapshot, word_ids)
 
     def plan_jobs(indexes: np.ndarray) -> list[np.ndarray]:
         return [indexes[group] for group in group_pointers(origin.settings, pointers[indexes])]

@@ -55,8 +55,10 @@ class ContentEditor:
     """The caller maintains the rows of sources, names and documents."""
 
     def __init__(self, transaction: Transaction) -> None:
-        self.transaction, self._resources = transaction, transaction.resources
-        self._corpus_writer, self._vector_writer = CorpusWriter(transaction), VectorWriter(transaction)
+        self.transaction = transaction
+        self._resources = transaction.resources
+        self._corpus_writer = CorpusWriter(transaction)
+        self._vector_writer = VectorWriter(transaction)
         self.add_sums = self._vector_writer.add_vectors
 
     @property
@@ -68,7 +70,8 @@ class ContentEditor:
         """Store, tokenize and encode sentences. `advance` receives token counts."""
         for batch in batch_blocks(blocks, self._resources, np.inf):
             save_blocks(self.transaction, batch)
-            old_counts, builder = self.corpus.count_values("word"), self._corpus_writer.make_builder()
+            old_counts = self.corpus.count_values("word")
+            builder = self._corpus_writer.make_builder()
             records = build_token_records([stored.block for stored in batch], builder, self._resources)
             ranges = self._corpus_writer.append_tokens(records, builder, list_owners(batch))
             del batch, records, builder
@@ -77,7 +80,8 @@ class ContentEditor:
 
     def add_shard(self, shard: EncodedShard, advance: Advance) -> None:
         """Add tokens with sums for some of their words, and sum the rest. `advance` receives fractions of the work."""
-        old_counts, ranges = self.corpus.count_values("word"), self.add_foreign_tokens(shard.batches)
+        old_counts = self.corpus.count_values("word")
+        ranges = self.add_foreign_tokens(shard.batches)
         advance(0.3)
         word_ids = self.find_stored_ids(shard.words)
         jobs = shard.plan_jobs(np.flatnonzero(word_ids >= 0))
@@ -94,7 +98,8 @@ class ContentEditor:
 
         The caller must save their blocks, count their paths, and add their sums for every word with a stored vector.
         """
-        old_counts, start = self.corpus.count_values("word"), len(self.corpus.tokens)
+        old_counts = self.corpus.count_values("word")
+        start = len(self.corpus.tokens)
         for (records, lexicon), owners in batches:
             builder = self._corpus_writer.make_builder()
             records["type"] = builder.translate_types(lexicon, records["type"])
@@ -142,7 +147,8 @@ class ContentEditor:
             is_stored = (word_ids >= 0) & (self.corpus.count_values("word")[word_ids] >= MIN_STORED_COUNT)
             if is_selected is not None:
                 is_stored &= is_selected[encoder.group_ids]
-            jobs, size = encoder.plan_jobs(np.flatnonzero(is_stored)), encoder.target_count
+            jobs = encoder.plan_jobs(np.flatnonzero(is_stored))
+            size = encoder.target_count
             self.add_sums(word_ids, words, jobs, encoder.sum_job, _scale_advance(advance, size))
             advance(0 if jobs else size)
             encoder.count_paths(np.flatnonzero(~is_stored))

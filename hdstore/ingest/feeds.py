@@ -26,7 +26,10 @@ class Feed:
 
     def __init__(self, database: Database, name: str, mix: bool, metadata: Mapping[str, str | None]) -> None:
         check_source_name(name)
-        self._database, self._name, self._mix, self._metadata = database, name, mix, encode_metadata(metadata)
+        self._database = database
+        self._name = name
+        self._mix = mix
+        self._metadata = encode_metadata(metadata)
         self._last_input_line = 0
         self.added: list[Added] = []  # one row, with the totals so far
         self.last_commit: Commit | None = None
@@ -54,7 +57,8 @@ class Feed:
         """Make the lines count from this commit's start, and strictly increase even for two trees on one line."""
         for index, input_line in enumerate(batch.lines):
             line += max(input_line - self._last_input_line, 1)
-            batch.lines[index], self._last_input_line = line, input_line
+            batch.lines[index] = line
+            self._last_input_line = input_line
 
     def _store_sentences(self, editor: ContentEditor, staged: StagedSource) -> bool:
         """Return whether the feed is new."""
@@ -77,7 +81,8 @@ class Feed:
     def _open_source(self, editor: ContentEditor, staged: StagedSource) -> SourceRow:
         """Return the feed's source, which no other name shares."""
         transaction = editor.transaction
-        sources, names = transaction.read_table(SOURCES), transaction.read_table(SOURCE_NAMES)
+        sources = transaction.read_table(SOURCES)
+        names = transaction.read_table(SOURCE_NAMES)
         entry = names.get(self._name)
         if entry and entry.kind != "feed":
             message = f"{self._name!r} is the name of an imported file; append to the file, or use another name"
@@ -88,7 +93,8 @@ class Feed:
             return sources[entry.source_id]
         new_id = max(sources, default=0) + 1
         if entry:  # a file has the same sentences and keeps them, so the feed continues in a copy
-            shared, source = sources[entry.source_id], sources[entry.source_id]._replace(id=new_id)
+            shared = sources[entry.source_id]
+            source = sources[entry.source_id]._replace(id=new_id)
             transaction.save_rows(
                 DOCUMENTS, [row._replace(source_id=new_id) for row in list_documents(transaction, shared)]
             )

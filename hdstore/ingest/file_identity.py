@@ -51,7 +51,9 @@ def get_file_id(file: NameRow | StagedSource) -> FileId | None:
 
 def compute_prefix_digests(staged: StagedSource, sentence_counts: Iterable[int]) -> list[str]:
     """Return the digest of each prefix that has one of the `sentence_counts`, shortest first."""
-    records, digest, digests = _iter_records(staged.iter_blocks()), Digest(), []
+    records = _iter_records(staged.iter_blocks())
+    digest = Digest()
+    digests = []
     for count in sorted(count for count in sentence_counts if count <= staged.sentence_count):
         while digest.sentence_count < count:
             size = min(count - digest.sentence_count, _RECORDS_PER_DIGEST_STEP)
@@ -69,7 +71,8 @@ def shares_most_sentences(snapshot: Snapshot, source: SourceRow, staged: StagedS
 
 
 def find_difference(snapshot: Snapshot, source: SourceRow, staged: StagedSource) -> Difference | None:
-    staged_sentences, difference = _iter_sentences(staged.iter_blocks()), None
+    staged_sentences = _iter_sentences(staged.iter_blocks())
+    difference = None
     for record, line, id, *extras in _iter_sentences(stored.block for stored in iter_blocks(snapshot, source)):
         current = next(staged_sentences, None)
         if current is None or current[0] != record:

@@ -34,13 +34,18 @@ class FileImport:
     def __init__(
         self, database: Database, executor: Executor, options: StagingOptions, replace: bool, mix: bool
     ) -> None:
-        self._database, self._executor, self._options = database, executor, options
-        self._replace, self._mix = replace, mix
+        self._database = database
+        self._executor = executor
+        self._options = options
+        self._replace = replace
+        self._mix = mix
         self._report = Report()
         self._digests: dict[str, str] = {}  # by name, of the files seen so far
 
     def run(self, inputs: list[InputFile | Skipped]) -> Report:
-        database, report, options = self._database, self._report, self._options
+        database = self._database
+        report = self._report
+        options = self._options
         files = [file for file in inputs if isinstance(file, InputFile)]
         report.skipped += [file for file in inputs if isinstance(file, Skipped)]
         if options.name is not None:
@@ -73,7 +78,8 @@ class FileImport:
 
     def _commit_outcomes(self, outcomes: Iterable[Outcome]) -> None:
         group: list[StagedSource] = []
-        token_count, found_corpus = 0, False
+        token_count = 0
+        found_corpus = False
         for outcome in outcomes:
             if isinstance(outcome, HdstoreError):
                 self._commit_group(group)
@@ -84,7 +90,8 @@ class FileImport:
                 continue
             if token_count + outcome.token_count > get_batch_token_count(self._database.resources):
                 self._commit_group(group)
-                group, token_count = [], 0
+                group = []
+                token_count = 0
             group.append(outcome)
             token_count += outcome.token_count
             found_corpus |= outcome.token_count > 0

@@ -40,13 +40,16 @@ def _merge_names(editor: ContentEditor, other: SourceCatalog, prefix: str, mix: 
 
     A source with the same sentences as one here becomes an alias of it, unless both are feeds.
     """
-    catalog, new_ids, new_names = SourceCatalog(editor.transaction), dict[int, int](), []
+    catalog = SourceCatalog(editor.transaction)
+    new_ids = dict[int, int]()
+    new_names = []
     next_id = max(editor.transaction.read_table(SOURCES), default=0) + 1
     ids_by_digest: dict[str, list[int]] = {}
     for source in catalog.list_sources():
         ids_by_digest.setdefault(source.digest, []).append(source.id)
     for source in other.list_sources():
-        names, candidates = other.list_names(source.id), ids_by_digest.get(source.digest, [])
+        names = other.list_names(source.id)
+        candidates = ids_by_digest.get(source.digest, [])
         duplicate_id = next(
             (id for id in candidates if not (_has_feed(names) and _has_feed(catalog.list_names(id)))), None
         )
@@ -57,7 +60,8 @@ def _merge_names(editor: ContentEditor, other: SourceCatalog, prefix: str, mix: 
             first_rank = 0
         else:
             report.skipped.append(Skipped(names[0].name, f"twin of {catalog.get_name(duplicate_id)}"))
-            target_id, first_rank = duplicate_id, catalog.list_names(duplicate_id)[-1].rank + 1
+            target_id = duplicate_id
+            first_rank = catalog.list_names(duplicate_id)[-1].rank + 1
         for rank, row in enumerate(names, first_rank):
             check_source_name(name := prefix + row.name)
             if name not in catalog.names:

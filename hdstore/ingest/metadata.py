@@ -23,7 +23,8 @@ def assign_metadata(database: Database, assignments: Sequence[tuple[str, Values]
     """
     with database.acquire_writer() as writer, database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
-        sources, changed_ids = dict(corpus.catalog.sources), set()
+        sources = dict(corpus.catalog.sources)
+        changed_ids = set()
         documents: dict[tuple[int, int], DocumentRow] = {}
         by_id: dict[str, list[DocumentRow]] = {}
         for row, metadata in list_all_documents(corpus):

@@ -26,7 +26,8 @@ class OriginIndex:
     """Indexes the names that `snapshot` has now. A name that is changed afterwards is never returned."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._sources = snapshot, dict(snapshot.read_table(SOURCES))
+        self._snapshot = snapshot
+        self._sources = dict(snapshot.read_table(SOURCES))
         self._names_by_first_digest: dict[str, list[NameRow]] = defaultdict(list)
         self._names_by_file_name: dict[str, list[NameRow]] = defaultdict(list)
         for row in sorted(snapshot.read_table(SOURCE_NAMES).values(), key=lambda row: (row.source_id, row.rank)):
@@ -70,6 +71,7 @@ class OriginIndex:
 
     def _select_closest(self, rows: Iterable[NameRow], staged: StagedSource) -> NameRow | None:
         """Return the unchanged row whose name has the longest suffix in common with that of `staged`."""
-        names, reversed_name = self._snapshot.read_table(SOURCE_NAMES), staged.name[::-1]
+        names = self._snapshot.read_table(SOURCE_NAMES)
+        reversed_name = staged.name[::-1]
         unchanged = (row for row in rows if names.get(row.name) == row)
         return max(unchanged, key=lambda row: len(os.path.commonprefix([row.name[::-1], reversed_name])), default=None)

@@ -32,8 +32,12 @@ class ImportPlan:
     def __init__(
         self, editor: ContentEditor, add_blocks: AddBlocks, replace: bool, mix: bool, metadata: Mapping[str, str | None]
     ) -> None:
-        self._editor, self._transaction, self._add_blocks = editor, editor.transaction, add_blocks
-        self._replace, self._mix, self._metadata = replace, mix, metadata
+        self._editor = editor
+        self._transaction = editor.transaction
+        self._add_blocks = add_blocks
+        self._replace = replace
+        self._mix = mix
+        self._metadata = metadata
         self.report = Report()
         self.is_consistent = True  # False after a failed `flush`, when the transaction must be rolled back
         self._sources = dict(self._transaction.read_table(SOURCES))
@@ -60,7 +64,8 @@ class ImportPlan:
         origin = entry or self._origins.find_origin(staged)
         origin = origin or (self._origins.find_edited_origin(staged) if self._replace else None)
         previous = self._sources[origin.source_id] if origin else None
-        names, file_id = list(self._names[previous.id].values()) if previous else [], get_file_id(staged)
+        names = list(self._names[previous.id].values()) if previous else []
+        file_id = get_file_id(staged)
         linked = [row for row in names if row == origin or (file_id and get_file_id(row) == file_id)]
         is_moved = origin is not None and not entry and has_moved(origin)
         moved = [origin] if origin and is_moved else []
@@ -71,7 +76,8 @@ class ImportPlan:
         else:
             others = [row for row in names if row not in linked]
             if previous and others and all(map(has_moved, others)) and _starts_with_source(staged, previous):
-                moved, others = moved + others, []  # copies that were deleted later do not keep a prefix apart
+                moved = moved + others  # copies that were deleted later do not keep a prefix apart
+                others = []
             target = self._change_source(previous, staged, bool(others), is_primary and bool(entry))
         for row in moved:
             self._delete_name(row)
@@ -89,7 +95,8 @@ class ImportPlan:
 
     def flush(self) -> None:
         """Apply the deferred removals and additions."""
-        progress, additions = self._transaction.resources.progress, list(self._additions.values())
+        progress = self._transaction.resources.progress
+        additions = list(self._additions.values())
         self.is_consistent = False
         if self._removals:
             with progress.task("Subtracting", sum(source.token_count for source in self._removals)) as advance:
@@ -103,7 +110,9 @@ class ImportPlan:
             token_count = sum(staged.token_count - stored.token_count for stored, staged, _ in additions)
             with progress.task("Encoding", token_count) as advance:
                 self._add_blocks(self._editor, blocks, token_count, advance)
-        self._removals, self._additions, self.is_consistent = [], {}, True
+        self._removals = []
+        self._additions = {}
+        self.is_consistent = True
 
     def _check_importable(self, staged: StagedSource, entry: NameRow | None) -> None:
         if entry and entry.kind == "feed":

@@ -18,7 +18,9 @@ class Removal(NamedTuple):
 
     @classmethod
     def from_queries(cls, catalog: SourceCatalog, queries: list[str]) -> Removal:
-        names, sources, rows = find_names(catalog, queries, for_removal=True), {}, []
+        names = find_names(catalog, queries, for_removal=True)
+        sources = {}
+        rows = []
         removed_names = {row.name for row in names}
         for name_row in names:
             row = catalog.describe_name(name_row)
@@ -33,7 +35,8 @@ class Removal(NamedTuple):
     def apply(self, transaction: Transaction) -> None:
         transaction.delete_rows(SOURCE_NAMES, self.names)
         # A remaining alias may have other lines or annotations, which its next import then stores.
-        source_ids, names = {row.source_id for row in self.names}, transaction.read_table(SOURCE_NAMES).values()
+        source_ids = {row.source_id for row in self.names}
+        names = transaction.read_table(SOURCE_NAMES).values()
         transaction.save_rows(SOURCE_NAMES, [row._replace(stamp=None) for row in names if row.source_id in source_ids])
         if self.sources:
             token_count = sum(source.token_count for source in self.sources)

@@ -45,7 +45,8 @@ def sum_shard(settings: Settings, is_summed: np.ndarray, tokens: ShardTokens) ->
     table = TreeTable(tokens.to_batch())
     targets = np.arange(len(table), dtype=np.int32)
     encoder = ContextEncoder(table, targets, table.get_column("word"), settings, Resources(workers=1))
-    jobs, sums = [], {}
+    jobs = []
+    sums = {}
     for job in encoder.plan_jobs(np.flatnonzero(is_summed[encoder.group_ids])):
         vectors = encoder.sum_job(job)
         jobs.append(encoder.group_ids[job])

@@ -24,13 +24,15 @@ class BlockSpool:
     """Holds staged blocks: in memory up to a share of the budget, and then in an unnamed file in `directory`."""
 
     def __init__(self, directory: Path, resources: Resources) -> None:
-        self._directory, self._free_bytes = directory, resources.get_budget(0.05)
+        self._directory = directory
+        self._free_bytes = resources.get_budget(0.05)
         self._file = tempfile.SpooledTemporaryFile(1, dir=str(directory))  # noqa: SIM115
         self._lock = threading.Lock()
 
     def add_block(self, block: Block) -> Block | Callable[[], Block]:
         """Return the block, or a function that reads it back."""
-        header, blobs = block[:_FIRST_BLOB_FIELD], block[_FIRST_BLOB_FIELD:]
+        header = block[:_FIRST_BLOB_FIELD]
+        blobs = block[_FIRST_BLOB_FIELD:]
         sizes = list(map(len, blobs))  # type: ignore[arg-type]
         with self._lock:
             self._free_bytes -= sum(sizes)
@@ -74,13 +76,15 @@ class StagedSource:
     def add_batch(self, batch: SentenceBatch, spool: BlockSpool | None = None) -> None:
         starts: dict[int, dict[str, str] | None] = {**batch.documents}
         if not self.token_count:
-            self.scheme, self.first_digest = batch.scheme, Digest().extend(batch.records[:1]).to_hex()
+            self.scheme = batch.scheme
+            self.first_digest = Digest().extend(batch.records[:1]).to_hex()
             starts.setdefault(0, None)
         lengths = [record.count(b"\n") + 1 for record in batch.records[: max(starts, default=0)]]
         offsets = np.cumsum([self.token_count, *lengths]).tolist()
         for index, metadata in sorted(starts.items()):
             self.document_starts.append((offsets[index], self.sentence_count + index, batch.lines[index], metadata))
-        self.digest, self.last_line = self.digest.extend(batch.records), batch.lines[-1]
+        self.digest = self.digest.extend(batch.records)
+        self.last_line = batch.lines[-1]
         for block in pack_blocks(batch):
             self.token_count += block.token_count
             self.blocks.append(spool.add_block(block) if spool else block)

@@ -119,7 +119,8 @@ class _MemberStager:
         return staged
 
     def _read_member(self, member: Member, staged: StagedSource) -> None:
-        staged.parser, staged.report = self.options.parser if member.format == "text" else None, member.error_log.report
+        staged.parser = self.options.parser if member.format == "text" else None
+        staged.report = member.error_log.report
         for batch in member.iter_batches(self.map_function):
             staged.add_batch(batch, self.spool)
         for error in staged.report.errors:
@@ -141,7 +142,8 @@ class _MemberStager:
 
 def _compute_stamp(file: io.FileIO, options: StagingOptions, max_size: int | None) -> tuple[str, int]:
     """Return a digest of the first `max_size` bytes followed by one of `options`, and the number of bytes hashed."""
-    digest, size = xxh3_128(), file.seek(0)
+    digest = xxh3_128()
+    size = file.seek(0)
     while data := file.read(_HASH_CHUNK_BYTES if max_size is None else min(_HASH_CHUNK_BYTES, max_size - size)):
         digest.update(data)
         size += len(data)

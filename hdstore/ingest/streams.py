@@ -74,11 +74,14 @@ def _group_by_arrival(items: Iterable[Item], max_bytes: int) -> Iterator[list[It
     threading.Thread(target=read_items, daemon=True).start()
     arrival = arrivals.get()
     while isinstance(arrival, tuple):
-        group, byte_count, deadline = [], 0, time.monotonic() + _MAX_COMMIT_INTERVAL_SECONDS
+        group = []
+        byte_count = 0
+        deadline = time.monotonic() + _MAX_COMMIT_INTERVAL_SECONDS
         with suppress(queue.Empty):
             while isinstance(arrival, tuple) and byte_count < max_bytes and time.monotonic() < deadline:
                 group.append(arrival)
-                batch, arrival = arrival[0], False
+                batch = arrival[0]
+                arrival = False
                 byte_count += sum(sum(map(len, texts)) for texts in (batch.records, batch.annotations, batch.comments))
                 arrival = arrivals.get(timeout=_IDLE_SECONDS)
         yield group

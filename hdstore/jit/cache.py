@@ -42,8 +42,10 @@ class KernelCache(FunctionCache):
 
 def hash_kernel_source(function: Callable[..., Any]) -> str:
     """Hash this package's files, the file of each function that the kernel reaches, and the constants they read."""
-    paths, constants = set(Path(__file__).parent.glob("*.py")), set()
-    pending, visited = [function], {function}
+    paths = set(Path(__file__).parent.glob("*.py"))
+    constants = set()
+    pending = [function]
+    visited = {function}
     while pending:
         current = pending.pop()
         paths.add(Path(current.__code__.co_filename))

@@ -78,7 +78,8 @@ def _lower_store(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 @_define_intrinsic(simd.prefetch, types.none, types.Array, types.Integer)
 def _lower_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    pointer = ir.IntType(8).as_pointer()
+    number = ir.IntType(32)
     kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     data = builder.bitcast(context.make_array(signature.args[0])(context, builder, arguments[0]).data, pointer)
@@ -107,7 +108,8 @@ def _lower_has_set_bit(context: Any, builder: Any, signature: Any, arguments: An
 
 @_define_intrinsic(simd.add_scaled, _BLOCK, SimdBlockType, types.Float, SimdBlockType)
 def _lower_add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    total, block = builder.bitcast(arguments[0], _FLOATS), builder.bitcast(arguments[2], _FLOATS)
+    total = builder.bitcast(arguments[0], _FLOATS)
+    block = builder.bitcast(arguments[2], _FLOATS)
     first = builder.insert_element(_FLOATS(None), arguments[1], ir.IntType(32)(0))
     factors = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _FLOATS.count)(None))
     return builder.bitcast(builder.fadd(total, builder.fmul(factors, block)), _VECTOR)

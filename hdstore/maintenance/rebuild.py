@@ -36,7 +36,8 @@ def copy_store(origin: Snapshot, directory: Path, label: str) -> None:
         transaction = editor.transaction
         with suppress(DamageError):  # the history only validates caches
             transaction.save_rows(COMMITS, origin.select_rows(COMMITS))
-        transaction.state.commit, transaction.added_token_count = origin.commit, 0
+        transaction.state.commit = origin.commit
+        transaction.added_token_count = 0
 
 
 def encode_store(origin: Snapshot, directory: Path, label: str, omitted_names: Collection[str] = ()) -> None:
@@ -97,7 +98,9 @@ def repair_for_replacement(database: Database, queries: list[str]) -> None:
     database.resources.progress.notice("found damage; rebuilding the store from its intact sentences")
     with database.acquire_writer() as writer:
         with database.read_snapshot() as snapshot:
-            catalog, damaged_ids, names = SourceCatalog(snapshot), find_damaged_sources(snapshot), set[str]()
+            catalog = SourceCatalog(snapshot)
+            damaged_ids = find_damaged_sources(snapshot)
+            names = set[str]()
         for query in queries:
             with suppress(SourceError):
                 rows = find_names(catalog, [query], True)

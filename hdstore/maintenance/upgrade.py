@@ -38,7 +38,9 @@ def open_upgraded_copy(old: Database) -> Database:
         with translate_errors(directory):
             _build_upgraded_copy(old, directory)
         copy = Database(directory, old.resources)
-        copy.path, copy.read_only, copy.cleanup = old.path, True, stack.pop_all()
+        copy.path = old.path
+        copy.read_only = True
+        copy.cleanup = stack.pop_all()
         return copy
 
 

@@ -114,7 +114,8 @@ def _check_arrays(corpus: Corpus) -> None:
 
 def _check_space(corpus: Corpus) -> None:
     """Vectors and gaps must tile the vector file, and exactly the frequent words must have a vector."""
-    snapshot, pointers = corpus.snapshot, corpus.snapshot.select_rows(VECTORS)
+    snapshot = corpus.snapshot
+    pointers = corpus.snapshot.select_rows(VECTORS)
     snapshot.get_file("vectors")
     expected_ids = np.flatnonzero(corpus.count_values("word") >= MIN_STORED_COUNT).tolist()
     _require_condition(

@@ -54,7 +54,8 @@ def tokenize_sentence(sentence: Sentence, base: Lexicon, settings: Settings, res
 
 def encode_contexts(sentence: Sentence, settings: Settings, resources: Resources) -> np.ndarray:
     """Return what each token would add to its word's memory vector."""
-    table, positions = TreeTable(tokenize_sentence(sentence, Lexicon(), settings, resources)), np.arange(len(sentence))
+    table = TreeTable(tokenize_sentence(sentence, Lexicon(), settings, resources))
+    positions = np.arange(len(sentence))
     encoder = ContextEncoder(table, table.find_rows(positions), positions, settings, resources)
     vectors = np.empty((len(sentence), settings.dim), np.int32)
     for job in encoder.plan_jobs(positions):
@@ -65,7 +66,8 @@ def encode_contexts(sentence: Sentence, settings: Settings, resources: Resources
 
 def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: int) -> Answers:
     """Each nearby token votes for the words that it has had in the gap's role, weighted by their lift over chance."""
-    position, frequencies = _find_gap(sentence, gap), corpus.count_values("word")
+    position = _find_gap(sentence, gap)
+    frequencies = corpus.count_values("word")
     spellings = (
         (corpus.settings.lemmas and lemma) or form for form, lemma in zip(sentence.words, sentence.lemmas, strict=True)
     )
@@ -75,9 +77,11 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         for token, term in enumerate(terms)
         if term and token != position
     }
-    scores, gap_tag = np.zeros(len(frequencies)), sentence.tags[position]
+    scores = np.zeros(len(frequencies))
+    gap_tag = sentence.tags[position]
     for token in sorted(paths, key=lambda token: (paths[token].moves, abs(token - position)))[:_VOTING_TOKEN_COUNT]:
-        term, path = terms[token], paths[token]
+        term = terms[token]
+        path = paths[token]
         assert term
         contexts = count_contexts(
             corpus, PairScope(term, max_path_length=path.moves, max_token_count=_MAX_SAMPLED_TOKENS)

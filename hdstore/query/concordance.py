@@ -80,10 +80,13 @@ def group_occurrences(
 
 def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int | None) -> tuple[np.ndarray, int]:
     """Return the first `max_count` rows, and the number of the others."""
-    parts, row_count, skipped_count = [np.zeros((0, 2), np.int64)], 0, 0
+    parts = [np.zeros((0, 2), np.int64)]
+    row_count = 0
+    skipped_count = 0
     for rows in batches:
         parts.append(rows if max_count is None else rows[: max_count - row_count].copy())
-        row_count, skipped_count = row_count + len(parts[-1]), skipped_count + len(rows) - len(parts[-1])
+        row_count = row_count + len(parts[-1])
+        skipped_count = skipped_count + len(rows) - len(parts[-1])
         check_row_count(corpus, row_count, 2)
     return np.concatenate(parts), skipped_count
 

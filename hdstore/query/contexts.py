@@ -21,7 +21,8 @@ from hdstore.vectors.tree_table import TreeTable
 
 _TOKENS_PER_BATCH = 1 << 18
 _PAIRS_PER_BATCH = 1 << 20
-_TAG_BITS, _PATH_SHIFT = 16, 17
+_TAG_BITS = 16
+_PATH_SHIFT = 17
 
 
 class Role(NamedTuple):
@@ -31,7 +32,8 @@ class Role(NamedTuple):
 
 
 def decode_role(corpus: Corpus, role: int) -> Role:
-    labels, scheme = corpus.get_strings("tag"), "constituency" if role >> _TAG_BITS & 1 else "dependency"
+    labels = corpus.get_strings("tag")
+    scheme = "constituency" if role >> _TAG_BITS & 1 else "dependency"
     return Role(labels[role & (1 << _TAG_BITS) - 1], decode_path(role >> _PATH_SHIFT, labels), scheme)  # type: ignore[arg-type]
 
 
@@ -90,10 +92,8 @@ def find_scope_tokens(corpus: Corpus, scope: PairScope) -> np.ndarray:
             TokenRanges(sentence_ids, sentence_ids + corpus.get_column("length", sentence_ids)).contains(token_ids)
         ]
     elif scope.partner:
-        partner_ids, starts = (
-            corpus.find_tokens(scope.partner.attribute, [scope.partner.id]),
-            corpus.get_sentence_ids(token_ids),
-        )
+        partner_ids = corpus.find_tokens(scope.partner.attribute, [scope.partner.id])
+        starts = corpus.get_sentence_ids(token_ids)
         stops = starts + corpus.get_column("length", token_ids)
         token_ids = token_ids[np.searchsorted(partner_ids, starts) < np.searchsorted(partner_ids, stops)]
     if scope.tag_id is not None:
@@ -110,7 +110,8 @@ def iter_pair_batches(corpus: Corpus, scope: PairScope) -> Iterator[PairBatch]:
     all_lengths = corpus.get_column("length", all_token_ids)
     for part in slice_by_size(all_lengths, _TOKENS_PER_BATCH):
         table = TreeTable.load_sentences(corpus, drop_repeats(corpus.get_sentence_ids(all_token_ids[part])))
-        targets, context_rows = table.find_rows(all_token_ids[part]), table.get_context_rows(corpus.settings)
+        targets = table.find_rows(all_token_ids[part])
+        context_rows = table.get_context_rows(corpus.settings)
         if scope.partner:
             context_rows[table.get_column(scope.partner.attribute) != scope.partner.id] = -1
         tags = table.get_column("tag") | table.is_constituency.astype(np.int32) << _TAG_BITS
@@ -122,7 +123,8 @@ def iter_pair_batches(corpus: Corpus, scope: PairScope) -> Iterator[PairBatch]:
 
 def count_contexts(corpus: Corpus, scope: PairScope, roles: np.ndarray | None = None) -> ContextCounts:
     """`roles` is a sorted array of the only roles to count."""
-    total, pending = merge_counts([]), []
+    total = merge_counts([])
+    pending = []
     for batch in iter_pair_batches(corpus, scope):
         if roles is not None:
             indexes = np.flatnonzero(np.isin(batch.paths, roles >> _PATH_SHIFT))
@@ -130,7 +132,8 @@ def count_contexts(corpus: Corpus, scope: PairScope, roles: np.ndarray | None = 
         pairs = ContextCounts(batch.get_roles(), batch.get_partner_words(), np.ones(len(batch.paths), np.int64))
         pending.append(pairs if roles is None else pairs.select(is_in_sorted(pairs.roles, roles)))
         if sum(len(item.counts) for item in pending) > max(len(total.counts), _PAIRS_PER_BATCH):
-            total, pending = merge_counts([total, *pending]), []
+            total = merge_counts([total, *pending])
+            pending = []
     return merge_counts([total, *pending]) if pending else total
 
 

@@ -33,7 +33,9 @@ class _WordList:
 
     def __init__(self, corpus: Corpus, min_count: int, max_length: int | None = None) -> None:
         ids, words, _ = list_words(corpus, min_count)
-        self.ids, self.words, self._rows = ids[:max_length], words[:max_length], dict[str, int]()
+        self.ids = ids[:max_length]
+        self.words = words[:max_length]
+        self._rows = dict[str, int]()
         self.canonical_rows = np.array(
             [self._rows.setdefault(word.upper(), row) for row, word in enumerate(self.words)]
         )
@@ -48,7 +50,9 @@ class _WordList:
 
 class _Evaluator:
     def __init__(self, solver: AnalogySolver, method: str, min_count: int) -> None:
-        self._solver, self._method, self._min_count = solver, method, min_count
+        self._solver = solver
+        self._method = method
+        self._min_count = min_count
 
     @cached_property
     def _vector_table(self) -> tuple[_WordList, np.ndarray]:
@@ -62,7 +66,8 @@ class _Evaluator:
         words, vectors = self._vector_table
         pairs = [(words.find_row(a), words.find_row(b), rating) for a, b, rating in test_set.pairs]
         covered = [(float(vectors[a] @ vectors[b]), rating) for a, b, rating in pairs if min(a, b) >= 0]
-        cosines, ratings = [cosine for cosine, _ in covered], [rating for _, rating in covered]
+        cosines = [cosine for cosine, _ in covered]
+        ratings = [rating for _, rating in covered]
         is_defined = min(len(set(cosines)), len(set(ratings))) > 1
         score = float(spearmanr(cosines, ratings).statistic) if is_defined else None
         sizes = len(covered), len(pairs), len(covered) / len(pairs)
@@ -104,7 +109,8 @@ class _Evaluator:
 def evaluate_test_sets(solver: AnalogySolver, test_sets: list[TestSet], method: str, min_count: int) -> Listing[Score]:
     check_choice("method", method, METHODS)
     check_count("min_count", min_count, required=True)
-    evaluator, scores = _Evaluator(solver, method, min_count), list[Score]()
+    evaluator = _Evaluator(solver, method, min_count)
+    scores = list[Score]()
     for test_set in test_sets:
         scores += [evaluator.score_pairs(test_set)] if test_set.pairs else evaluator.score_sections(test_set)
     return Listing(scores, Score._fields)

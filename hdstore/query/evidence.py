@@ -75,7 +75,8 @@ def find_path_examples(
     """Return up to `count` lines for each (role, partner's id) request; a partner of None is any."""
     examples: list[list[list[int]]] = [[] for _ in requests]
     for batch in iter_pair_batches(corpus, scope):
-        roles, words = batch.get_roles(), batch.get_partner_words()
+        roles = batch.get_roles()
+        words = batch.get_partner_words()
         for (role, word), pairs in zip(requests, examples, strict=True):
             if len(pairs) < count:
                 indexes = np.flatnonzero(roles == role)

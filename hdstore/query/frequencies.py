@@ -30,7 +30,8 @@ _PAIRS_PER_BATCH = 1 << 21
 def select_tagged_types(corpus: Corpus, tag: str) -> np.ndarray:
     """Return whether each type has `tag`, either as written or as its universal part of speech."""
     check_type("tag", tag, str, "a string")
-    lexicon, tag_ids = corpus.lexicon, corpus.get_strings("tag").find_ids([tag])
+    lexicon = corpus.lexicon
+    tag_ids = corpus.get_strings("tag").find_ids([tag])
     is_tagged = (lexicon.get_type_column("tag") == tag_ids) | (lexicon.get_type_column("pos") == tag_ids)
     if not lexicon.get_counts("type")[is_tagged].any():
         find_tag(corpus, tag)  # raises the error
@@ -55,7 +56,8 @@ def list_words(
     limit: int | None,
     offset: int,
 ) -> Listing[WordFrequency]:
-    counts, stop = count_words(corpus, attribute, tag, within), limit and offset + limit
+    counts = count_words(corpus, attribute, tag, within)
+    stop = limit and offset + limit
     rows = _list_counted_strings(corpus.get_strings(attribute), counts, WordFrequency, pattern, min_count, stop)
     token_count = int(corpus.count_values("word").sum()) if within is None else within.token_count
     for row in rows:
@@ -99,7 +101,8 @@ def list_contexts(
     role_indexes = np.array([indexes[key] for key in roles.values()], np.int64)
     contexts = merge_counts([contexts._replace(roles=role_indexes[np.searchsorted(list(roles), contexts.roles)])])
     contexts = contexts.select(contexts.counts >= min_count)
-    keys, total = list(indexes), len(contexts.counts)
+    keys = list(indexes)
+    total = len(contexts.counts)
     if limit and limit < total:
         contexts = contexts.select(contexts.counts >= np.partition(contexts.counts, -limit)[-limit])
     columns = (column.tolist() for column in contexts)
@@ -111,7 +114,8 @@ def _count_paths(corpus: Corpus, within: TokenRanges) -> dict[TreePath, int]:
     counts: Counter[int] = Counter()
     for window in corpus.iter_windows(within):
         table = TreeTable.load_ranges(corpus, window)
-        targets, context_rows = np.arange(len(table), dtype=np.int32), table.get_context_rows(corpus.settings)
+        targets = np.arange(len(table), dtype=np.int32)
+        context_rows = table.get_context_rows(corpus.settings)
         for part in slice_by_size(table.records["length"], _PAIRS_PER_BATCH):
             paths = list_pairs(table, targets[part], context_rows, corpus.settings.max_path).paths
             numbers, pair_counts = np.unique(paths, return_counts=True)
@@ -123,7 +127,8 @@ def _list_counted_strings(
     strings: StringTable, counts: np.ndarray, row_type: Any, pattern: str | None, min_count: int, limit: int | None
 ) -> Listing:
     ids = find_matching_ids(strings, counts, pattern, max(min_count, 1))
-    total, ids = len(ids), ids[select_greatest(counts[ids], limit)]
+    total = len(ids)
+    ids = ids[select_greatest(counts[ids], limit)]
     return _sort_rows(row_type, zip(strings.get_texts(ids), counts[ids].tolist(), strict=True), limit, total)
 
 

@@ -44,9 +44,13 @@ def list_keywords(
     sizes = np.array([[ranges.token_count] for ranges in subcorpora])
     ids = np.flatnonzero(counts[0] >= max(min_count, 1))
     rates = counts[:, ids] * 1e6 / sizes
-    scores, total, stop = (rates[0] + smoothing) / (rates[1] + smoothing), len(ids), limit and offset + limit
+    scores = (rates[0] + smoothing) / (rates[1] + smoothing)
+    total = len(ids)
+    stop = limit and offset + limit
     kept = select_greatest(scores, stop)
-    ids, rates, scores = ids[kept], rates[:, kept], scores[kept]
+    ids = ids[kept]
+    rates = rates[:, kept]
+    scores = scores[kept]
     is_counted = np.isin(corpus.lexicon.get_type_column(attribute), ids)
     if tag is not None:
         is_counted &= select_tagged_types(corpus, tag)
@@ -75,10 +79,8 @@ def _count_documents(corpus: Corpus, attribute: str, is_counted: np.ndarray, wit
     starts, stops, indexes = np.array(spans, np.int64).T
     document_stops = np.zeros(len(spans), np.int64)
     np.maximum.at(document_stops, indexes, stops)
-    counts, word_ids = (
-        np.zeros(corpus.lexicon.count_ids(attribute), np.int64),
-        corpus.lexicon.get_type_column(attribute),
-    )
+    counts = np.zeros(corpus.lexicon.count_ids(attribute), np.int64)
+    word_ids = corpus.lexicon.get_type_column(attribute)
     open_keys = np.zeros(0, np.int64)  # (document, word) pairs of the documents that continue after the window
     for window in corpus.iter_windows(within):
         types = corpus.read_records(window, "type")

@@ -39,11 +39,13 @@ def match_term(corpus: Corpus, attribute: str, spelling: str) -> Term | None:
     A spelling that is no such value resolves, through its tokens, to their most frequent one. That finds the lemma of
     a form, and a word that is spelled with the other apostrophe.
     """
-    text, key = normalize_word(corpus.settings, spelling), corpus.settings.make_search_key(spelling)
+    text = normalize_word(corpus.settings, spelling)
+    key = corpus.settings.make_search_key(spelling)
     id = corpus.get_strings(attribute).find_id(text if attribute == "word" else key)
     if id is not None and corpus.count_values(attribute)[id]:
         return get_term(corpus, attribute, id)
-    lexicon, key_id = corpus.lexicon, corpus.get_strings("form_key").find_id(key)
+    lexicon = corpus.lexicon
+    key_id = corpus.get_strings("form_key").find_id(key)
     key_attributes = ["lemma_key", "form_key"] if attribute == "word" and corpus.settings.lemmas else ["form_key"]
     for key_attribute in key_attributes if key_id is not None else ():
         type_ids = lexicon.find_types(key_attribute, np.array([key_id]))
@@ -70,7 +72,8 @@ def find_word(corpus: Corpus, spelling: str) -> Term:
 def suggest_spellings(corpus: Corpus, attribute: str, text: str) -> list[str]:
     if len(text) > _MAX_MISSPELLING_LENGTH:
         return []
-    letters, counts = set(text.lower()), corpus.count_values(attribute)
+    letters = set(text.lower())
+    counts = corpus.count_values(attribute)
     frequencies = {
         word: count
         for word, count in zip(corpus.get_strings(attribute), counts.tolist(), strict=True)
@@ -88,7 +91,8 @@ def suggest_spellings(corpus: Corpus, attribute: str, text: str) -> list[str]:
 def find_tag(corpus: Corpus, tag: str) -> int:
     """Return the id of a value of the attribute "tag"."""
     check_type("tag", tag, str, "a string")
-    tags, counts = corpus.get_strings("tag"), corpus.count_values("tag")
+    tags = corpus.get_strings("tag")
+    counts = corpus.count_values("tag")
     if (id := tags.find_id(tag)) is not None and counts[id]:
         return id
     common = tags.get_texts(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), 20)])

@@ -43,12 +43,14 @@ def _find_neighbours(corpus: Corpus, sentence_id: int, context: int) -> tuple[li
     document = find_document(corpus.snapshot, corpus.catalog.sources[source_id], offset)
     radius = 64 * (context + 1)
     while True:
-        start, stop = document.token_offset, document.token_offset + document.token_count
+        start = document.token_offset
+        stop = document.token_offset + document.token_count
         bounds = max(start, offset - radius), min(stop, offset + radius)
         token_ids = TokenRanges.from_pairs(corpus.extents.map_offsets(source_id, *bounds)).expand()
         ids = token_ids[corpus.get_column("position", token_ids) == 0].tolist()
         index = ids.index(sentence_id)
-        before, after = ids[:index][-context:], ids[index + 1 :][:context]
+        before = ids[:index][-context:]
+        after = ids[index + 1 :][:context]
         if (len(before) == context or bounds[0] == start) and (len(after) == context or bounds[1] == stop):
             return before, after
         radius *= 4

@@ -17,7 +17,8 @@ from hdstore.results.matches import DeferredTotalListing
 from hdstore.storage.database import Database
 
 _MAX_PAGE_ROWS = 1000
-_EAGER_BUDGET_FRACTION, _PAGE_BUDGET_FRACTION = 0.25, 0.1
+_EAGER_BUDGET_FRACTION = 0.25
+_PAGE_BUDGET_FRACTION = 0.1
 _BYTES_PER_ROW = 600
 _BYTES_PER_TOKEN = 100  # of a sentence that has been loaded
 _BYTES_PER_DECODED_TOKEN = 1000  # and of one whose columns have been read
@@ -28,13 +29,16 @@ class PinnedCommit:
 
     def __init__(self, database: Database, corpus: Corpus, with_documents: bool) -> None:
         """With `with_documents`, a change of a document's metadata or source name also invalidates it."""
-        self._database, self._commit, self._generation = database, corpus.snapshot.commit, corpus.snapshot.generation
+        self._database = database
+        self._commit = corpus.snapshot.commit
+        self._generation = corpus.snapshot.generation
         self._documents = _describe_documents(corpus) if with_documents else {}
 
     @contextmanager
     def read_corpus(self) -> Iterator[Corpus]:
         with self._database.read_snapshot() as snapshot:
-            corpus, commit = Corpus(snapshot), snapshot.commit
+            corpus = Corpus(snapshot)
+            commit = snapshot.commit
             if snapshot.generation != self._generation or (commit != self._commit and not self._is_extended_by(corpus)):
                 message = "the store has changed since the query; its remaining rows are no longer available"
                 raise StoreError(message, "stale_result", "run the query again")
@@ -65,7 +69,8 @@ def build_listing(
     options: PageOptions,
 ) -> Listing[Row] | LazyListing[Row]:
     """`token_ids` has a token of each row's sentence. `load_rows` loads a slice of the rows."""
-    row_count, sentence_factor = len(token_ids), 2 * options.context + 1
+    row_count = len(token_ids)
+    sentence_factor = 2 * options.context + 1
     lengths = corpus.get_column("length", drop_repeats(np.sort(corpus.get_sentence_ids(token_ids), kind="stable")))
     page_bytes = int(lengths.max(initial=1)) * sentence_factor * _BYTES_PER_DECODED_TOKEN
     page_size = min(max(corpus.resources.get_budget(_PAGE_BUDGET_FRACTION) // page_bytes, 1), _MAX_PAGE_ROWS)

@@ -32,7 +32,8 @@ def search_sentences(
     with manager.open_thesaurus(subcorpus.compile) as thesaurus:
         vector = query if isinstance(query, np.ndarray) else _compute_vector(thesaurus, query)
         check_dimensions(thesaurus, vector)
-        index, within = manager.get_sentence_index(), subcorpus.compile(thesaurus.corpus)
+        index = manager.get_sentence_index()
+        within = subcorpus.compile(thesaurus.corpus)
         ids, scores = index.search(thesaurus, vector, int(count), within)
         fields = load_sentence_fields(thesaurus.corpus, ids, 0)
     matches = [

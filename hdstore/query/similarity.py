@@ -47,10 +47,12 @@ def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Ans
 
 
 def rank_similar_words(thesaurus: Thesaurus, query: SimilarityQuery) -> Answers:
-    corpus, spellings = thesaurus.corpus, query.positive + query.negative
+    corpus = thesaurus.corpus
+    spellings = query.positive + query.negative
     space = thesaurus.words if query.forms else thesaurus.lemmas
     words, rows = zip(*(_resolve_word(thesaurus, spelling, query.guess) for spelling in spellings), strict=True)
-    vectors, own_ids = np.array(rows), np.array([word.id if word else -1 for word in words])
+    vectors = np.array(rows)
+    own_ids = np.array([word.id if word else -1 for word in words])
     required = {} if query.tag is None else {"tag": np.array([find_tag(corpus, query.tag)])}
     if not query.forms:
         # Without lemmas, a fine-grained tag such as NNS is all that separates a word from its other forms.
@@ -64,7 +66,8 @@ def rank_similar_words(thesaurus: Thesaurus, query: SimilarityQuery) -> Answers:
     excluded_ids = np.append(own_ids, corpus.get_strings(space.attribute).find_ids(key_texts))
 
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        counts, excluded_rows = corpus.count_values(space.attribute)[table.ids], table.find_rows(excluded_ids)
+        counts = corpus.count_values(space.attribute)[table.ids]
+        excluded_rows = table.find_rows(excluded_ids)
         is_allowed = (counts >= query.min_count) & (counts <= (query.max_count or counts))
         for name, values in required.items():
             is_allowed &= (table.columns[name] == values[:, None]).any(axis=0)
@@ -80,7 +83,8 @@ def rank_similar_words(thesaurus: Thesaurus, query: SimilarityQuery) -> Answers:
         (ids,), (cosines,) = space.search(vector[None], query.count + _EXTRA_CANDIDATE_COUNT, filter_rows)
         scores = cosines - _compute_rarity_penalties(corpus, own_ids[: len(query.positive)], ids)
         order = np.argsort(-scores, kind="stable")[: query.count]
-        ids, scores = ids[order], scores[order]
+        ids = ids[order]
+        scores = scores[order]
     answers = make_answers(corpus.get_strings(space.attribute).get_texts(ids), scores.tolist())
     if not all(words):
         answers = Answers([answer._replace(uncertain=True) for answer in answers], answers.method, ["uncertain"])

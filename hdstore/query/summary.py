@@ -45,10 +45,12 @@ def describe_sources(corpus: Corpus, queries: list[str] | None) -> Listing[Sourc
 
 def describe_documents(corpus: Corpus, subcorpus: Subcorpus, limit: int | None, offset: int) -> Listing[Document]:
     """List the documents that have a sentence in the subcorpus."""
-    ranges, documents = subcorpus.compile(corpus), []
+    ranges = subcorpus.compile(corpus)
+    documents = []
     for row, metadata in list_all_documents(corpus):
         spans = corpus.extents.map_offsets(row.source_id, row.token_offset, row.token_offset + row.token_count)
         if ranges is None or any(ranges.clip(*span).token_count for span in spans):
-            name, id = corpus.catalog.get_name(row.source_id), metadata.get(DOCUMENT_ID_KEY, "")
+            name = corpus.catalog.get_name(row.source_id)
+            id = metadata.get(DOCUMENT_ID_KEY, "")
             documents.append(Document(name, id, row.line, row.sentence_count, row.token_count, dict(metadata)))
     return Listing(documents[offset:][:limit], Document._fields, len(documents))

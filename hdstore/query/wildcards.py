@@ -36,7 +36,8 @@ def find_matching_ids(strings: StringTable, counts: np.ndarray, pattern: str | N
     """Return the sorted ids of the strings that match `pattern` and have at least `min_count` in `counts`."""
     if pattern is None:
         return np.flatnonzero(counts >= min_count)
-    matches, (prefix, *rest) = compile_wildcards(pattern), re.split(r"(?=[*?\\'’])", pattern, maxsplit=1)
+    matches = compile_wildcards(pattern)
+    prefix, *rest = re.split(r"(?=[*?\\'’])", pattern, maxsplit=1)
     ids = strings.find_prefixed(prefix)
     ids = ids[counts[ids] >= min_count]
     return ids if rest == ["*"] else ids[[bool(matches(text)) for text in strings.get_texts(ids)]]

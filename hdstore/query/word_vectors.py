@@ -91,7 +91,8 @@ def convert_vectors(vectors: Any) -> np.ndarray:
 
 
 def check_dimensions(thesaurus: Thesaurus, vectors: np.ndarray) -> None:
-    length, expected = vectors.shape[-1], thesaurus.dimensions
+    length = vectors.shape[-1]
+    expected = thesaurus.dimensions
     if length != expected:
         is_memory_vector = length == thesaurus.corpus.settings.dim
         message = f"the vector has {length:,} dimensions, but the thesaurus has {expected:,}"
@@ -104,10 +105,12 @@ def make_answers(texts: Iterable[str], scores: Iterable[float]) -> Answers:
 
 
 def search_words(manager: ThesaurusManager, vector: Any, count: int) -> Answers | list[Answers]:
-    queries, results = convert_vectors(vector), list[Answers]()
+    queries = convert_vectors(vector)
+    results = list[Answers]()
     with manager.open_thesaurus() as thesaurus:
         check_dimensions(thesaurus, queries)
-        corpus, matrix = thesaurus.corpus, np.atleast_2d(queries)
+        corpus = thesaurus.corpus
+        matrix = np.atleast_2d(queries)
         jobs = [matrix[block] for block in slice_blocks(len(matrix), _QUERIES_PER_JOB)]
         for ids, scores in corpus.resources.map(lambda job: thesaurus.words.search(job, count), jobs):
             results += map(make_answers, map(corpus.get_strings("word").get_texts, ids), scores.tolist())

@@ -53,7 +53,8 @@ def _scan_trees(
     while offset < len(text):
         if text[offset] <= SPACE or read_key(text, offset, offset + 3) == _BOM:
             if text[offset] == NEWLINE:
-                line, line_start = line + 1, offset + 1
+                line = line + 1
+                line_start = offset + 1
             offset += 1 if text[offset] <= SPACE else 3
             continue
         checkpoint = (line_start if line_start >= 0 else offset, line, count, size, id_size)
@@ -73,32 +74,38 @@ def _scan_trees(
                 0 <= column <= indent + 1 and (is_phrase or column == 0)
             )
             if starts_group or count == 0 or count - group[2] >= _MAX_FRAGMENTS:
-                group, indent = checkpoint, max(column, 0)
+                group = checkpoint
+                indent = max(column, 0)
             if status == scan.SENTENCE:
                 status, size, id_size = write_tree(text, nodes, node_count, icepahc, records, size, ids, id_size)
         elif text[offset] == _CLOSE:
-            status, end = scan.STRAY_CLOSE, offset + 1
+            status = scan.STRAY_CLOSE
+            end = offset + 1
             if count:
                 _, first, count, size, id_size = group
                 if items[count, scan.STATUS] > scan.NO_WORDS:  # the earlier error is the cause
-                    status, error_line, found = (
-                        items[count, scan.STATUS],
-                        items[count, scan.LINE],
-                        items[count, scan.FOUND],
-                    )
+                    status = items[count, scan.STATUS]
+                    error_line = items[count, scan.LINE]
+                    found = items[count, scan.FOUND]
         else:
             end, line_count = skip_markup(text, offset, column >= 0)
             if end < 0 and not final:
                 return group if defer_last else checkpoint
             if end > offset:
-                offset, line, line_start = end, line + line_count, end
+                offset = end
+                line = line + line_count
+                line_start = end
                 continue
             is_unparsed = (read_key(text, offset, offset + 7), read_key(text, offset + 7, offset + 14)) == _UNPARSED
-            status, end = scan.NO_WORDS if is_unparsed else scan.STRAY_TEXT, find_line_end(text, offset)
+            status = scan.NO_WORDS if is_unparsed else scan.STRAY_TEXT
+            end = find_line_end(text, offset)
             group = checkpoint
         write_item(items, count, status, first, line, error_line, found, 0)
-        count, size, id_size = count + 1, write_byte(records, size, 0), write_byte(ids, id_size, 0)
-        offset, line_start = end, end if text[end - 1] == NEWLINE else -1
+        count = count + 1
+        size = write_byte(records, size, 0)
+        id_size = write_byte(ids, id_size, 0)
+        offset = end
+        line_start = end if text[end - 1] == NEWLINE else -1
     return group if defer_last and count else (offset, line, count, size, id_size)
 
 
@@ -114,58 +121,82 @@ def _read_tree(text: Any, offset: int, line: int, column: int, final: bool, node
     Return the status, the offset and line at which to resume, the node count, and an error's line and offset (for a
     sentence, its line and depth).
     """
-    first, error, error_line, error_offset = line, scan.SENTENCE, line, 0
+    first = line
+    error = scan.SENTENCE
+    error_line = line
+    error_offset = 0
     count = node = depth = max_depth = token_count = 0
-    last, line_start = _AFTER_CLOSE, -1
+    last = _AFTER_CLOSE
+    line_start = -1
     opened = opened_line = indent = -1  # the latest bracket's line, if it starts that line
     restart = restart_line = -1  # where the next tree starts, if this one is never closed
     while offset < len(text):
-        byte, token_error, start = text[offset], scan.SENTENCE, offset
+        byte = text[offset]
+        token_error = scan.SENTENCE
+        start = offset
         offset += 1
         if byte == NEWLINE:
-            line, line_start = line + 1, offset
+            line = line + 1
+            line_start = offset
             continue
         if byte <= SPACE:
             continue
         if byte == OPEN:
             if last == _AFTER_WORD:
-                token_error, start = scan.UNTAGGED, nodes[node, WORD]
+                token_error = scan.UNTAGGED
+                start = nodes[node, WORD]
             elif last != _AFTER_CLOSE and opened >= 0 and token_count:
                 wrapped = _is_wrapper_label(nodes[0, KEY])
                 if wrapped and nodes[node, KEY] == nodes[0, KEY] and indent <= column + 1:
                     if restart < 0:
-                        restart, restart_line = opened, opened_line
+                        restart = opened
+                        restart_line = opened_line
                     break
                 if restart < 0 and indent <= column and (depth == 2 or not wrapped):
-                    restart, restart_line = opened, opened_line
-            opened, opened_line, indent = line_start, line, start - line_start
-            node, count, depth, last = min(count, MAX_BRACKETS), count + 1, depth + 1, _AFTER_OPEN
+                    restart = opened
+                    restart_line = opened_line
+            opened = line_start
+            opened_line = line
+            indent = start - line_start
+            node = min(count, MAX_BRACKETS)
+            count = count + 1
+            depth = depth + 1
+            last = _AFTER_OPEN
             max_depth = max(max_depth, depth)
-            nodes[node, KEY], nodes[node, DEPTH] = UNLABELLED, depth
+            nodes[node, KEY] = UNLABELLED
+            nodes[node, DEPTH] = depth
             nodes[node, LABEL] = nodes[node, LABEL_END] = nodes[node, WORD] = nodes[node, WORD_END] = 0
         elif byte == _CLOSE:
             if last <= _AFTER_LABEL:
                 token_error = scan.EMPTY_BRACKET
-            depth, last = depth - 1, _AFTER_CLOSE
+            depth = depth - 1
+            last = _AFTER_CLOSE
         else:
             while text[offset] > SPACE and text[offset] != OPEN and text[offset] != _CLOSE:
                 offset += 1
             if offset - start > MAX_WORD_BYTES:
                 token_error = scan.LONG_WORD
             if last == _AFTER_OPEN:
-                nodes[node, LABEL], nodes[node, LABEL_END] = start, offset
-                nodes[node, KEY], last = read_key(text, start, offset), _AFTER_LABEL
+                nodes[node, LABEL] = start
+                nodes[node, LABEL_END] = offset
+                nodes[node, KEY] = read_key(text, start, offset)
+                last = _AFTER_LABEL
             elif last == _AFTER_LABEL:
-                nodes[node, WORD], nodes[node, WORD_END] = start, offset
-                token_count, last = token_count + 1, _AFTER_WORD
+                nodes[node, WORD] = start
+                nodes[node, WORD_END] = offset
+                token_count = token_count + 1
+                last = _AFTER_WORD
             else:
                 token_error = scan.UNTAGGED
         line_start = -1
         if token_error and not error:
-            error, error_line, error_offset = token_error, line, start
+            error = token_error
+            error_line = line
+            error_offset = start
         if depth == 0:
             if max_depth > MAX_DEPTH or count > MAX_BRACKETS:
-                error, error_line = scan.TOO_DEEP if max_depth > MAX_DEPTH else scan.TOO_MANY_BRACKETS, first
+                error = scan.TOO_DEEP if max_depth > MAX_DEPTH else scan.TOO_MANY_BRACKETS
+                error_line = first
             elif token_count == 0 and error == scan.EMPTY_BRACKET:
                 error = scan.NO_WORDS
             return error, offset, line, count, error_line, error_offset if error else max_depth
@@ -175,7 +206,9 @@ def _read_tree(text: Any, offset: int, line: int, column: int, final: bool, node
         if not final:
             return scan.UNFINISHED, offset, line, count, first, 0
     if restart >= 0:
-        offset, line = restart, restart_line
+        offset = restart
+        line = restart_line
     if error != scan.EMPTY_BRACKET or error_line >= line:
-        error, error_line = scan.TOO_DEEP if max_depth > MAX_DEPTH and restart < 0 else scan.UNCLOSED, first
+        error = scan.TOO_DEEP if max_depth > MAX_DEPTH and restart < 0 else scan.UNCLOSED
+        error_line = first
     return error, offset, line, count, error_line, 0

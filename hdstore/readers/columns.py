@@ -99,8 +99,11 @@ def _scan_sentences(
                 record_size = write_byte(records, done[3] if status else record_size - 1, 0)
                 annotation_size = write_byte(annotations, annotation_size - 1 if is_annotated else done[5], 0)
                 comment_size = write_byte(comments, comment_size - has_comments, 0)
-                count, id_size = count + 1, write_byte(ids, id_size, 0)
-            offset, is_annotated, has_directive = start + 1, False, False
+                count = count + 1
+                id_size = write_byte(ids, id_size, 0)
+            offset = start + 1
+            is_annotated = False
+            has_directive = False
             row_count = token_count = status = range_first = range_last = 0
             done = (min(offset, len(text)), line + 1, count, record_size, id_size, annotation_size, comment_size)
             line += 1
@@ -121,29 +124,37 @@ def _scan_sentences(
                 status, found, expected = check_row(text, layout, separators, column_count, spans, token_count + 1)
                 error_line = line
             if status == scan.NO_WORDS:  # a multiword range or an empty node
-                status, is_comment, start = scan.SENTENCE, True, offset
+                status = scan.SENTENCE
+                is_comment = True
+                start = offset
                 if found == token_count + 1 and expected > found > range_last and _has_value(text, spans, FORM):
-                    range_first, range_last = found, expected
-                    range_start, range_end = spans[START + FORM], spans[END + FORM]
+                    range_first = found
+                    range_last = expected
+                    range_start = spans[START + FORM]
+                    range_end = spans[END + FORM]
             elif not status:
                 token_count += 1
-                words[token_count, HEAD_ID], words[token_count, ROW_LINE] = found, line
+                words[token_count, HEAD_ID] = found
+                words[token_count, ROW_LINE] = line
                 for field in range(FEATS):
                     record_size = write_field(records, record_size, text, spans[START + field], spans[END + field])
                 record_size = write_byte(records, write_number(records, record_size, found), NEWLINE)
                 if token_count == range_first:
-                    spans[START + MULTIWORD], spans[END + MULTIWORD] = range_start, range_end
+                    spans[START + MULTIWORD] = range_start
+                    spans[END + MULTIWORD] = range_end
                 for field in range(FEATS, HEAD):
                     is_annotated |= _has_value(text, spans, field)
                     if field == MULTIWORD and range_first < token_count <= range_last:
                         annotation_size = write_byte(annotations, annotation_size, TAB)
                     else:
-                        field_start, field_end = spans[START + field], spans[END + field]
+                        field_start = spans[START + field]
+                        field_end = spans[END + field]
                         annotation_size = write_field(annotations, annotation_size, text, field_start, field_end)
                 write_byte(annotations, annotation_size - 1, NEWLINE)
         if is_comment:
             comment_size = write_span(comments, comment_size, text, start, end + 1)
-        offset, line = end + 1, line + 1
+        offset = end + 1
+        line = line + 1
     return done
 
 

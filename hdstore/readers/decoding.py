@@ -64,10 +64,14 @@ def check_encoding(encoding: str) -> None:
 def read_chunks(read: Callable[[int], bytes], name: str, encoding: str = "utf-8") -> Iterator[Chunk]:
     """Yield whole lines, without byte-order marks and with every line break as LF."""
     decoder = None if _is_utf8(encoding) else codecs.getincrementaldecoder(encoding)("surrogateescape")
-    rest, line, has_ended, has_valid_multibyte = b"", 1, False, False
+    rest = b""
+    line = 1
+    has_ended = False
+    has_valid_multibyte = False
     while not has_ended:
         data = read(READ_BYTES)
-        has_ended, has_more = not data, len(data) == READ_BYTES
+        has_ended = not data
+        has_more = len(data) == READ_BYTES
         if decoder:
             try:
                 data = decoder.decode(data, has_ended).encode(errors="surrogatepass")
@@ -115,7 +119,8 @@ def _validate_lines(
     except UnicodeDecodeError:
         pass
     decoded = text.decode(errors="surrogateescape" if _is_utf8(encoding) else "surrogatepass")
-    invalid, valid_count = [], 0
+    invalid = []
+    valid_count = 0
     for number, content in enumerate(decoded.split("\n"), line):
         if match := _INVALID_CHARACTER.search(content):
             invalid.append((number, ord(match[0]) & 0xFF))

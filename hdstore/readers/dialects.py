@@ -31,7 +31,9 @@ UNLABELLED = pack_key(b"")
 OPEN, _STAR, _SLASH, _BACKSLASH, _DOLLAR, _LESS, _GREATER, _SEMICOLON, _PERCENT = b"(*/\\$<>;%"
 _NONE, _ID, _CODE, _PERIOD, _CD, _NUM, _SYM = map(pack_key, (b"-NONE-", b"ID", b"CODE", b".", b"CD", b"NUM", b"SYM"))
 _DISFLUENCY = pack_key(b"-DFL-")  # Switchboard's E_S, N_S and repair brackets
-_MATRIX_CLAUSE, _BANNER, _METADATA = pack_key(b"IP-MAT"), pack_key(b"*x*"), pack_key(b"METADAT")
+_MATRIX_CLAUSE = pack_key(b"IP-MAT")
+_BANNER = pack_key(b"*x*")
+_METADATA = pack_key(b"METADAT")
 _NOTE, _END_NOTE, _QUOTE, _END_QUOTE, _SLASHES = map(pack_key, (b"/*", b"*/", b"/~*", b"*~/", b"//"))
 _ESCAPES = tuple(map(pack_key, (b"-LRB-", b"-RRB-", b"-LCB-", b"-RCB-", b"-LSB-", b"-RSB-")))
 _BRACKETS = tuple(b"(){}[]")
@@ -75,13 +77,17 @@ def write_tree(
 ) -> tuple[int, int, int]:
     """Write a tree's record, without traces and the phrases that they empty; return the status and new sizes."""
     historical = icepahc or _is_historical(text, nodes, count)
-    start, id_start, token_count, hidden_below = size, id_size, 0, count
+    start = size
+    id_start = id_size
+    token_count = 0
+    hidden_below = count
     written_count = open_count = 0  # of the phrases above the last token
     for node in range(count):
         depth = nodes[node, DEPTH]
         if depth > hidden_below:
             continue
-        hidden_below, open_count = count, min(open_count, depth - 1)
+        hidden_below = count
+        open_count = min(open_count, depth - 1)
         nodes[depth, STACK] = node
         if nodes[node, KEY] in (_NONE, _DISFLUENCY) or (historical and _is_annotation(text, nodes, node)):
             hidden_below = depth
@@ -97,7 +103,9 @@ def write_tree(
                     records, write_byte(records, size, OPEN), text, nodes[phrase, LABEL], nodes[phrase, LABEL_END]
                 )
             size = write_byte(records, size, TAB)
-            token_count, written_count, open_count = token_count + 1, depth - 1, depth - 1
+            token_count = token_count + 1
+            written_count = depth - 1
+            open_count = depth - 1
     if token_count == 0 or token_count > MAX_TOKENS:
         return scan.TOO_LONG if token_count else scan.NO_WORDS, start, id_size
     return scan.SENTENCE, write_number(records, size, written_count), id_size
@@ -120,7 +128,9 @@ def _is_historical(text: Any, nodes: Any, count: int) -> bool:
 @checked_kernel
 def _is_annotation(text: Any, nodes: Any, node: int) -> bool:
     """Whether a node of a historical tree is a note or an empty category, which there have no -NONE-."""
-    label, word, end = nodes[node, LABEL], nodes[node, WORD], nodes[node, WORD_END]
+    label = nodes[node, LABEL]
+    word = nodes[node, WORD]
+    end = nodes[node, WORD_END]
     if nodes[node, KEY] == _CODE or (nodes[node, KEY] == _ID and nodes[node, DEPTH] == 2):
         return True
     if not end:
@@ -136,7 +146,8 @@ def _is_annotation(text: Any, nodes: Any, node: int) -> bool:
 
 @checked_kernel
 def _write_token(text: Any, nodes: Any, node: int, icepahc: bool, records: Any, size: int) -> int:
-    start, end = nodes[node, WORD], nodes[node, WORD_END]
+    start = nodes[node, WORD]
+    end = nodes[node, WORD_END]
     lemma = lemma_end = end
     if icepahc:
         end = _find_lemma_hyphen(text, start, end)
@@ -180,6 +191,8 @@ def _write_unescaped(text: Any, offset: int, end: int, records: Any, size: int) 
             escape = read_key(text, offset, offset + 5)
             for index in range(len(_ESCAPES)):
                 if escape == _ESCAPES[index]:
-                    offset, byte = offset + 4, _BRACKETS[index]
-        offset, size = offset + 1, write_byte(records, size, byte)
+                    offset = offset + 4
+                    byte = _BRACKETS[index]
+        offset = offset + 1
+        size = write_byte(records, size, byte)
     return size

@@ -24,7 +24,9 @@ class DocumentTracker:
 
     def pop_document(self) -> dict[str, str] | None:
         """Return the metadata of the document that starts at the current sentence, if one does."""
-        metadata, self._pending, self._pending_has_newdoc = self._pending, None, False
+        metadata = self._pending
+        self._pending = None
+        self._pending_has_newdoc = False
         if metadata is not None:
             self._current = metadata
         return metadata

@@ -32,11 +32,14 @@ class ItemFilter:
     def __init__(self, name: str, error_log: ErrorLog, may_be_withheld: bool) -> None:
         self.invalid_lines: deque[InvalidLine] = deque()  # not yet reported
         self.columns: tuple[str, ...] = ()  # empty for bracketed trees
-        self._name, self._error_log, self._may_be_withheld = name, error_log, may_be_withheld
+        self._name = name
+        self._error_log = error_log
+        self._may_be_withheld = may_be_withheld
         self._last_invalid_line = 0  # it invalidates every tree that includes it
         self._documents = DocumentTracker()
         self._detached_comments = bytearray()  # they belong to the next sentence
-        self._has_text, self._first_withheld_line = False, 0
+        self._has_text = False
+        self._first_withheld_line = 0
 
     def filter_batch(self, batch: SentenceBatch, items: np.ndarray, text: bytes) -> Iterator[SentenceBatch]:
         """Yield the valid sentences of `batch`, which has an entry for each item, with their documents."""
@@ -56,7 +59,9 @@ class ItemFilter:
                 if self._check_item(item, batch, index, text):
                     comments = (bytes(self._detached_comments) + batch.comments[index]).removesuffix(b"\n")
                     self._detached_comments.clear()
-                    record, line, id = batch.records[index], batch.lines[index], batch.ids[index]
+                    record = batch.records[index]
+                    line = batch.lines[index]
+                    id = batch.ids[index]
                     valid.append(record, line, id, batch.annotations[index], comments)
                     self._mark_document(valid, len(valid) - 1)
         except ParseError:

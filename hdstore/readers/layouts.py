@@ -38,9 +38,11 @@ def _check_layout(head: Chunk, name: str) -> None:
     if not rows:
         return
     if len(words) >= 7 and words[1].isdigit() and words[2].isdigit() and b"*" in words[5]:
-        layout, remedy = "CoNLL-2012 (OntoNotes columns)", "import the corpus's .parse files instead"
+        layout = "CoNLL-2012 (OntoNotes columns)"
+        remedy = "import the corpus's .parse files instead"
     elif all(len(row) >= 12 and (row[8].isdigit() or row[9].isdigit()) for row in rows):
-        layout, remedy = "CoNLL-2008 or CoNLL-2009", "convert it to CoNLL-U, or name its columns with # global.columns"
+        layout = "CoNLL-2008 or CoNLL-2009"
+        remedy = "convert it to CoNLL-U, or name its columns with # global.columns"
     elif all(len(row) == 7 and row[0].isdigit() for row in rows):
         layout = "CoreNLP's seven columns"
         remedy = "write CoNLL-U instead, or start the file with # global.columns = ID FORM LEMMA XPOS NER HEAD DEPREL"

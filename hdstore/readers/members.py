@@ -28,8 +28,11 @@ class Member:
     """A file, or one member of an archive. It can be read once, and only before the next member is requested."""
 
     def __init__(self, name: str, format: Format, chunks: Iterator[Chunk], options: ReadOptions) -> None:
-        self.name, self.format, self.error_log = name, format, ErrorLog(options.skip_bad)
-        self._chunks, self._options = chunks, options
+        self.name = name
+        self.format = format
+        self.error_log = ErrorLog(options.skip_bad)
+        self._chunks = chunks
+        self._options = options
 
     def iter_batches(self, map_function: Callable[..., Iterable[Any]] = map) -> Iterator[SentenceBatch]:
         """Yield non-empty batches; the first starts a document. `map_function` runs the tasks that parse raw text."""

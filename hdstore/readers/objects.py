@@ -43,8 +43,12 @@ def read_objects(
         objects = [objects]
     if not isinstance(objects, Iterable):
         raise _make_type_error(objects)
-    named_format, error_log = formats.parse_format_name(format), error_log or ErrorLog()
-    output, output_size, line, metadata = SentenceBatch("constituency"), 0, 0, dict[str, str]()
+    named_format = formats.parse_format_name(format)
+    error_log = error_log or ErrorLog()
+    output = SentenceBatch("constituency")
+    output_size = 0
+    line = 0
+    metadata = dict[str, str]()
     for number, item in enumerate(objects, 1):
         line_offset = line if isinstance(item, str) else 0
         for batch in _read_object(item, f"{name}, item {number}", named_format, error_log):
@@ -57,7 +61,8 @@ def read_objects(
                 is_full = len(output) >= _MAX_BATCH_SENTENCES or output_size >= MAX_BATCH_BYTES
                 if is_full or output.scheme != batch.scheme:
                     yield from [output] if output else []
-                    output, output_size = SentenceBatch(batch.scheme), 0
+                    output = SentenceBatch(batch.scheme)
+                    output_size = 0
                 if index in batch.documents:
                     metadata = output.documents[len(output)] = batch.documents[index]
                 line = max(line + 1, line_offset + batch.lines[index])
@@ -108,7 +113,8 @@ def _read_object(item: Any, name: str, format: Format | None, error_log: ErrorLo
         if len(item) and not doc.has_annotation("DEP"):
             raise ArgumentError(f"{name}: the spaCy Doc has no dependency parse; use a pipeline with a parser")
         for sentence in item.sents if len(item) else ():
-            start, end = max(sentence.start, item[0].i), min(sentence.end, item[-1].i + 1)
+            start = max(sentence.start, item[0].i)
+            end = min(sentence.end, item[-1].i + 1)
             yield from _read_string(format_conllu(doc[start:end]), name, "conllu", error_log)
     else:
         raise _make_type_error(item)
@@ -145,7 +151,8 @@ def _is_spacy_object(item: Any) -> bool:
 
 
 def _format_brackets(tree: Any) -> str:
-    parts, stack = [], [tree]
+    parts = []
+    stack = [tree]
     while stack:
         node = stack.pop()
         if node is None:

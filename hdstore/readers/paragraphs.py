@@ -13,7 +13,8 @@ from hdstore.readers import scanning as scan
 from hdstore.readers.error_log import ErrorLog
 
 # A paragraph is cut at the first sentence end past the soft limit, and at any word past the hard limit.
-_SOFT_LENGTH_LIMIT, _HARD_LENGTH_LIMIT = 5_000, 9_000
+_SOFT_LENGTH_LIMIT = 5_000
+_HARD_LENGTH_LIMIT = 9_000
 _SENTENCE_END = re.compile(r"[.!?。！？][\"'”’)]*$")
 _WORD = re.compile(r"[^\s。！？]+[。！？]*|[。！？]+")
 _SOFT_HYPHEN = "\xad"
@@ -36,11 +37,13 @@ def iter_paragraphs(
     lines: Iterable[tuple[int, str]], name: str, error_log: ErrorLog, paragraph_per_line: bool
 ) -> Iterator[Paragraph]:
     """Join numbered lines up to each blank one."""
-    paragraph, has_soft_hyphen = Paragraph(), False
+    paragraph = Paragraph()
+    has_soft_hyphen = False
     for number, written in lines:
         line = written.translate(_REPLACEMENTS).strip()
         is_joined = has_soft_hyphen or _JOINING_LINE_END.search(paragraph.text[-2:]) or _JOINING_LINE_START.match(line)
-        has_soft_hyphen, end = written.rstrip().endswith(_SOFT_HYPHEN), 0 if is_joined else -1
+        has_soft_hyphen = written.rstrip().endswith(_SOFT_HYPHEN)
+        end = 0 if is_joined else -1
         for match in _WORD.finditer(line):
             word = match[0]
             if len(word.encode()) > MAX_WORD_BYTES:
@@ -50,7 +53,8 @@ def iter_paragraphs(
             if paragraph.lines[-1:] != [number]:
                 paragraph.offsets.append(len(paragraph.text))
                 paragraph.lines.append(number)
-            paragraph.text, end = paragraph.text + word, match.end()
+            paragraph.text = paragraph.text + word
+            end = match.end()
             if len(paragraph.text) > (_SOFT_LENGTH_LIMIT if _SENTENCE_END.search(word) else _HARD_LENGTH_LIMIT):
                 yield paragraph
                 paragraph = Paragraph()

@@ -39,8 +39,11 @@ def parse_chunks(
 
 class _Parser:
     def __init__(self, format: Format, name: str, item_filter: ItemFilter) -> None:
-        self._format, self._name, self._filter = format, name, item_filter
-        self._text, self._line = b"", 1  # read but not yet parsed
+        self._format = format
+        self._name = name
+        self._filter = item_filter
+        self._text = b""  # read but not yet parsed
+        self._line = 1
         self._rescan_size = 0  # an unfinished sentence is scanned again once the text has doubled
         self._tag_converter: TagConverter | None = None
 
@@ -76,7 +79,8 @@ class _Parser:
 
     def _scan_text(self, final: bool, defer_last: bool) -> tuple[SentenceBatch, np.ndarray, int]:
         """Return a batch with an entry for each item, the items, and the number of bytes consumed."""
-        text, columns = np.frombuffer(self._text, np.uint8), self._filter.columns
+        text = np.frombuffer(self._text, np.uint8)
+        columns = self._filter.columns
         items = np.empty((min(len(text) + 1, _MAX_ITEMS_PER_SCAN), scan.ITEM_COLUMNS), np.int64)
         buffers = list(np.empty((4, scan.OUTPUT_FACTOR * len(text) + 16), np.uint8))
         if columns:
@@ -97,7 +101,8 @@ def _split_values(buffer: np.ndarray, count: int) -> list[bytes]:
     """Split `count` NUL-terminated values. `bytes.split` takes several times as long on long values."""
     if len(buffer) == count:
         return [b""] * count
-    data, ends = buffer.tobytes(), (buffer == 0).nonzero()[0].tolist()
+    data = buffer.tobytes()
+    ends = (buffer == 0).nonzero()[0].tolist()
     return [data[previous + 1 : end] for previous, end in itertools.pairwise([-1, *ends])]
 
 

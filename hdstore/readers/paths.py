@@ -73,7 +73,8 @@ def _walk_directory(directory: Path, visited: set[str]) -> Iterator[InputFile | 
     with translate_read_errors(_escape_path(directory)), os.scandir(directory) as iterator:
         entries = sorted(iterator, key=lambda entry: os.fsencode(entry.name))
     for entry in entries:
-        name, is_directory = _escape_path(entry.path), entry.is_dir()
+        name = _escape_path(entry.path)
+        is_directory = entry.is_dir()
         if reason := get_exclusion_reason(entry.name):
             yield Skipped(name, reason)
         elif ".sqlite" in os.path.splitext(name)[1] or (is_directory and Path(entry, "catalog.sqlite").exists()):

@@ -24,9 +24,11 @@ def _load_pipeline(name: str) -> Any:
         pipeline = spacy.load(name, exclude=["ner"])
     except Exception as error:  # loading runs the pipeline's own code, and parses its configuration and weights
         reason = " ".join(str(error).split()) or type(error).__name__
-        code, hint = "pipeline_error", None
+        code = "pipeline_error"
+        hint = None
         if "[E050]" in reason or "[E941]" in reason:
-            code, hint = "pipeline_not_found", "install it (python -m spacy download en_core_web_sm)"
+            code = "pipeline_not_found"
+            hint = "install it (python -m spacy download en_core_web_sm)"
         raise ArgumentError(f"cannot load the spaCy pipeline {name!r}: {reason}", code, hint, pipeline=name) from error
     if not any("token.dep" in pipeline.get_pipe_meta(pipe).assigns for pipe in pipeline.pipe_names):
         raise ArgumentError(f"the spaCy pipeline {name!r} has no dependency parser", "pipeline_error", pipeline=name)
@@ -51,7 +53,8 @@ def run_pipeline(name: str, texts: Iterable[str], split_sentences: bool = True) 
 
 def format_conllu(span: Any) -> str:
     """Format a spaCy `Span` without its whitespace tokens. A word attaches to its nearest remaining ancestor."""
-    doc, tokens = span.doc, [token for token in span if not token.is_space]
+    doc = span.doc
+    tokens = [token for token in span if not token.is_space]
     word_ids = {token.i: word_id for word_id, token in enumerate(tokens, 1)}
     rows = []
     for token in tokens:

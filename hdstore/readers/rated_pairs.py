@@ -24,7 +24,8 @@ def list_rating_candidates(table: WordTable) -> list[Column]:
 
 def parse_rated_pairs(table: WordTable) -> tuple[list[tuple[str, str, float]], str]:
     """Return the pairs with their ratings, and a description of the rating column."""
-    word_columns, rating_columns = table.select_word_columns(2), _select_rating_columns(list_rating_candidates(table))
+    word_columns = table.select_word_columns(2)
+    rating_columns = _select_rating_columns(list_rating_candidates(table))
     pairs = []
     for row in table.rows:
         words = [row.get_cell(column.index) for column in word_columns]

@@ -61,7 +61,8 @@ def _parse_paragraphs(
 ) -> tuple[SentenceBatch, list[ParseError]]:
     assert options.parse
     docs = run_pipeline(options.parse, [paragraph.text for paragraph in paragraphs], not options.sentence_per_line)
-    batch, errors = SentenceBatch("dependency"), []
+    batch = SentenceBatch("dependency")
+    errors = []
     for paragraph, doc in zip(paragraphs, docs, strict=True):
         if paragraph.document is not None:
             batch.documents[len(batch)] = paragraph.document

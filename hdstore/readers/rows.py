@@ -14,7 +14,8 @@ from hdstore.readers.scanning import DOT, HYPHEN, NEWLINE, NINE, SPACE, TAB, UND
 FIELDS = ("FORM", "LEMMA", "UPOS", "XPOS", "DEPREL", "FEATS", "", "DEPS", "MISC", "HEAD", "ID")
 FORM, LEMMA, FEATS, MULTIWORD, HEAD, ID = map(FIELDS.index, ("FORM", "LEMMA", "FEATS", "", "HEAD", "ID"))
 _FIELD_COUNT = len(FIELDS)
-START, END = 0, _FIELD_COUNT  # field f spans the text from spans[START + f] to spans[END + f]
+START = 0  # field f spans the text from spans[START + f] to spans[END + f]
+END = _FIELD_COUNT
 HEAD_ID, ROW_LINE, _DEPTH = range(3)  # the columns of `words`
 
 
@@ -24,7 +25,8 @@ def split_row(text: Any, offset: int, separators: Any) -> tuple[int, int]:
 
     Return the offset of the line break, and the column count without any blank columns past the expected ones.
     """
-    overflow, column = len(separators) - 1, 1
+    overflow = len(separators) - 1
+    column = 1
     separators[0] = offset - 1
     while True:  # no branch depends on a tab, since field lengths are unpredictable
         byte = text[to_unsigned(offset)]
@@ -54,7 +56,8 @@ def check_row(
     for field in range(_FIELD_COUNT):
         start = end = 0
         if layout[field] >= 0:
-            start, end = separators[to_unsigned(layout[field])] + 1, separators[to_unsigned(layout[field] + 1)]
+            start = separators[to_unsigned(layout[field])] + 1
+            end = separators[to_unsigned(layout[field] + 1)]
         if end - start > MAX_WORD_BYTES and not FEATS <= field < HEAD:
             return scan.LONG_WORD, 0, 0
         if field > LEMMA:  # forms and lemmas are literal
@@ -62,9 +65,11 @@ def check_row(
                 start += 1
             while start < end and text[to_unsigned(end - 1)] == SPACE:
                 end -= 1
-        spans[START + field], spans[END + field] = start, end
+        spans[START + field] = start
+        spans[END + field] = end
     if layout[ID] >= 0:
-        start, end = spans[START + ID], spans[END + ID]
+        start = spans[START + ID]
+        end = spans[END + ID]
         number, stop = _parse_number(text, start, end)
         if number < 0 or stop < end:
             if number >= 0 and (text[stop] == HYPHEN or text[stop] == DOT):
@@ -78,7 +83,8 @@ def check_row(
         return scan.TOO_LONG, 0, 0
     if spans[START + FORM] == spans[END + FORM]:
         return scan.EMPTY_FORM, 0, 0
-    start, end = spans[START + HEAD], spans[END + HEAD]
+    start = spans[START + HEAD]
+    end = spans[END + HEAD]
     head, stop = _parse_number(text, start, end)
     if head < 0 or stop < end:
         return scan.NO_HEAD if end - start == 1 and text[start] == UNDERSCORE else scan.BAD_HEAD, start, 0
@@ -88,7 +94,8 @@ def check_row(
 @kernel
 def _parse_number(text: Any, start: int, end: int) -> tuple[int, int]:
     """Return the value of up to nine leading digits, or -1 if there is none, and the offset after them."""
-    number, offset = 0, start
+    number = 0
+    offset = start
     while offset < min(end, start + 9) and ZERO <= text[to_unsigned(offset)] <= NINE:
         number = 10 * number + text[to_unsigned(offset)] - ZERO
         offset += 1
@@ -106,13 +113,16 @@ def check_heads(words: Any, token_count: int, first_line: int) -> tuple[int, int
         words[word, _DEPTH] = -1
     words[0, _DEPTH] = max_depth = 0
     for word in range(1, token_count + 1):
-        node, step_count = word, 0
+        node = word
+        step_count = 0
         while words[node, _DEPTH] < 0:
-            node, step_count = words[node, HEAD_ID], step_count + 1
+            node = words[node, HEAD_ID]
+            step_count = step_count + 1
             if step_count > token_count:
                 return scan.CYCLE, words[node, ROW_LINE], node, 0
         depth = words[node, _DEPTH] + step_count
-        max_depth, node = max(max_depth, depth), word
+        max_depth = max(max_depth, depth)
+        node = word
         for step in range(step_count):
             words[node, _DEPTH] = depth - step
             node = words[node, HEAD_ID]

@@ -103,7 +103,8 @@ def write_byte(output: Any, size: int, byte: int) -> int:
 @kernel
 def write_span(output: Any, size: int, text: Any, start: int, end: int) -> int:
     while start < end and text[to_unsigned(start)]:  # never NUL; the test keeps LLVM from vectorizing a short loop
-        size, start = write_byte(output, size, text[to_unsigned(start)]), start + 1
+        size = write_byte(output, size, text[to_unsigned(start)])
+        start = start + 1
     return size
 
 
@@ -129,6 +130,10 @@ def write_number(output: Any, size: int, number: int) -> int:
 def write_item(
     items: Any, index: int, status: int, first: int, last: int, line: int, found: int, expected: int
 ) -> None:
-    items[index, STATUS], items[index, FIRST_LINE], items[index, LAST_LINE] = status, first, last
-    items[index, LINE], items[index, FOUND], items[index, EXPECTED] = line, found, expected
+    items[index, STATUS] = status
+    items[index, FIRST_LINE] = first
+    items[index, LAST_LINE] = last
+    items[index, LINE] = line
+    items[index, FOUND] = found
+    items[index, EXPECTED] = expected
     items[index, HAS_DIRECTIVE] = False

@@ -31,7 +31,8 @@ class LookaheadStream(io.BufferedIOBase):
             if not data:
                 break
             self.head += data
-        self._unread, self._live = self.head, live
+        self._unread = self.head
+        self._live = live
 
     def readable(self) -> bool:
         return True
@@ -39,7 +40,8 @@ class LookaheadStream(io.BufferedIOBase):
     def read(self, size: int | None = -1) -> bytes:
         if size is None or size < 0:
             return b"".join(iter(lambda: self.read(1 << 20), b""))
-        data, self._unread = self._unread[:size], self._unread[size:]
+        data = self._unread[:size]
+        self._unread = self._unread[size:]
         if len(data) == size or (data and self._live):
             return data
         return data + self._read(size - len(data))
@@ -51,8 +53,11 @@ class _ZstdReader(io.RawIOBase):
     def __init__(self, stream: IO[bytes]) -> None:
         import zstandard
 
-        self._stream, self._decompressor, self._error_type = stream, zstandard.ZstdDecompressor(), zstandard.ZstdError
-        self._frame, self._output = self._decompressor.decompressobj(), memoryview(b"")
+        self._stream = stream
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._error_type = zstandard.ZstdError
+        self._frame = self._decompressor.decompressobj()
+        self._output = memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -71,7 +76,8 @@ class _ZstdReader(io.RawIOBase):
             except self._error_type as error:
                 raise OSError(str(error)) from None
         size = min(len(buffer), len(self._output))
-        buffer[:size], self._output = self._output[:size], self._output[size:]
+        buffer[:size] = self._output[:size]
+        self._output = self._output[size:]
         return size
 
 

@@ -67,7 +67,8 @@ def read_text_file(path: PathLike, encoding: str) -> TextFile:
 
 def iter_text_files(path: PathLike, encoding: str) -> Iterator[TextFile]:
     """Yield a file, or each member of an archive. The path - is standard input."""
-    expanded_path, name = check_path(path), os.fsdecode(path)
+    expanded_path = check_path(path)
+    name = os.fsdecode(path)
     check_encoding(encoding)
     if name == "-" and sys.stdin is None:
         raise FileError("standard input is closed")
@@ -131,7 +132,8 @@ def _iter_line_rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 def _iter_csv_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
     terminated_lines = (line.rstrip(" ") + "\n" for line in lines)
-    reader, line = csv.reader(terminated_lines, delimiter=delimiter, skipinitialspace=True, strict=True), 1
+    reader = csv.reader(terminated_lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
     try:
         for cells in reader:
             yield Row(line, [cell.strip() for cell in cells])

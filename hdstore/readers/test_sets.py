@@ -99,7 +99,8 @@ def _iter_entries(table: WordTable, word_count: int) -> Iterator[tuple[str, list
     """Yield each row's section and words."""
     columns = table.select_word_columns(word_count)
     section_columns = [column for column in table.text_columns if column.is_category and column not in columns]
-    section_lines, section_names = [0, *table.section_lines], ["", *table.section_lines.values()]
+    section_lines = [0, *table.section_lines]
+    section_names = ["", *table.section_lines.values()]
     for row in table.rows:
         words = [row.get_cell(column.index) for column in columns]
         if not any(words) and len(table.columns) > len(columns):  # only a row index or a note

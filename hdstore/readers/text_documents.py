@@ -48,8 +48,10 @@ def iter_text_documents(
     chunks: Iterator[Chunk], name: str, text_field: str | None, error_log: ErrorLog
 ) -> Iterator[TextDocument]:
     head = next(chunks)
-    sample, lines = head.text[:_SAMPLE_BYTES].decode(errors="ignore"), _iter_lines(head, chunks, name)
-    field, delimiter = text_field or DEFAULT_TEXT_FIELD, detect_delimiter(sample.split("\n"))
+    sample = head.text[:_SAMPLE_BYTES].decode(errors="ignore")
+    lines = _iter_lines(head, chunks, name)
+    field = text_field or DEFAULT_TEXT_FIELD
+    delimiter = detect_delimiter(sample.split("\n"))
     records: Iterable[_Record]
     has_json_lines_suffix = get_suffix(name) in (".jsonl", ".ndjson")
     if _JSON_LINES_START.match(head.text) or (has_json_lines_suffix and not sample.lstrip().startswith("[")):
@@ -105,9 +107,12 @@ def _iter_ebook_lines(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, s
     is_inside = is_marker_open = False
     for number, line in lines:
         if _EBOOK_START.match(line) or (is_marker_open and line.rstrip().endswith("***")):
-            is_inside, is_marker_open, line = True, not line.rstrip().endswith("***"), ""
+            is_inside = True
+            is_marker_open = not line.rstrip().endswith("***")
+            line = ""
         else:
-            is_inside, is_marker_open = is_inside and not _EBOOK_END.match(line), False
+            is_inside = is_inside and not _EBOOK_END.match(line)
+            is_marker_open = False
         yield number, line if is_inside else ""
 
 

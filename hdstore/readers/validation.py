@@ -9,7 +9,8 @@ from hdstore.limits import MAX_BRACKETS, MAX_DEPTH, MAX_FORK, MAX_TEXT_BYTES, MA
 from hdstore.readers import scanning as scan
 from hdstore.sentence import Sentence
 
-_FIELD, _NUMBER = r"[^\t\n]++\t", r"(?:0|[1-9][0-9]{0,8})"
+_FIELD = r"[^\t\n]++\t"
+_NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _ROW_PATTERNS = {
     "dependency": re.compile(_FIELD * 5 + _NUMBER),
     "constituency": re.compile(_FIELD * 3 + r"_\t(?:\([^\t\n]*+)?\t" + _NUMBER),
@@ -29,11 +30,14 @@ def find_shape_error(parents: list[int]) -> str | None:
     for parent in parents:
         child_counts[parent] += 1
     ready = [node for node in range(len(parents)) if not child_counts[node]]
-    heights, max_fork = [0] * (len(parents) + 1), 0
+    heights = [0] * (len(parents) + 1)
+    max_fork = 0
     while ready:
         node = ready.pop()
-        parent, height = parents[node], heights[node] + 1
-        max_fork, heights[parent] = max(max_fork, height * heights[parent]), max(height, heights[parent])
+        parent = parents[node]
+        height = heights[node] + 1
+        max_fork = max(max_fork, height * heights[parent])
+        heights[parent] = max(height, heights[parent])
         child_counts[parent] -= 1
         if parent >= 0 and not child_counts[parent]:
             ready.append(parent)
@@ -93,10 +97,12 @@ def _find_record_error(sentence: Sentence) -> str | None:
 
 
 def _find_bracket_error(rows: list[str]) -> str | None:
-    depth, bracket_count = 0, len(rows)
+    depth = 0
+    bracket_count = len(rows)
     for number, row in enumerate(rows, 1):
         _, labels, closed = row.rsplit("\t", 2)
-        depth, bracket_count = depth + labels.count("(") - int(closed), bracket_count + labels.count("(")
+        depth = depth + labels.count("(") - int(closed)
+        bracket_count = bracket_count + labels.count("(")
         if depth < 0 or (depth == 0) != (number == len(rows)):
             return f"the phrases opened and closed up to token {number} do not form one tree"
     return scan.CAUSES[scan.TOO_MANY_BRACKETS] if bracket_count > MAX_BRACKETS else None

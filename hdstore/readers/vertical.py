@@ -56,7 +56,8 @@ class TagConverter:
     def _convert_tag(self, line: str) -> list[str]:
         if not (match := _TAG.fullmatch(line)):
             return []
-        tag, attributes = match[2].lower(), _parse_attributes(match[3])
+        tag = match[2].lower()
+        attributes = _parse_attributes(match[3])
         if match[1]:
             self._open_documents.pop(tag, None)
         elif tag in _SENTENCE_TAGS:

@@ -154,13 +154,17 @@ class WordTable:
 
 def parse_word_table(file: TextFile, delimiter: str | None = None, has_markup: bool = True) -> WordTable:
     """Separate the data rows from titles, the header and, with `has_markup`, `#` comments and `: section` lines."""
-    lines, comments, section_lines = list(file.lines), {}, {}
+    lines = list(file.lines)
+    comments = {}
+    section_lines = {}
     for index, line in enumerate(lines if has_markup else []):
         content = line.lstrip('\t;, "')
         if re.match(r":[\t;, ]", content):
-            section_lines[index + 1], lines[index] = " ".join(re.findall(r'[^\t;," ]+', content[1:])), ""
+            section_lines[index + 1] = " ".join(re.findall(r'[^\t;," ]+', content[1:]))
+            lines[index] = ""
         elif content.startswith("#"):
-            comments[index + 1], lines[index] = line, ""
+            comments[index + 1] = line
+            lines[index] = ""
     delimiter = delimiter or detect_delimiter(lines) or WHITESPACE
     table = WordTable(file.name, delimiter, list(iter_rows(file.name, lines, delimiter)), None, section_lines)
     start, header = _find_data_start(table)
@@ -181,7 +185,8 @@ def _find_data_start(table: WordTable) -> tuple[int, Row | None]:
     numeric_columns = [column.index for column in data.columns if column.is_numeric]
     width = len(data.columns)
     first_section_line = min(table.section_lines, default=0)
-    start, header = 0, None
+    start = 0
+    header = None
     for index, row in enumerate(first_rows):
         numeric_cells = [row.get_cell(column) for column in numeric_columns]
         if is_header(row) and all(len(title.values) < len(row.values) for title in first_rows[start:index]):
@@ -192,7 +197,8 @@ def _find_data_start(table: WordTable) -> tuple[int, Row | None]:
         if is_title or (row.line < first_section_line and len(row.values) != width):
             start += 1
         elif numeric_cells and _is_label_row(row, numeric_cells):
-            start, header = start + 1, row if len(row.values) >= width - 1 > 1 else header
+            start = start + 1
+            header = row if len(row.values) >= width - 1 > 1 else header
         elif len(row.values) == 1 < width and not _is_other_delimiter_row(row, width):
             start += 1
     return start, header

@@ -29,8 +29,10 @@ def _split_record(record: bytes, annotations: bytes, comments: bytes, first: int
     if not annotations:
         words = sentence.words
         return " ".join(words[:first]), " ".join(words[first : last + 1]), " ".join(words[last + 1 :])
-    text, spans = sentence.text, sentence.spans
-    start, end = spans[first][0], spans[last][1]
+    text = sentence.text
+    spans = sentence.spans
+    start = spans[first][0]
+    end = spans[last][1]
     return text[:start].rstrip(), text[start:end], text[end:].lstrip()
 
 

@@ -26,7 +26,8 @@ def find_label_center(marker: np.ndarray, half_size: np.ndarray, boxes: np.ndarr
     left, top, right, bottom = boxes.T
     for gap in itertools.count(5, 6):
         centers = marker + _BOX_DIRECTIONS * half_size + _DIRECTIONS * gap
-        low, high = centers - half_size, centers + half_size
+        low = centers - half_size
+        high = centers + half_size
         overlaps = ((low[:, :1] < right) & (high[:, :1] > left) & (low[:, 1:] < bottom) & (high[:, 1:] > top)).any(
             axis=1
         )

@@ -131,8 +131,11 @@ class LazyListing(BaseListing[Row]):
         page_size: int = 1000,
     ) -> None:
         self.columns = tuple(columns)
-        self._fetch_rows, self._total = fetch_rows, total
-        self._limit, self._offset, self._page_size = limit, offset, page_size
+        self._fetch_rows = fetch_rows
+        self._total = total
+        self._limit = limit
+        self._offset = offset
+        self._page_size = page_size
         self._cached_page: tuple[int, Sequence[Row]] = (-1, ())
 
     @cached_property

@@ -107,7 +107,8 @@ class Sketch(Listing[Any]):
     """The rows of all `tables`, in order."""
 
     def __init__(self, headword: Headword, tables: Iterable[SketchTable], columns: Sequence[str]) -> None:
-        self.headword, self.tables = headword, list(tables)
+        self.headword = headword
+        self.tables = list(tables)
         super().__init__((row for table in self.tables for row in table.rows), columns)
 
 
@@ -115,5 +116,7 @@ class Comparison(Listing[Contrast]):
     """The rows of all `tables`, in order. `a` and `b` are the two headwords."""
 
     def __init__(self, a: Headword, b: Headword, tables: Iterable[ComparisonTable]) -> None:
-        self.a, self.b, self.tables = a, b, list(tables)
+        self.a = a
+        self.b = b
+        self.tables = list(tables)
         super().__init__((row for table in self.tables for row in table.rows), Contrast._fields)

@@ -25,7 +25,9 @@ class ColumnView(BaseListing):
     def __init__(
         self, listing: BaseListing, columns: Sequence[str], get_values: Callable[[Any], list[Any]] | None = None
     ) -> None:
-        self._listing, self._columns, self._get_values = listing, tuple(columns), get_values
+        self._listing = listing
+        self._columns = tuple(columns)
+        self._get_values = get_values
 
     @property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]

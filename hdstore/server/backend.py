@@ -27,7 +27,9 @@ class Backend:
     """An open store, the monitor that is its `progress`, and the threads that query it."""
 
     def __init__(self, store: Store, monitor: ProgressMonitor, timeout: float) -> None:
-        self.store, self.monitor, self.timeout = store, monitor, timeout
+        self.store = store
+        self.monitor = monitor
+        self.timeout = timeout
         self._request_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-request")
         self._index_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-index")
         self._builds: dict[Index, Future] = {}
@@ -57,7 +59,8 @@ class Backend:
 
         self._check_not_building(index)
         max_wait = self.timeout / 2 if index in self._used_indexes else _MAX_BUILD_WAIT_SECONDS
-        future, start_time = self._index_pool.submit(contextvars.copy_context().run, call_function), time.monotonic()
+        future = self._index_pool.submit(contextvars.copy_context().run, call_function)
+        start_time = time.monotonic()
         while not wait([future], _POLL_SECONDS).done:
             if thread_ids and any(task.seconds > max_wait for task in self.monitor.list_tasks(thread_ids[0])):
                 self._builds[index] = future

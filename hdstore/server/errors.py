@@ -64,6 +64,7 @@ def make_validation_error(details: Iterable[Mapping[str, Any]]) -> ArgumentError
     """Convert the first of pydantic's error details."""
     detail = next(iter(details))
     names = [part for part in detail["loc"] if isinstance(part, str) and part not in ("query", "body")]
-    name, cause = names[0] if names else "the request body", detail["msg"][0].lower() + detail["msg"][1:]
+    name = names[0] if names else "the request body"
+    cause = detail["msg"][0].lower() + detail["msg"][1:]
     cause = _CAUSE_BY_ERROR_TYPE.get(detail["type"], cause)
     return ArgumentError(f"{name}: {cause}", parameter=name)

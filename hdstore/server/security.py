@@ -67,7 +67,9 @@ class SecurityMiddleware:
     def __init__(
         self, app: ASGIApp, policy: AccessPolicy, render_error: Callable[[Request, HdstoreError], Response]
     ) -> None:
-        self._app, self._policy, self._render_error = app, policy, render_error
+        self._app = app
+        self._policy = policy
+        self._render_error = render_error
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:

@@ -30,7 +30,8 @@ class MarkedSentence(NamedTuple):
 
     def split_at_keyword(self) -> tuple[list[Segment], list[Segment], list[Segment]]:
         """Return the segments before, of and after the keyword."""
-        segments, spans = split_text(self.sentence, self.marks), self.sentence.spans
+        segments = split_text(self.sentence, self.marks)
+        spans = self.sentence.spans
         keyword_spans = {spans[position] for position in self.keyword_positions}
         indexes = [
             index
@@ -87,7 +88,10 @@ def split_text(sentence: Sentence, marks: Mapping[int, str], every_token: bool =
 
     The words of a multiword token share one segment, which has the position of the first marked word, if any.
     """
-    text, spans, segments, offset = sentence.text, sentence.spans, [], 0
+    text = sentence.text
+    spans = sentence.spans
+    segments = []
+    offset = 0
     positions = range(len(spans)) if every_token else marks
     for position in sorted(positions, key=lambda position: (spans[position], position not in marks)):
         start, stop = spans[position]

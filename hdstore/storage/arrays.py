@@ -26,7 +26,9 @@ def encode_arrays(arrays: Mapping[str, np.ndarray], header: Mapping[str, Any] | 
 def decode_arrays(data: Any) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Return views of the arrays in `data`, and the header."""
     line = bytes(data[:MAX_HEADER_BYTES]).partition(b"\n")[0]
-    header, arrays, offset = json.loads(line), {}, len(line) + 1
+    header = json.loads(line)
+    arrays = {}
+    offset = len(line) + 1
     for name, (dtype, shape) in header.pop("arrays").items():
         array = arrays[name] = np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
         offset += array.nbytes + -array.nbytes % _ALIGNMENT

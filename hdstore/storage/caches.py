@@ -23,7 +23,8 @@ from hdstore.storage.failures import translate_errors
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.state import Commit
 
-_SUFFIX, _TEMPORARY_SUFFIX = ".cache", ".cache.new"
+_SUFFIX = ".cache"
+_TEMPORARY_SUFFIX = ".cache.new"
 _CHECKSUM_BYTES = 8
 _HEADER_ERRORS = ValueError, LookupError, TypeError  # from a damaged header, or one of an earlier format
 
@@ -40,7 +41,8 @@ SaveCache = Callable[[str, Cache], None]
 
 class CacheDirectory:
     def __init__(self, database: Database) -> None:
-        self._database, self._directory = database, database.directory / "index"
+        self._database = database
+        self._directory = database.directory / "index"
         self._catalog_path = database.directory / disk.CATALOG_NAME
 
     def list_names(self, prefix: str = "") -> list[str]:
@@ -122,7 +124,8 @@ class CacheDirectory:
         """Publish by rename. There is no sync: a file torn by a power cut fails its checksum."""
         self._database.check_current()
         header = {"name": name, "commit": cache.commit, "facts": cache.facts, "generation": cache.generation}
-        digest, temporary_path = xxh3_64(), self._directory / f"{name}{_TEMPORARY_SUFFIX}"
+        digest = xxh3_64()
+        temporary_path = self._directory / f"{name}{_TEMPORARY_SUFFIX}"
         try:
             temporary_path.unlink(missing_ok=True)
             with open(temporary_path, "xb") as file:
@@ -145,7 +148,8 @@ class CacheDirectory:
 
 
 def _parse_header(header: dict[str, Any], name: str, snapshot: Snapshot) -> Cache | None:
-    commit, generation = Commit(*header["commit"]), header["generation"]
+    commit = Commit(*header["commit"])
+    generation = header["generation"]
     if header["name"] == name and generation in (None, snapshot.generation) and snapshot.descends_from(commit):
         return Cache(commit, header["facts"], {}, generation)
     return None

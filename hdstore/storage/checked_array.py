@@ -16,7 +16,10 @@ class CheckedArray:
     """The contents of the file of `kind`. `checksums` has an int64 for each page, of which the last may be partial."""
 
     def __init__(self, snapshot: Snapshot, kind: str, dtype: np.dtype, checksums: np.ndarray) -> None:
-        self._snapshot, self._file, self._dtype, self._checksums = snapshot, snapshot.get_file(kind), dtype, checksums
+        self._snapshot = snapshot
+        self._file = snapshot.get_file(kind)
+        self._dtype = dtype
+        self._checksums = checksums
         self._byte_count = snapshot.state.file_sizes[kind]
         verified = self._file.verified_checksums
         if len(verified) < len(checksums):
@@ -64,12 +67,14 @@ class CheckedArray:
 
     def verify_all(self) -> None:
         """Verify every page, including those that were verified before."""
-        self._verified[:], self._is_verified = -1, False
+        self._verified[:] = -1
+        self._is_verified = False
         self._verify_pages(np.arange(len(self._checksums)))
 
     def compute_appended_checksums(self, values: np.ndarray) -> np.ndarray:
         """Return (page, checksum) rows for the pages that appending `values` would change or add."""
-        first_page, page_size = len(self) >> PAGE_SHIFT, 1 << PAGE_SHIFT
+        first_page = len(self) >> PAGE_SHIFT
+        page_size = 1 << PAGE_SHIFT
         old_values = self.read(first_page << PAGE_SHIFT, len(self))
         head_size = page_size - len(old_values)
         pages = [np.concatenate([old_values, values[:head_size]])]
@@ -96,7 +101,8 @@ class CheckedArray:
         unverified = pages[self._verified[pages] != self._checksums[pages]]
         if not len(unverified):
             return
-        data, page_bytes = self._file.get_bytes(self._byte_count).data, self._dtype.itemsize << PAGE_SHIFT
+        data = self._file.get_bytes(self._byte_count).data
+        page_bytes = self._dtype.itemsize << PAGE_SHIFT
         with data:
             for page in set(unverified.tolist()):
                 checksum = compute_checksum(data[page * page_bytes : (page + 1) * page_bytes], page)

@@ -43,7 +43,8 @@ def set_busy_timeout(connection: sqlite3.Connection, seconds: float) -> None:
 
 class ConnectionPool:
     def __init__(self, directory: Path, timeout: float) -> None:
-        self.directory, self.busy_seconds = directory, min(max(timeout, _MIN_BUSY_SECONDS), _MAX_BUSY_SECONDS)
+        self.directory = directory
+        self.busy_seconds = min(max(timeout, _MIN_BUSY_SECONDS), _MAX_BUSY_SECONDS)
         self._catalog = directory / disk.CATALOG_NAME
         self._log, self._shared_memory = (directory / f"{disk.CATALOG_NAME}-{suffix}" for suffix in ("wal", "shm"))
         self._idle: dict[Mode, list[sqlite3.Connection]] = {"read": [], "write": []}
@@ -137,7 +138,8 @@ class ConnectionPool:
         elif mode == "read":
             query = "mode=ro"
         elif disk.get_file_size(self._log):  # immutable=1 would ignore the commits in the log
-            query, pragmas = "mode=ro&vfs=unix-none", ["locking_mode=EXCLUSIVE", *pragmas]
+            query = "mode=ro&vfs=unix-none"
+            pragmas = ["locking_mode=EXCLUSIVE", *pragmas]
         else:
             query = "immutable=1"
         uri = f"{self._catalog.as_uri()}?{query}"

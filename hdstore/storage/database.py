@@ -29,8 +29,10 @@ class Database:
     def __init__(self, directory: Path, resources: Resources) -> None:
         """Open the store in `directory`. If `format` is not the current one, upgrade it before any other use."""
         check_sqlite_version()
-        self.directory, self.resources = directory, resources
-        self.path, self.read_only = directory, False  # these differ for a temporary upgraded copy
+        self.directory = directory
+        self.resources = resources
+        self.path = directory  # this and `read_only` differ for a temporary upgraded copy
+        self.read_only = False
         self.cleanup = ExitStack()  # unwound by `close`
         with translate_errors(directory, repairable=False), ExitStack() as stack:
             _check_is_store(directory)
@@ -55,7 +57,8 @@ class Database:
         """Create an empty store in the scratch directory `directory`, and open it."""
         check_sqlite_version()
         state = State(file_names={kind: make_file_name(kind) for kind in FILE_KINDS})
-        state.commit, state.file_sizes = state.commit.make_successor(0, 0), dict.fromkeys(FILE_KINDS, 0)
+        state.commit = state.commit.make_successor(0, 0)
+        state.file_sizes = dict.fromkeys(FILE_KINDS, 0)
         for name in (disk.CATALOG_NAME, *state.file_names.values()):
             (directory / name).touch(exist_ok=False)
         pool = ConnectionPool(directory, resources.timeout)
@@ -118,7 +121,8 @@ class Database:
             self.resources.progress.notice(f"waiting for another writer of {self.path}")
 
         self.check_writable()
-        lock_path, catalog_path = self.directory / disk.WRITER_LOCK_NAME, self.directory / disk.CATALOG_NAME
+        lock_path = self.directory / disk.WRITER_LOCK_NAME
+        catalog_path = self.directory / disk.CATALOG_NAME
         with (
             translate_errors(self.directory),
             disk.hold_lock(lock_path, catalog_path, self.resources.timeout, report_wait),

@@ -35,7 +35,8 @@ class DirectoryIdentity:
     """
 
     def __init__(self, directory: Path) -> None:
-        self._directory, self._catalog = directory, str(directory / CATALOG_NAME)
+        self._directory = directory
+        self._catalog = str(directory / CATALOG_NAME)
         self._finalizer = None
         if sys.platform != "win32":  # an open descriptor prevents reuse of the directory's inode number
             descriptor = os.open(directory, getattr(os, "O_PATH", os.O_RDONLY))
@@ -54,7 +55,8 @@ class DirectoryIdentity:
             self._finalizer()
 
     def _read_inodes(self) -> tuple[int, int, int]:
-        directory, catalog = os.stat(self._directory), os.stat(self._catalog)
+        directory = os.stat(self._directory)
+        catalog = os.stat(self._catalog)
         return directory.st_dev, directory.st_ino, catalog.st_ino
 
 
@@ -64,7 +66,8 @@ def is_writable(directory: Path) -> bool:
 
 def get_private_file_mode(directory: Path) -> int:
     """Return a mode that lets no more users read a copy of data than can read the store in `directory`."""
-    directory_mode, mode = directory.stat().st_mode, (directory / CATALOG_NAME).stat().st_mode | 0o600
+    directory_mode = directory.stat().st_mode
+    mode = (directory / CATALOG_NAME).stat().st_mode | 0o600
     for search_bit, class_bits in ((stat.S_IXGRP, stat.S_IRWXG), (stat.S_IXOTH, stat.S_IRWXO)):
         mode &= ~0 if directory_mode & search_bit else ~class_bits
     return mode & 0o666
@@ -115,7 +118,8 @@ def stage_store_directory(directory: Path, timeout: float, progress: Progress, m
             disk.sync_directory(directory.parent)
             return
         # An existing empty directory may be a mount point or a working directory, so it is filled, not replaced.
-        lock_path, message = directory / WRITER_LOCK_NAME, f"waiting for another writer of {directory}"
+        lock_path = directory / WRITER_LOCK_NAME
+        message = f"waiting for another writer of {directory}"
         with disk.hold_lock(lock_path, scratch / CATALOG_NAME, timeout, lambda: progress.notice(message)):
             check_vacant()
             for path in sorted(scratch.iterdir(), key=lambda path: path.name == CATALOG_NAME):

@@ -57,7 +57,8 @@ def copy_permissions(reference: Path, path: Path) -> None:
     A file that a second user creates in a store then cannot lock the store's owner out. Neither path is opened.
     """
     with suppress(OSError):
-        expected, actual = reference.stat(), path.lstat()
+        expected = reference.stat()
+        actual = path.lstat()
         if stat.S_ISLNK(actual.st_mode):
             return
         if expected.st_mode != actual.st_mode:

@@ -31,7 +31,8 @@ class MappedFile:
     """Mapped pages count toward the process's memory, so they are released once `resident_limit` bytes were read."""
 
     def __init__(self, path: Path, resident_limit: int) -> None:
-        self.name, self.resident_limit = path.name, resident_limit
+        self.name = path.name
+        self.resident_limit = resident_limit
         self.verified_checksums = np.zeros(0, np.int64)  # by page; see CheckedArray
         self._descriptor = os.open(path, os.O_RDONLY | BINARY_FLAG)
         self._finalizer = weakref.finalize(self, os.close, self._descriptor)
@@ -59,7 +60,8 @@ class MappedFile:
                 mapped.madvise(mmap.MADV_DONTNEED)
 
     def close(self) -> None:
-        mapped, self._map = self._map, b""
+        mapped = self._map
+        self._map = b""
         if isinstance(mapped, mmap.mmap):
             with suppress(BufferError):  # another thread is reading; the map then closes with its last view
                 mapped.close()
@@ -70,7 +72,8 @@ class MappedFiles:
     """The data files that one handle has open. A superseded file closes with the last snapshot that uses it."""
 
     def __init__(self, directory: Path, resident_limit: int) -> None:
-        self._directory, self._resident_limit = directory, resident_limit
+        self._directory = directory
+        self._resident_limit = resident_limit
         self._current: dict[str, MappedFile] = {}
         self._opened: weakref.WeakSet[MappedFile] = weakref.WeakSet()
         self._lock = threading.Lock()

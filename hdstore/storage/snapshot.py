@@ -38,8 +38,11 @@ class HandleContext:
 
 class Snapshot:
     def __init__(self, connection: sqlite3.Connection, context: HandleContext) -> None:
-        self._connection, self.context = connection, context
-        self.directory, self.settings, self.resources = context.directory, context.settings, context.resources
+        self._connection = connection
+        self.context = context
+        self.directory = context.directory
+        self.settings = context.settings
+        self.resources = context.resources
         self.state = State.from_json(self.read_property("state"))
         self._tables: dict[str, dict[Any, Any]] = {}
         self._files = context.files.open_files(self.state.file_names)
@@ -59,7 +62,8 @@ class Snapshot:
     def get_file(self, kind: str) -> MappedFile:
         """Return a data file, after checking that it has all of its committed bytes."""
         # The expected size is read first, since another thread of a transaction may append in between.
-        file, expected_size = self._files.get(kind), self.state.file_sizes[kind]
+        file = self._files.get(kind)
+        expected_size = self.state.file_sizes[kind]
         if file is None or file.get_size() < expected_size:
             raise self.make_damage_error(f"the file {self.state.file_names[kind]} is missing or truncated")
         return file
@@ -92,9 +96,11 @@ class Snapshot:
             expected_digest = self.state.table_digests.get(table.name, 0)
             digest, rows = self.context.memo.get(table.name, (None, {}))
             if digest != expected_digest:
-                digest, rows = 0, {}
+                digest = 0
+                rows = {}
                 for row, checksum in self._iter_checked_rows(table, "", ()):
-                    digest, rows[table.get_key(row)] = (digest + checksum) & CHECKSUM_MASK, row
+                    digest = (digest + checksum) & CHECKSUM_MASK
+                    rows[table.get_key(row)] = row
                 if digest != expected_digest:
                     raise self.make_damage_error(f"the table {table.name} has lost or gained a row", table.repairable)
                 self.context.memo[table.name] = digest, rows

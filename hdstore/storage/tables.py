@@ -34,9 +34,13 @@ class Table(Generic[Row]):
     def __init__(
         self, name: str, row_type: type[Row], key_count: int = 1, cached: bool = False, repairable: bool = True
     ) -> None:
-        self.name, self.row_type, self.cached, self.repairable = name, row_type, cached, repairable
+        self.name = name
+        self.row_type = row_type
+        self.cached = cached
+        self.repairable = repairable
         columns: Sequence[str] = row_type._fields  # type: ignore[attr-defined]
-        self.key_count, self.key_column = key_count, columns[0]
+        self.key_count = key_count
+        self.key_column = columns[0]
         self.get_key = itemgetter(*range(key_count))
         self.select_sql = f"SELECT {', '.join(columns)}, row_checksum FROM {name}"
         placeholders = ", ".join("?" * (len(columns) + 1))

@@ -55,7 +55,8 @@ class Transaction(Snapshot):
             if kind not in self._descriptors:
                 path = self.directory / self.get_file(kind).name
                 self._descriptors[kind] = os.open(path, os.O_WRONLY | disk.BINARY_FLAG)
-            descriptor, size = self._descriptors[kind], self.state.file_sizes[kind]
+            descriptor = self._descriptors[kind]
+            size = self.state.file_sizes[kind]
             offset = size if offset is None else offset
             disk.write_at(descriptor, data, offset)
             self.state.file_sizes[kind] = max(size, offset + len(data))
@@ -94,11 +95,13 @@ class Transaction(Snapshot):
         if table.name not in self._modified_tables:
             self._tables[table.name] = dict(self.read_table(table))  # other snapshots share the original
             self._modified_tables.add(table.name)
-        cached_rows, digest = self._tables[table.name], self.state.table_digests.get(table.name, 0)
+        cached_rows = self._tables[table.name]
+        digest = self.state.table_digests.get(table.name, 0)
         for row, checksum in zip(rows, checksums, strict=True):
             key = table.get_key(row)
             if key in cached_rows:
                 digest -= compute_row_checksum(table.name, cached_rows.pop(key))
             if checksum is not None:
-                digest, cached_rows[key] = digest + checksum, row
+                digest = digest + checksum
+                cached_rows[key] = row
         self.state.table_digests[table.name] = digest & CHECKSUM_MASK

@@ -26,8 +26,10 @@ class Writer:
     def __init__(
         self, connection: sqlite3.Connection, context: HandleContext, check_store: Callable[[], None], timeout: float
     ) -> None:
-        self.connection, self.context = connection, context
-        self._check_store, self._busy_seconds = check_store, timeout
+        self.connection = connection
+        self.context = context
+        self._check_store = check_store
+        self._busy_seconds = timeout
 
     @contextmanager
     def begin_transaction(self) -> Iterator[Transaction]:
@@ -89,7 +91,8 @@ class Writer:
 
     def _try_checkpoint(self) -> bool:
         """After a long reader has blocked a checkpoint, wait for it again only when the log has grown further."""
-        size, blocked_size = self._get_log_size(), self.context.memo.get("blocked_log_size", 0)
+        size = self._get_log_size()
+        blocked_size = self.context.memo.get("blocked_log_size", 0)
         should_wait = not blocked_size or size >= blocked_size + _CHECKPOINT_THRESHOLD_BYTES
         succeeded = self.checkpoint(_CHECKPOINT_TIMEOUT_SECONDS if should_wait else 0)
         self.context.memo["blocked_log_size"] = 0 if succeeded else size if should_wait else blocked_size
@@ -104,7 +107,8 @@ class Writer:
         with closing(Transaction(self.connection, self.context)) as transaction:  # the lock keeps this state current
             state = transaction.state
             if state.pending_bytes > _CHECKPOINT_THRESHOLD_BYTES and self._try_checkpoint():
-                state.reusable_commit, state.pending_bytes = state.commit.number, 0
+                state.reusable_commit = state.commit.number
+                state.pending_bytes = 0
             self.connection.execute("BEGIN IMMEDIATE")
             try:
                 yield transaction

@@ -45,9 +45,11 @@ def count_planes(term_counts: np.ndarray) -> np.ndarray:
 
 def sum_terms(context_symbols: np.ndarray, path_symbols: np.ndarray, terms: Terms) -> PlaneVectors:
     """Sum the terms as vectors of +1 and -1."""
-    block_count, widths = len(context_symbols), count_planes(terms.counts)
+    block_count = len(context_symbols)
+    widths = count_planes(terms.counts)
     offsets = np.append(0, np.cumsum(widths)) * block_count
-    data, carries = allocate_simd_blocks(int(offsets[-1])), allocate_simd_blocks(2 * _CARRY_LEVELS)
+    data = allocate_simd_blocks(int(offsets[-1]))
+    carries = allocate_simd_blocks(2 * _CARRY_LEVELS)
     data.fill(0)
     upcoming = np.roll(terms.contexts, -_PREFETCH_DISTANCE)
     operands = context_symbols.reshape(-1), terms.contexts, upcoming, path_symbols.reshape(-1), terms.paths
@@ -60,7 +62,8 @@ def sum_terms(context_symbols: np.ndarray, path_symbols: np.ndarray, terms: Term
 def _load_term(tables: Any, index: int) -> SimdBlock:
     a_table, a_start, a_rows, upcoming_rows, b_table, b_start, b_rows = tables
     prefetch(a_table, (a_start + upcoming_rows[to_unsigned(index)]) * SIMD_BYTES)
-    a_row, b_row = a_rows[to_unsigned(index)], b_rows[to_unsigned(index)]
+    a_row = a_rows[to_unsigned(index)]
+    b_row = b_rows[to_unsigned(index)]
     return load_block(a_table, a_start + a_row) ^ load_block(b_table, b_start + b_row)
 
 
@@ -96,11 +99,15 @@ def _count_bits(
     carries: Any,
 ) -> None:
     """Add each segment's bit counts, shifted by its weight, to the planes of its sum in `out`."""
-    a_size, b_size = len(a_table) // SIMD_BYTES // block_count, len(b_table) // SIMD_BYTES // block_count
+    a_size = len(a_table) // SIMD_BYTES // block_count
+    b_size = len(b_table) // SIMD_BYTES // block_count
     for block in range(block_count):
-        tables, start = (a_table, block * a_size, a_rows, upcoming_rows, b_table, block * b_size, b_rows), 0
+        tables = (a_table, block * a_size, a_rows, upcoming_rows, b_table, block * b_size, b_rows)
+        start = 0
         for segment in range(len(segments)):
-            stop, vector, shift = segments[segment, 0], segments[segment, 1], segments[segment, 2]
+            stop = segments[segment, 0]
+            vector = segments[segment, 1]
+            shift = segments[segment, 2]
             _count_segment(tables, start, stop, carries)
             carry = broadcast_bit(0)
             for level in range((offsets[vector + 1] - offsets[vector]) // block_count - shift):
@@ -117,7 +124,8 @@ def _count_segment(tables: Any, start: int, stop: int, carries: Any) -> None:
 
     Each level above the four in registers has a sum and, if that bit of the group number is set, a pending carry.
     """
-    group_count, level_count = (stop - start) >> 4, 4
+    group_count = (stop - start) >> 4
+    level_count = 4
     while (stop - start) >> level_count:
         store_block(carries, 2 * level_count, broadcast_bit(0))
         level_count += 1

@@ -100,11 +100,13 @@ def _add_planes(a_widths: Any, a: Any, b_widths: Any, b: Any, widths: Any, out: 
 @kernel
 def _find_minimum(data: Any, start: int, width: int, block_count: int, candidates: Any) -> int:
     """Find the least count from its top bit down: a bit is 0 if any remaining candidate has a 0 there."""
-    ones, minimum = broadcast_bit(1), 0
+    ones = broadcast_bit(1)
+    minimum = 0
     for block in range(block_count):
         store_block(candidates, block, ones)
     for plane in range(width - 1, -1, -1):
-        row, zeros = start + plane * block_count, broadcast_bit(0)
+        row = start + plane * block_count
+        zeros = broadcast_bit(0)
         for block in range(block_count):
             zeros = zeros | (load_block(candidates, block) & (load_block(data, row + block) ^ ones))
         if has_set_bit(zeros):
@@ -120,12 +122,14 @@ def _canonicalize_planes(tops: Any, widths: Any, data: Any, block_count: int, sc
     """Subtract each vector's least count, drop its zero planes, and pack the rest. Return the blocks used."""
     source = target = 0
     for vector in range(len(tops)):
-        width, new_width = widths[vector], 0
+        width = widths[vector]
+        new_width = 0
         minimum = _find_minimum(data, source, width, block_count, scratch)
         for block in range(block_count):
             store_block(scratch, block, broadcast_bit(0))
         for plane in range(width):
-            addend, union = broadcast_bit((-minimum >> plane) & 1), broadcast_bit(0)
+            addend = broadcast_bit((-minimum >> plane) & 1)
+            union = broadcast_bit(0)
             for block in range(block_count):
                 offset = plane * block_count + block
                 bits, carry = add_three_bits(load_block(data, source + offset), addend, load_block(scratch, block))

@@ -59,7 +59,10 @@ class ContextEncoder:
         resources: Resources,
         negate: bool = False,
     ) -> None:
-        self._table, self._settings, self._resources, self._negate = table, settings, resources, negate
+        self._table = table
+        self._settings = settings
+        self._resources = resources
+        self._negate = negate
         self._block_count = count_plane_blocks(settings.dim)
         self._job_term_count = min(_TERMS_PER_JOB, resources.get_budget(0.05) // resources.workers // 16)
         self.target_count = len(targets)
@@ -155,10 +158,8 @@ class ContextEncoder:
             first = self._sum_positions(positions[:half], np.minimum(ends, half))
             return first.add(self._sum_positions(positions[half:], np.maximum(ends - half, 0)))
         self._add_path_counts(paths)
-        labels, path_table = (
-            self._table.lexicon.get_strings("deprel"),
-            allocate_symbol_table(len(paths), self._block_count),
-        )
+        labels = self._table.lexicon.get_strings("deprel")
+        path_table = allocate_symbol_table(len(paths), self._block_count)
         for part in self._split_symbol_rows(len(paths)):
             bits = hash_symbols(
                 self._settings, "path", [decode_path(path, labels).code for path in paths[part, 0].tolist()]
@@ -173,7 +174,8 @@ class ContextEncoder:
     @functools.cached_property
     def _symbols(self) -> np.ndarray:
         """e(word) * s(tag) for each context id."""
-        lexicon, settings = self._table.lexicon, self._settings
+        lexicon = self._table.lexicon
+        settings = self._settings
         tag_ids, tag_indexes = factorize_ids(self._context_keys & (1 << _TAG_BITS) - 1)
         tag_bits = hash_symbols(settings, "tag", lexicon.get_strings("tag").get_texts(tag_ids))
         rows = np.argsort(self._context_keys)  # a word's contexts become adjacent, so that it is hashed once
@@ -249,7 +251,8 @@ def _number_paths(paths: Any, slots: Any, distinct: Any) -> int:
     for index in range(len(paths)):
         path = paths[index]  # a negative path indexes `slots` from the end
         if not slots[path]:
-            distinct[count, 0], distinct[count, 1] = path, 0
+            distinct[count, 0] = path
+            distinct[count, 1] = 0
             count += 1
             slots[path] = count
         paths[index] = slots[path] - 1

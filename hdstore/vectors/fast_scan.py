@@ -56,7 +56,8 @@ class FastScanIndex:
     def restore(cls, centroids: np.ndarray, packed: np.ndarray, size: int) -> FastScanIndex:
         """Rebuild from `get_packed_codes()`. FAISS's own reader would trust any file's contents."""
         index = faiss.IndexPQFastScan(_make_pq_index(centroids))
-        index.ntotal, index.ntotal2 = size, size + -size % index.bbs
+        index.ntotal = size
+        index.ntotal2 = size + -size % index.bbs
         if packed.shape != (index.ntotal2 * index.M2 // 2,) or packed.dtype != np.uint8:
             raise ValueError("the packed codes do not match the index's shape")
         faiss.copy_array_to_AlignedTable(packed, index.codes)
@@ -67,7 +68,8 @@ class FastScanIndex:
 
     def search(self, query: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the best rows and their coarse inner products, best first."""
-        count, scale = min(count, self.size), np.abs(query).max()
+        count = min(count, self.size)
+        scale = np.abs(query).max()
         if not count or not scale:
             return np.arange(count), np.zeros(count)
         with _use_one_thread():

@@ -46,7 +46,8 @@ class IndexSegment:
     def from_cache(cls, settings: Settings, word_ids: range, cache: Cache | None) -> IndexSegment | None:
         if cache and cache.facts.get("faiss") == FAISS_VERSION:
             with suppress(KeyError, ValueError):
-                codes, indexes = cache.arrays["codes"], []
+                codes = cache.arrays["codes"]
+                indexes = []
                 row_count = len(codes) // (settings.dim // 8)
                 for part in _list_slices(settings):
                     packed = codes[part.start * row_count : part.stop * row_count]

@@ -42,7 +42,8 @@ def decode_path(number: int, labels: Sequence[str]) -> TreePath:
 def list_pairs(table: TreeTable, targets: np.ndarray, context_ids: np.ndarray, max_path_length: int | None) -> Pairs:
     """Pair the int32 rows `targets` with each row whose int32 `context_ids` value is not negative."""
     max_pair_count = int(table.lengths.take(targets).sum(dtype=np.int64))
-    (contexts, paths), ends = np.empty((2, max_pair_count), np.int32), np.empty(len(targets), np.int64)
+    contexts, paths = np.empty((2, max_pair_count), np.int32)
+    ends = np.empty(len(targets), np.int64)
     max_moves = min(max_path_length or 2 * MAX_DEPTH, 2 * MAX_DEPTH)
     count = run_kernel(
         _list_pairs, 8 * max_pair_count, table.nodes, targets, context_ids, max_moves, contexts, paths, ends
@@ -62,15 +63,19 @@ def _list_pairs(
         prefetch(context_ids, 4 * upcoming - SIMD_BYTES)
         prefetch(context_ids, 4 * upcoming)
         target = targets[index]
-        depth, up_path = nodes[target, DEPTH], ~(2 * nodes[target, RELATION])
+        depth = nodes[target, DEPTH]
+        up_path = ~(2 * nodes[target, RELATION])
         for step in (-1, 1):
-            lca_depth, row, later_row = depth, target + step, target + (step > 0)
+            lca_depth = depth
+            row = target + step
+            later_row = target + (step > 0)
             while later_row < len(nodes):
                 lca_depth = min(lca_depth, nodes[to_unsigned(later_row), LCA_DEPTH])
                 ups = depth - lca_depth
                 if lca_depth == 0 or ups > max_moves:
                     break
-                downs, context = nodes[to_unsigned(row), DEPTH] - lca_depth, context_ids[to_unsigned(row)]
+                downs = nodes[to_unsigned(row), DEPTH] - lca_depth
+                context = context_ids[to_unsigned(row)]
                 down_path = ~(2 * nodes[to_unsigned(row), RELATION] + 1)
                 longer = max(ups, downs)  # branch-free from here on
                 path = longer * longer + ups + downs * (ups >= downs)

@@ -29,7 +29,8 @@ class Terms(NamedTuple):
     def from_pairs(cls, contexts: np.ndarray, paths: np.ndarray, ends: np.ndarray) -> Terms:
         """`ends` says where each sum's terms end."""
         segments = np.zeros((len(ends), 3), np.int64)
-        segments[:, 0], segments[:, 1] = ends, np.arange(len(ends))
+        segments[:, 0] = ends
+        segments[:, 1] = np.arange(len(ends))
         return cls(contexts, paths, segments, ends - np.append(0, ends[:-1]))
 
     @classmethod
@@ -43,7 +44,8 @@ class Terms(NamedTuple):
         for start, stop in itertools.pairwise([0, *ends.tolist()]):
             keys[start:stop].sort()
         counts = np.diff(ends, prepend=0)
-        segments, repeats = np.empty((len(ends) * _MAX_SHIFT, 3), np.int64), np.empty(counts.max() + 1, np.int32)
+        segments = np.empty((len(ends) * _MAX_SHIFT, 3), np.int64)
+        repeats = np.empty(counts.max() + 1, np.int32)
         arguments = keys, ends, path_bits, repeats, contexts, paths, segments
         size, segment_count = run_kernel(_split_by_weight, 12 * len(keys), *arguments)
         return cls(contexts[:size], paths[:size], segments[:segment_count], counts)
@@ -58,21 +60,35 @@ def _split_by_weight(
     for vector in range(len(ends)):
         if ends[vector] > start:
             # Compact the distinct keys to the front, with their run lengths.
-            last, run_start, previous = 0, start, keys[start]
+            last = 0
+            run_start = start
+            previous = keys[start]
             for index in range(start, ends[vector]):
                 key = keys[to_unsigned(index)]
-                is_new, previous = key != previous, key
-                last, run_start = last + is_new, index if is_new else run_start
-                repeats[to_unsigned(last)], keys[to_unsigned(start + last)] = index - run_start + 1, key
-            key_count, shift = last + 1, 0
+                is_new = key != previous
+                previous = key
+                last = last + is_new
+                run_start = index if is_new else run_start
+                repeats[to_unsigned(last)] = index - run_start + 1
+                keys[to_unsigned(start + last)] = key
+            key_count = last + 1
+            shift = 0
             while key_count:  # emit the keys with odd counts, and keep those whose halved counts are not zero
                 kept_count = 0
                 for index in range(key_count):
-                    key, count = keys[to_unsigned(start + index)], repeats[to_unsigned(index)]
-                    contexts[to_unsigned(size)], paths[to_unsigned(size)] = key >> path_bits, key & (1 << path_bits) - 1
-                    keys[to_unsigned(start + kept_count)], repeats[to_unsigned(kept_count)] = key, count >> 1
-                    size, kept_count = size + (count & 1), kept_count + (count > 1)
-                segments[segment_count, 0], segments[segment_count, 1], segments[segment_count, 2] = size, vector, shift
-                key_count, shift, segment_count = kept_count, shift + 1, segment_count + 1
+                    key = keys[to_unsigned(start + index)]
+                    count = repeats[to_unsigned(index)]
+                    contexts[to_unsigned(size)] = key >> path_bits
+                    paths[to_unsigned(size)] = key & (1 << path_bits) - 1
+                    keys[to_unsigned(start + kept_count)] = key
+                    repeats[to_unsigned(kept_count)] = count >> 1
+                    size = size + (count & 1)
+                    kept_count = kept_count + (count > 1)
+                segments[segment_count, 0] = size
+                segments[segment_count, 1] = vector
+                segments[segment_count, 2] = shift
+                key_count = kept_count
+                shift = shift + 1
+                segment_count = segment_count + 1
         start = ends[vector]
     return size, segment_count

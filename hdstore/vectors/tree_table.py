@@ -23,7 +23,8 @@ class TreeTable:
 
     def __init__(self, batch: TokenBatch, ranges: TokenRanges | None = None) -> None:
         """`ranges` has the token ids of the batch's records; by default they are numbered from 0."""
-        records, self.lexicon = batch.records, batch.lexicon
+        records = batch.records
+        self.lexicon = batch.lexicon
         indexes = np.arange(len(records), dtype=np.int32)
         order = np.empty_like(indexes)
         self._rows = indexes + (records["rank"] - records["position"])

@@ -56,7 +56,8 @@ def clean_up_vector(corpus: Corpus, index: WordIndex, vector: np.ndarray, count:
 
 def unbind_roles(corpus: Corpus, word_id: int, roles: Sequence[tuple[str, str]], weights: np.ndarray) -> NoisyVector:
     """Unbind a weighted bundle of (tag, path code) roles from a word's memory vector."""
-    settings, memory = corpus.settings, get_memory_vector(corpus, word_id).astype(np.float64)
+    settings = corpus.settings
+    memory = get_memory_vector(corpus, word_id).astype(np.float64)
     bundle = np.zeros(settings.dim)
     for start in range(0, len(roles), _ROLES_PER_BATCH):
         tags, paths = zip(*roles[start : start + _ROLES_PER_BATCH], strict=True)

@@ -61,13 +61,17 @@ def read_pointers(snapshot: Snapshot, word_ids: np.ndarray, new_ids: Collection[
 
 def read_vectors(snapshot: Snapshot, words: Sequence[str], pointers: np.ndarray) -> PlaneVectors:
     """Return verified copies of stored vectors. This runs no SQL, so any thread may call it."""
-    file, row_bytes = snapshot.get_file("vectors"), get_row_bytes(snapshot.settings)
-    starts, stops = pointers[:, ROW] * row_bytes, (pointers[:, ROW] + pointers[:, WIDTH]) * row_bytes
+    file = snapshot.get_file("vectors")
+    row_bytes = get_row_bytes(snapshot.settings)
+    starts = pointers[:, ROW] * row_bytes
+    stops = (pointers[:, ROW] + pointers[:, WIDTH]) * row_bytes
     mapped = file.get_bytes(min(int(stops.max(initial=0)), snapshot.state.file_sizes["vectors"]))
-    data, offset = np.empty(int((stops - starts).sum()), np.uint8), 0
+    data = np.empty(int((stops - starts).sum()), np.uint8)
+    offset = 0
     previous_stop = -FAULT_BYTES
     for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
-        data[offset : offset + stop - start], offset = mapped[start:stop], offset + stop - start
+        data[offset : offset + stop - start] = mapped[start:stop]
+        offset = offset + stop - start
         file.record_access(stop - start + min(abs(start - previous_stop), FAULT_BYTES))
         previous_stop = stop
     del mapped

@@ -42,7 +42,8 @@ _NEW_VECTOR_WIDTHS = range(1, 17)
 
 class VectorWriter:
     def __init__(self, transaction: Transaction) -> None:
-        self._transaction, self._row_bytes = transaction, get_row_bytes(transaction.settings)
+        self._transaction = transaction
+        self._row_bytes = get_row_bytes(transaction.settings)
         self._new_ids: set[int] = set()
         self._uncommitted_ids: set[int] = set()  # words whose current version no reader has seen
         self._gaps: dict[int, list[Gap]] = {}  # by width
@@ -67,13 +68,15 @@ class VectorWriter:
         """
         if not jobs:
             return
-        transaction, indexes = self._transaction, np.concatenate(jobs)
+        transaction = self._transaction
+        indexes = np.concatenate(jobs)
         old, new = np.zeros((2, len(word_ids), 4), np.int64)
         old[indexes] = read_pointers(transaction, word_ids[indexes], self._new_ids)
         self._load_gaps(old[indexes, WIDTH])
 
         def run_job(job: np.ndarray) -> None:
-            job_words, vectors = [words[index] for index in job.tolist()], compute_addends(job)
+            job_words = [words[index] for index in job.tolist()]
+            vectors = compute_addends(job)
             if (old[job, CHECKSUM] != NO_VECTOR).any():
                 vectors = vectors.add(read_vectors(transaction, job_words, old[job]))
             checksums = compute_vector_checksums(transaction.settings, job_words, vectors)
@@ -97,21 +100,24 @@ class VectorWriter:
         """Load the reusable gaps that new versions are likely to fit: a vector seldom changes its width."""
         counts = Counter(old_widths.tolist())
         counts.update(dict.fromkeys(_NEW_VECTOR_WIDTHS, counts.pop(0)) if 0 in counts else {})
-        clause, commit = "WHERE width = ? AND freed_commit <= ? LIMIT ?", self._transaction.state.reusable_commit
+        clause = "WHERE width = ? AND freed_commit <= ? LIMIT ?"
+        commit = self._transaction.state.reusable_commit
         self._gaps = {
             width: self._transaction.select_rows(GAPS, clause, width, commit, n)[::-1] for width, n in counts.items()
         }
 
     def _write_planes(self, vectors: PlaneVectors) -> np.ndarray:
         """Return the row to which each vector was written."""
-        widths, rows = vectors.widths, np.full(len(vectors.widths), -1)
+        widths = vectors.widths
+        rows = np.full(len(vectors.widths), -1)
         offsets = [0, *(np.cumsum(widths) * self._row_bytes).tolist()]
         with self._lock:
             for index, width in enumerate(widths.tolist() if any(self._gaps.values()) else ()):
                 if self._gaps.get(width):
                     self._used_gaps.append(self._gaps[width].pop())
                     rows[index] = self._used_gaps[-1].row
-            appended, end_row = widths * (rows < 0), self._transaction.state.file_sizes["vectors"] // self._row_bytes
+            appended = widths * (rows < 0)
+            end_row = self._transaction.state.file_sizes["vectors"] // self._row_bytes
             rows = np.where(rows < 0, end_row + np.cumsum(appended) - appended, rows)
             breaks = np.flatnonzero(rows[1:] != rows[:-1] + widths[:-1]) + 1
             for first, stop in itertools.pairwise([0, *breaks.tolist(), len(rows)]):

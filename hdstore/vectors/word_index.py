@@ -40,8 +40,10 @@ def _format_name(word_ids: range) -> str:
 
 class WordIndex:
     def __init__(self, database: Database) -> None:
-        self._database, self._caches = database, CacheDirectory(database)
-        self._settings, self._resources = database.settings, database.resources
+        self._database = database
+        self._caches = CacheDirectory(database)
+        self._settings = database.settings
+        self._resources = database.resources
         self._segment_size = min(8 * _SEGMENT_BYTES // database.settings.dim, 1 << 16)
         self._loaded = _LoadedIndex(None, [], [])  # replaced whole, so threads need no lock
 
@@ -49,7 +51,9 @@ class WordIndex:
         self, corpus: Corpus, vector: np.ndarray, count: int, excluded_ids: Collection[int] = ()
     ) -> list[tuple[str, float]]:
         """Return the words whose environment vectors have the greatest inner products with `vector`, over `dim`."""
-        segments, vector, counts = self._get_segments(corpus), vector.astype(np.float64), corpus.count_values("word")
+        segments = self._get_segments(corpus)
+        vector = vector.astype(np.float64)
+        counts = corpus.count_values("word")
 
         def rescore_shortlist(shortlist_size: int) -> list[tuple[str, float]]:
             results = self._resources.map(lambda segment: segment.search(vector, shortlist_size), segments)
@@ -74,7 +78,8 @@ class WordIndex:
         self._loaded = _LoadedIndex(None, [], [])
 
     def _score_exactly(self, words: list[str], vector: np.ndarray) -> list[float]:
-        scores, dim = [], self._settings.dim
+        scores = []
+        dim = self._settings.dim
         for group in batch_by_size(words, lambda word: dim, _RESCORED_DIMENSIONS):
             bits = np.unpackbits(hash_symbols(self._settings, "word", group), axis=1, bitorder="little")
             scores += ((vector.sum() - 2 * np.einsum("wd,d->w", bits, vector)) / dim).tolist()
@@ -86,7 +91,8 @@ class WordIndex:
             stored = list(self._iter_segments(corpus, stored))
             tail_ids = range(stored[-1].word_ids.stop if stored else 0, corpus.lexicon.count_ids("word"))
             if len(tail_ids) >= _MAX_TAIL_WORDS or not stored:
-                stored, tail = stored[: self._count_kept([segment.word_ids for segment in stored])], []
+                stored = stored[: self._count_kept([segment.word_ids for segment in stored])]
+                tail = []
                 with self._caches.lock_kind(_KIND, 0) as save_cache:
                     stored += self._build_segments(corpus, [segment.word_ids for segment in stored], save_cache)
             elif not (tail and tail[0].word_ids == tail_ids and self._is_valid(corpus, tail[0])):
@@ -98,7 +104,8 @@ class WordIndex:
         return segment.generation == corpus.snapshot.generation and corpus.snapshot.descends_from(segment.commit)
 
     def _build_segment(self, corpus: Corpus, word_ids: range) -> IndexSegment:
-        words, snapshot = corpus.get_strings("word").get_texts(word_ids), corpus.snapshot
+        words = corpus.get_strings("word").get_texts(word_ids)
+        snapshot = corpus.snapshot
         return IndexSegment.build(self._settings, word_ids, snapshot.commit, snapshot.generation, words)
 
     def _list_files(self) -> list[range]:

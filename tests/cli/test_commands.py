@@ -203,7 +203,8 @@ def test_the_shell_survives_nul_and_invalid_bytes(store):
 
 
 def test_shell_commands_inherit_and_override_the_resource_flags(store, cli, monkeypatch):
-    calls, open_store = [], hdstore.open
+    calls = []
+    open_store = hdstore.open
     monkeypatch.setattr(hdstore, "open", lambda path, **options: calls.append(options) or open_store(path, **options))
     monkeypatch.setattr(sys, "stdin", io.StringIO("info\ninfo --timeout 2\n"))
     assert cli("shell", store.path, "--workers", 1, "--timeout", 5).returncode == 0

@@ -70,7 +70,8 @@ def test_postings_and_counts_equal_a_scan(source, where, fragmented_store):
         ]
         assert tokens
         for attribute, get_values in getters.items():
-            strings, values = corpus.get_strings(attribute), {id: get_values(row)[index] for id, row, index in tokens}
+            strings = corpus.get_strings(attribute)
+            values = {id: get_values(row)[index] for id, row, index in tokens}
             counts = corpus.count_values(attribute, within)
             assert {strings[id]: counts[id] for id in np.flatnonzero(counts)} == Counter(values.values())
             distinct = sorted(set(values.values()))
@@ -82,7 +83,8 @@ def test_postings_and_counts_equal_a_scan(source, where, fragmented_store):
 def test_heads_and_windows_follow_the_sentences(fragmented_store):
     with fragmented_store._database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
-        tokens, token_ids = list_tokens(corpus), corpus.live_ranges.expand()
+        tokens = list_tokens(corpus)
+        token_ids = corpus.live_ranges.expand()
         expected = [row.heads[index] and row.heads[index] - 1 - index for _, row, index in tokens]
         assert corpus.get_column("head", token_ids).tolist() == expected
         assert corpus.get_column("head", token_ids[::-1]).tolist() == expected[::-1]
@@ -117,7 +119,8 @@ def test_a_token_type_is_the_same_in_sentences_with_and_without_annotations(stor
 
 
 def test_concurrent_readers_compute_a_memoized_value_once(store):
-    calls, barrier = [], threading.Barrier(4)
+    calls = []
+    barrier = threading.Barrier(4)
 
     def compute_value():
         calls.append(None)

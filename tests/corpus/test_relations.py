@@ -248,7 +248,8 @@ def parse_sentence(tagged_words, annotation):
         links = [item.replace("@", "\t") for item in annotation.split()]
         lines = [f"{word}\t_\t{tag}\t_\t{link}" for word, tag, link in zip(words, tags, links, strict=True)]
         return Sentence("\n".join(lines).encode(), "dependency")
-    lines, opened = [], ""
+    lines = []
+    opened = ""
     for item in annotation.split():
         if item.startswith("("):
             opened += item
@@ -259,7 +260,8 @@ def parse_sentence(tagged_words, annotation):
 
 
 def list_links(sentence, is_selected=names.is_content_relation):
-    (triples,), words = iter_triples([sentence]), sentence.words
+    (triples,) = iter_triples([sentence])
+    words = sentence.words
     links = (f"{name}({words[head]},{words[token]})" for name, head, token in triples if is_selected(name))
     return sorted(link.replace(" ", "_") for link in links)
 

@@ -23,7 +23,8 @@ def build_sentence(scheme, rows):
 
 def generate_dependency_tree(rng, labels=LABELS, tags=UPOS, words=WORDS):
     size = rng.randint(1, 12)
-    order, heads = rng.sample(range(1, size + 1), size), {}
+    order = rng.sample(range(1, size + 1), size)
+    heads = {}
     for index, token in enumerate(order):
         heads[token] = rng.choice(order[max(index - 3, 0) : index]) if index and rng.random() < 0.95 else 0
     rows = [(rng.choice(words), rng.choice(tags), rng.choice(labels), heads[token]) for token in sorted(heads)]
@@ -31,7 +32,9 @@ def generate_dependency_tree(rng, labels=LABELS, tags=UPOS, words=WORDS):
 
 
 def generate_constituency_tree(rng):
-    size, rows, depth = rng.randint(1, 14), [], 0
+    size = rng.randint(1, 14)
+    rows = []
+    depth = 0
     for token in range(size):
         opened = [f"({rng.choice(PHRASES)}" for _ in range(rng.choice([0, 0, 0, 1, 1, 2]) + (token == 0))]
         depth += len(opened)
@@ -59,7 +62,8 @@ def count_roots(heads):
 
 def check_sentence(sentence):
     batch = build_tree_batch([sentence])
-    dependencies, links = derive_dependencies(batch), derive_links(batch)
+    dependencies = derive_dependencies(batch)
+    links = derive_links(batch)
     expected_root_count = sentence.heads.count(0) if sentence.scheme == "dependency" else 1
     assert count_roots(dependencies.heads.tolist()) == count_roots(links.heads.tolist()) == expected_root_count
     assert links.heads.dtype == links.labels.dtype == np.int32
@@ -79,7 +83,9 @@ def test_random_trees_give_forests_that_do_not_depend_on_the_batch(generate_tree
 
 def derive_reference_rows(sentence):
     """The documented rules for the labels of `test_ud_trees_match_the_reference`, one token at a time."""
-    heads, labels, tags = [None, *sentence.heads], [None, *sentence.relations], [None, *sentence.tags]
+    heads = [None, *sentence.heads]
+    labels = [None, *sentence.relations]
+    tags = [None, *sentence.tags]
     tokens = range(1, len(heads))
 
     def list_children(head, *child_labels):
@@ -94,7 +100,8 @@ def derive_reference_rows(sentence):
         return get_first_conjunct(heads[token]) if labels[token] == "conj" and heads[token] else token
 
     def get_row(token):
-        head, label = heads[token], labels[token]
+        head = heads[token]
+        label = labels[token]
         if head == 0:
             return 0, "_"
         if label == "conj":
@@ -132,7 +139,8 @@ def test_long_dependency_trees(label, jit_mode):
 
 @pytest.mark.parametrize("phrase", ["(NP", "(VP", "(PP", "("])
 def test_deep_and_wide_constituency_trees(phrase, jit_mode):
-    depth, tags = 6000, ["NN", ",", "NN", "CC", "VBZ", "CC"] * 1000
+    depth = 6000
+    tags = ["NN", ",", "NN", "CC", "VBZ", "CC"] * 1000
     unary = [("is", "VBZ", phrase * depth, depth)]
     nested = [("is", tag, phrase, depth * (token == depth - 1)) for token, tag in enumerate(tags)]
     flat = [("is", tag, "_" if token else phrase, int(token == depth - 1)) for token, tag in enumerate(tags)]

@@ -19,10 +19,14 @@ def compile_kernels(reset_jit_steps, monkeypatch):
 @pytest.fixture(scope="package")
 def templates(tmp_path_factory):
     """A directory of stores whose thesauri are built."""
-    directory, rng, inflected = tmp_path_factory.mktemp("templates"), random.Random(0), []
+    directory = tmp_path_factory.mktemp("templates")
+    rng = random.Random(0)
+    inflected = []
     for _ in range(600):
         nouns, adjectives, verbs, _ = rng.choice(TOPICS)
-        noun, verb, plural = rng.choice(nouns), rng.choice(verbs), rng.choice(["", "s"])
+        noun = rng.choice(nouns)
+        verb = rng.choice(verbs)
+        plural = rng.choice(["", "s"])
         adjective = f"{(word := rng.choice(adjectives))} {word} ADJ 2 amod"
         inflected.append(format_conllu(adjective, f"{noun}{plural} {noun} NOUN 3 nsubj", f"{verb} {verb} VERB 0 root"))
     trees = generate_trees(rng, 4000, "dependency", words=[f"w{number}" for number in range(1500)])

@@ -26,7 +26,8 @@ def whitespace_word_store(built_store):
 
 @pytest.mark.parametrize("name", ["vectors.txt", "vectors.bin"])
 def test_word2vec_files_keep_every_word_apart(name, whitespace_word_store, tmp_path):
-    done, expected = whitespace_word_store.export(tmp_path / name), whitespace_word_store.to_gensim()
+    done = whitespace_word_store.export(tmp_path / name)
+    expected = whitespace_word_store.to_gensim()
     loaded = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name.endswith("bin"))
     assert expected.index_to_key == whitespace_word_store.words(min_count=5)
     assert done.renamed.keys() == {"new york", "new\u00a0york"}
@@ -80,9 +81,11 @@ def test_export_spares_corpora_and_stores(built_store, tmp_path):
 
 
 def test_scores_agree_with_gensim(built_store, tmp_path):
-    rng, vectors = random.Random(0), built_store.to_gensim()
+    rng = random.Random(0)
+    vectors = built_store.to_gensim()
     words = [*vectors.index_to_key, "unseen"]
-    pairs, questions = tmp_path / "pairs.tsv", tmp_path / "questions.txt"
+    pairs = tmp_path / "pairs.tsv"
+    questions = tmp_path / "questions.txt"
     pairs.write_text(
         "# a\tb\trating\n" + "".join("{}\t{}\t{}\n".format(*rng.sample(words, 2), n % 9).title() for n in range(99))
     )

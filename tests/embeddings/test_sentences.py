@@ -43,7 +43,8 @@ def test_a_paraphrase_ranks_above_the_reversed_sentence(query, inflected_store):
 def test_search_agrees_with_an_exact_scan(random_store):
     sentences = list(random_store.sentences())[:700]
     random_store.add(sentences, "copy", metadata={"part": "copy"})
-    matrix, hits = np.array(list(map(random_store.encode_sentence, sentences))), []
+    matrix = np.array(list(map(random_store.encode_sentence, sentences)))
+    hits = []
     assert matrix.dtype == np.float32 and np.allclose(np.linalg.norm(matrix, axis=1), 1)
     for index in range(0, 690, 23):
         rows = random_store.search_sentences(sentences[index], where={"part": "copy"})
@@ -102,7 +103,8 @@ def test_segments_may_end_inside_a_sentence(built_store, monkeypatch):
 
 
 def test_a_damaged_segment_is_rebuilt(built_store):
-    expected, files = built_store.search_sentences(OWLS_TREE), read_files(built_store.path / "index")
+    expected = built_store.search_sentences(OWLS_TREE)
+    files = read_files(built_store.path / "index")
     flip_bits(list_segment_files(built_store)[0], 9000)
     with hdstore.open(built_store.path) as store:
         assert store.search_sentences(OWLS_TREE) == expected

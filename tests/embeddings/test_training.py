@@ -28,14 +28,16 @@ def test_context_counts_match_a_direct_count(store, jit_mode):
     for sentence in store.sentences():
         lemmas = [(lemma or word).lower() for lemma, word in zip(sentence.lemmas, sentence.words, strict=True)]
         for target, context in np.ndindex(len(sentence), len(sentence)):
-            path, distance = sentence.tree.find_path(target, context), abs(target - context)
+            path = sentence.tree.find_path(target, context)
+            distance = abs(target - context)
             if sentence.words[target].lower() == "a" and distance:
                 tree_weight = 60 // path.moves if path.moves <= 5 else 0
                 expected[2][lemmas[context]] += tree_weight + (round(30 / distance**0.5) if distance <= 10 else 0)
                 if path.moves <= 2:
                     expected[path.moves - 1][lemmas[context], sentence.tags[context], path.code] += 1
     with store._read_corpus() as corpus:
-        table, word_ids = TreeTable.load_ranges(corpus, corpus.live_ranges), corpus.get_strings("word").find_ids(["a"])
+        table = TreeTable.load_ranges(corpus, corpus.live_ranges)
+        word_ids = corpus.get_strings("word").find_ids(["a"])
         families = count_contexts(corpus, [table], word_ids, np.ones(1), 1 << 20, ignore_progress)
     assert [sorted(family.data) for family in families] == [sorted((+counts).values()) for counts in expected]
 
@@ -53,14 +55,16 @@ def test_a_build_does_not_depend_on_order_history_or_threads(scheme, tmp_path, m
         b.reindex()
         b.add(trees[400::-1], "two")
         b.remove("removed")
-        first, second = a.to_gensim(), b.to_gensim()
+        first = a.to_gensim()
+        second = b.to_gensim()
         assert a.info().thesaurus.version == b.info().thesaurus.version
         assert a.similar("w1") == b.similar("w1")
     assert first.index_to_key == second.index_to_key and np.array_equal(first.vectors, second.vectors)
 
 
 def test_coordinates_survive_a_rebuild(built_store):
-    words, version = built_store.words(), built_store.info().thesaurus.version
+    words = built_store.words()
+    version = built_store.info().thesaurus.version
     before = built_store.get_vectors(words)
     built_store.add(list(generate_topic_sentences(5, 40)))
     built_store.reindex(full=True)

@@ -13,7 +13,8 @@ from tests.support.system import run_script
 
 
 def test_lookup(built_store):
-    vector, vectors = built_store["Dog"], built_store.get_vectors(iter(["dog", "cat"]))
+    vector = built_store["Dog"]
+    vectors = built_store.get_vectors(iter(["dog", "cat"]))
     assert vector.dtype == np.float32 and np.linalg.norm(vector) == pytest.approx(1)
     assert np.array_equal(vectors, [built_store.get_vector("dog"), built_store["cat"]])
     assert np.array_equal(vectors, built_store[["dog", "cat"]])
@@ -48,7 +49,8 @@ def test_search_agrees_with_an_exact_scan(random_store):
 
 
 def test_a_filter_is_applied_inside_the_index(random_store):
-    peer, counts = random_store.to_gensim(), dict(random_store.words(counts=True))
+    peer = random_store.to_gensim()
+    counts = dict(random_store.words(counts=True))
     expected = [word for word, _ in peer.most_similar("w1", topn=len(peer)) if counts[word] >= 13]
     assert len(expected) > 512
     assert [row.word for row in random_store.similar("w1", forms=True, min_count=13)] == expected[:10]

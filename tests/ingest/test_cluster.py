@@ -98,7 +98,8 @@ def test_another_version_on_a_worker(client, store, corpus_directory):
     def fake_version(release):
         import importlib.metadata
 
-        original, importlib.metadata.version = importlib.metadata.version, lambda name: release
+        original = importlib.metadata.version
+        importlib.metadata.version = lambda name: release
         cluster.get_version.cache_clear()
         cluster.get_version()
         importlib.metadata.version = original

@@ -123,7 +123,8 @@ def test_a_file_that_grows_into_a_copy_of_another_counts_once(store, corpus_tree
 
 @pytest.mark.parametrize("create_link", [os.link, os.symlink])
 def test_links_to_one_file_grow_together(create_link, store, corpus_trees, tmp_path):
-    path, link = tmp_path / "old" / "a.mrg", tmp_path / "link.mrg"
+    path = tmp_path / "old" / "a.mrg"
+    link = tmp_path / "link.mrg"
     create_link(path, link)
     store.import_files([path, link])
     append_trees(path, NEW_TREES)
@@ -185,7 +186,8 @@ def test_replace_keeps_an_unrelated_deleted_file_of_the_same_name(store, new_dir
 
 
 def test_files_with_one_first_sentence_are_each_examined_a_constant_number_of_times(store, tmp_path, monkeypatch):
-    stat_count, file_count = 0, 120
+    stat_count = 0
+    file_count = 120
 
     def count_stat(*arguments, original=os.stat, **options):
         nonlocal stat_count
@@ -202,7 +204,9 @@ def test_files_with_one_first_sentence_are_each_examined_a_constant_number_of_ti
 
 
 def test_a_moved_file_that_has_another_hard_link_loses_its_old_name(store, corpus_trees, tmp_path):
-    path, link, new_path = tmp_path / "old" / "a.mrg", tmp_path / "link.mrg", tmp_path / "new.mrg"
+    path = tmp_path / "old" / "a.mrg"
+    link = tmp_path / "link.mrg"
+    new_path = tmp_path / "new.mrg"
     os.link(path, link)
     store.import_files([path, link])
     assert store.import_files(path.rename(new_path)).renamed == [(str(path), str(new_path))]

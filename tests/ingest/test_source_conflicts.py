@@ -34,7 +34,8 @@ def test_replace_refuses_a_file_whose_trees_are_all_skipped(store, corpus_trees,
 
 
 def test_the_summary_and_the_json_show_each_removal(store, corpus_trees, tmp_path, cli):
-    path, trees = tmp_path / "old" / "a.mrg", corpus_trees["a.mrg"]
+    path = tmp_path / "old" / "a.mrg"
+    trees = corpus_trees["a.mrg"]
     store.import_files(path)
     summary = cli("import", store.path, write_trees(path, trees[:13]), "--replace").stdout
     assert "removed" in summary.lower() and "20 sentences" in summary
@@ -64,7 +65,8 @@ def test_a_file_cannot_take_the_name_of_a_feed(content, flags, store, tmp_path, 
 
 
 def test_a_file_rewritten_while_it_is_read_is_not_stored(tmp_path):
-    path, line_count = tmp_path / "large.mrg", 4000
+    path = tmp_path / "large.mrg"
+    line_count = 4000
     old_text, new_text = (f"(S (NN {word})){' ' * 5000}\n" * line_count for word in ("old", "new"))
     path.write_text(old_text)
     pending_texts = [new_text]

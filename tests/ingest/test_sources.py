@@ -158,7 +158,8 @@ def test_a_pipe_commits_as_it_goes_and_counts_when_interrupted(store):
 
 
 def test_progress_moves_while_one_large_file_is_read(tmp_path):
-    steps, totals = {}, {}
+    steps = {}
+    totals = {}
 
     class Recorder(hdstore.Progress):
         @contextmanager

@@ -31,9 +31,7 @@ def test_export_keeps_the_mode_of_the_file_that_it_replaces(topic_store, tmp_pat
 def test_gensim_loads_a_compressed_export(name, topic_store, tmp_path):
     keyed_vectors = pytest.importorskip("gensim.models").KeyedVectors
     topic_store.export(tmp_path / name)
-    loaded, expected = (
-        keyed_vectors.load_word2vec_format(tmp_path / name, binary=".bin" in name),
-        topic_store.to_gensim(),
-    )
+    loaded = keyed_vectors.load_word2vec_format(tmp_path / name, binary=".bin" in name)
+    expected = topic_store.to_gensim()
     assert loaded.index_to_key == expected.index_to_key
     assert np.allclose(loaded.vectors, expected.vectors, atol=1e-5)

@@ -39,9 +39,11 @@ class StoreHistory(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.directory, self.counter = Path(tempfile.mkdtemp()), itertools.count()
+        self.directory = Path(tempfile.mkdtemp())
+        self.counter = itertools.count()
         self.store = hdstore.create(self.directory / "store", DIM)
-        self.feeds, self.files = {}, {}  # trees by name, and by path
+        self.feeds = {}  # trees by name
+        self.files = {}  # trees by path
 
     def teardown(self):
         try:
@@ -96,7 +98,8 @@ class StoreHistory(RuleBasedStateMachine):
     @requires_file
     @rule(index=NUMBERS, seed=NUMBERS)
     def replace_file(self, index, seed):
-        links, trees = self.list_links(self.select_file(index)), self.create_trees(seed)
+        links = self.list_links(self.select_file(index))
+        trees = self.create_trees(seed)
         write_trees(links[0], trees)
         self.files.update(dict.fromkeys(links, trees))
         self.store.import_files(links, replace=True)
@@ -104,7 +107,8 @@ class StoreHistory(RuleBasedStateMachine):
     @requires_file
     @rule(index=NUMBERS, seed=st.none() | NUMBERS)
     def move_file(self, index, seed):
-        old_path, path = self.select_file(index), self.create_path()
+        old_path = self.select_file(index)
+        path = self.create_path()
         self.files[old_path.rename(path)] = self.files.pop(old_path)
         if seed is not None:
             self.grow_links(path, self.list_links(path), seed)
@@ -113,7 +117,8 @@ class StoreHistory(RuleBasedStateMachine):
     @requires_file
     @rule(index=NUMBERS, seed=st.none() | NUMBERS)
     def copy_file(self, index, seed):
-        original, path = self.select_file(index), self.create_path()
+        original = self.select_file(index)
+        path = self.create_path()
         self.files[shutil.copy(original, path)] = self.files[original]
         if seed is not None:
             self.grow_links(path, [path], seed)
@@ -122,7 +127,8 @@ class StoreHistory(RuleBasedStateMachine):
     @requires_file
     @rule(index=NUMBERS)
     def link_file(self, index):
-        original, path = self.select_file(index), self.create_path()
+        original = self.select_file(index)
+        path = self.create_path()
         os.link(original, path)
         self.files[path] = self.files[original]
         self.store.import_files(path)
@@ -151,7 +157,8 @@ class StoreHistory(RuleBasedStateMachine):
 
     @rule(seed=NUMBERS)
     def merge_store(self, seed):
-        name, trees = f"merged{next(self.counter)}", self.create_trees(seed)
+        name = f"merged{next(self.counter)}"
+        trees = self.create_trees(seed)
         with hdstore.create(self.directory / name, DIM) as other:
             other.add(map(format_tree, trees), name)
             if self.files:
@@ -178,7 +185,8 @@ class StoreHistory(RuleBasedStateMachine):
     def compare_with_fresh_store(self):
         distinct_files = {path.read_bytes(): trees for path, trees in self.files.items()}
         trees = list(itertools.chain(*self.feeds.values(), *distinct_files.values()))
-        store, model = self.store, ReferenceModel(trees, DIM)
+        store = self.store
+        model = ReferenceModel(trees, DIM)
         with hdstore.create(self.directory / f"fresh{next(self.counter)}", DIM) as fresh:
             fresh.add(map(format_tree, trees))
             assert get_fingerprint(store) == get_fingerprint(fresh)

@@ -126,7 +126,8 @@ def test_a_compaction_that_runs_out_of_space_at_any_point_releases_its_space(top
     with mount_tmpfs(tmp_path / "disk", 4_000_000) as directory:
         path = shutil.copytree(topic_store.path, directory / "store")
         with hdstore.open(path) as store:
-            fingerprint, data_files = get_fingerprint(store), sorted(store.path.glob("*.bin"))
+            fingerprint = get_fingerprint(store)
+            data_files = sorted(store.path.glob("*.bin"))
             fill_disk(directory)
             for failure_count in range(100):
                 os.truncate(directory / "filler", (directory / "filler").stat().st_size - 24_576)

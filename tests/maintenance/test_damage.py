@@ -196,7 +196,9 @@ def test_no_flipped_bit_changes_a_result(kind, long_count, expected_outcomes, st
         for offset, byte in enumerate(data)
         if byte
     ]
-    rng, outcomes, trial = random.Random(0), Counter(), tmp_path / "trial"
+    rng = random.Random(0)
+    outcomes = Counter()
+    trial = tmp_path / "trial"
     for _ in range(long_count if is_long_run else long_count // 30):
         shutil.rmtree(trial, ignore_errors=True)
         path, offset = rng.choice(targets)

@@ -215,7 +215,8 @@ def test_merging_an_old_store_leaves_it_unchanged(expected, tmp_path):
 
 def test_a_file_that_is_imported_through_a_symlink_is_annotated(expected, tmp_path):
     """0.1.0 named a source by the path of the link's target."""
-    path, link = tmp_path / "corpus/moved.conllu", tmp_path / "link.conllu"
+    path = tmp_path / "corpus/moved.conllu"
+    link = tmp_path / "link.conllu"
     link.symlink_to(path)
     with closing(sqlite3.connect(tmp_path / "default/catalog.sqlite")) as catalog, catalog:
         catalog.execute("UPDATE sources SET name = ? WHERE name LIKE '%moved.conllu'", [str(path)])

@@ -42,7 +42,8 @@ def test_vector_estimates_are_the_formula_and_their_noise_is_calibrated(large_vo
             count * model.make_symbol("tag", tag) * model.make_symbol("path", path)
             for (tag, path), count in model.count_links(a, b).items()
         )
-        query, expected = model.memory_vector(c) * roles, dict(model.analogy(a, b, c))
+        query = model.memory_vector(c) * roles
+        expected = dict(model.analogy(a, b, c))
         answers = store.analogy(a, b, c, k=20, method="vector")
         assert answers[0].word in expected
         assert not {a, b, c} & {answer.word for answer in answers}
@@ -78,7 +79,8 @@ def test_why_gives_roles_and_sentences_with_their_locations(store, tmp_path):
     path.write_text(f"{OWLS_TREE}\n\n{BEES_TREE}\n")
     store.import_files(path)
     result = store.analogy("owls", "hunt", "bees", method="exact", why=True)
-    (link,), (reason,) = result.links, result[0].why
+    (link,) = result.links
+    (reason,) = result[0].why
     assert (link.path, link.tag, link.role) == (reason.path, reason.tag, reason.role) == ("1100", "VBP", "↑NP ↑S ↓VP")
     assert [(line.source, line.line, line.word, line.partner) for line in link.sentences + reason.sentences] == [
         (str(path), 1, "Owls", "hunt"),

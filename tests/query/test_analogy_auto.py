@@ -46,7 +46,8 @@ VERBS = [
 def test_words_seen_once_are_answered_with_their_sentences(store):
     store.add([OWLS_TREE, BEES_TREE])
     answers = store.analogy("owls", "hunt", "bees", why=True)
-    (link, *_), (reason, *_) = answers.links, answers[0].why
+    link, *_ = answers.links
+    reason, *_ = answers[0].why
     assert (answers.method, answers[0].word, answers[0].count, answers[0].uncertain) == ("auto", "gather", 1, False)
     assert (reason.kind, reason.role, reason.path, reason.tag, reason.times) == (
         "relation",
@@ -195,7 +196,8 @@ def test_an_unknown_word_fails_before_the_thesaurus_is_built(topic_store, monkey
 
 
 def test_answers_do_not_depend_on_the_order_of_import(tmp_path):
-    trees, results = list(generate_topic_sentences(1, 30)), []
+    trees = list(generate_topic_sentences(1, 30))
+    results = []
     for seed in range(2):
         with hdstore.create(tmp_path / str(seed), dim=64) as store:
             store.add(random.Random(seed).sample(trees, len(trees)))

@@ -17,7 +17,8 @@ WORDS = [f"w{number}" for number in range(40)]
 
 def walk_links(corpus):
     """Count (origin's token id, partner's token id, description) over every walk of one or two relations."""
-    records, relations = corpus.read_records(corpus.live_ranges), corpus.get_strings("relation")
+    records = corpus.read_records(corpus.live_ranges)
+    relations = corpus.get_strings("relation")
     edges = {token: [] for token in range(len(records))}
     for token, record in enumerate(records):
         if record["governor"] and (relation := relations[record["relation"]]) not in ("_", "punctuation"):
@@ -35,7 +36,9 @@ def walk_links(corpus):
 def test_links_are_the_walks_of_one_or_two_relations(store, scheme):
     store.add(map(format_tree, generate_trees(random.Random(5), 120, scheme, words=WORDS)))
     with store._read_corpus() as corpus:
-        vocabulary, steps, found = load_vocabulary(corpus, "word"), load_step_table(corpus), Counter()
+        vocabulary = load_vocabulary(corpus, "word")
+        steps = load_step_table(corpus)
+        found = Counter()
         for lemma in np.flatnonzero(vocabulary.lemma_counts).tolist():
             neighborhood = Neighborhood(corpus, vocabulary, lemma)
             is_relation = ~is_distance(neighborhood.links)

@@ -16,7 +16,8 @@ def test_a_passage_counts_each_lemma_once_and_skips_removed_text(store, monkeypa
         store.add([f"(NP (NN {word}))" for word in text.split()], source=source)
     store.remove("last")
     with store._read_corpus() as corpus:
-        vocabulary, lemmas = load_vocabulary(corpus, "word"), corpus.get_strings("lemma_key")
+        vocabulary = load_vocabulary(corpus, "word")
+        lemmas = corpus.get_strings("lemma_key")
         token_ids = corpus.find_tokens("lemma_key", np.array([lemmas.find_id("moon")]))
         ids, counts = neighborhood._count_passages(corpus, vocabulary, token_ids)
         assert dict(zip(lemmas.get_texts(ids), counts.tolist(), strict=True)) == {

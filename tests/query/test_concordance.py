@@ -135,7 +135,8 @@ def test_sort_orders_by_the_context(random_store, sort):
 
 
 def test_sample_depends_only_on_its_seed(random_store):
-    lines, sample = random_store.sentences("the"), random_store.sentences("the", sample=10, seed=1)
+    lines = random_store.sentences("the")
+    sample = random_store.sentences("the", sample=10, seed=1)
     assert len(sample) == sample.total == 10 and sample == [line for line in lines if line in sample]
     assert sample == random_store.sentences("the", sample=10, seed=1) != random_store.sentences("the", sample=10)
     assert random_store.sentences("the", sample=10**6) == lines
@@ -168,7 +169,8 @@ def test_subcorpus_narrows_sentences_and_lines(random_store):
     fiction = [sentence for sentence in random_store.sentences() if sentence.source == "fiction"]
     assert random_store.sentences(where={"genre": "fiction"}) == fiction
     assert random_store.sentences(where={"genre": "fiction"}, offset=3, limit=2) == fiction[3:5]
-    count, size = sum(sentence.words.count("the") for sentence in fiction), sum(map(len, fiction))
+    count = sum(sentence.words.count("the") for sentence in fiction)
+    size = sum(map(len, fiction))
     assert len(random_store.sentences("the", where={"genre": "fiction"})) == count
     assert (("fiction",), count, count * 1e6 / size, size) in random_store.group_occurrences("the", "meta.genre")
     assert {row.values for row in random_store.group_occurrences("b", "form")} == {("b",), ("B",)}
@@ -225,7 +227,8 @@ def test_lazy_result_survives_appends_and_refuses_other_changes(random_store, mo
 def test_command_streams_the_same_rows_in_each_format(random_store, cli, monkeypatch):
     monkeypatch.setattr(paging, "_MAX_PAGE_ROWS", 5)
     random_store.add("# source = web\n" + format_conllu("the end"), "last")
-    lines, arguments = random_store.sentences("the"), ("sentences", random_store.path, "the")
+    lines = random_store.sentences("the")
+    arguments = ("sentences", random_store.path, "the")
     expected = [f"{line.source}\t{line.line}\t{line.left}\tthe\t{line.right}" for line in lines]
     assert cli(*arguments).stdout.splitlines() == expected
     assert json.loads(cli(*arguments, "--json").stdout) == lines.records()

@@ -16,7 +16,8 @@ from tests.support.trees import format_tree, generate_trees
 @pytest.fixture
 def genre_store(store, monkeypatch):
     monkeypatch.setattr(Corpus.iter_windows, "__defaults__", (None, 25))  # documents then span windows
-    rng, words = random.Random(0), ["owl", "Owl", "mice", "the", "ran", "far", "a", "in"]
+    rng = random.Random(0)
+    words = ["owl", "Owl", "mice", "the", "ran", "far", "a", "in"]
     for index in range(9):
         trees = generate_trees(rng, 8, "dependency", words=rng.sample(words, 5))
         store.add(
@@ -67,7 +68,8 @@ def test_keywords_follow_the_formulas(genre_store, against, lemma, tag, smoothin
     assert {row.word for row in rows} == {word for word, _ in focus}
     for row in rows:
         documents = [[document for word, document in pairs if word == row.word] for pairs in (focus, rest)]
-        counts, sizes = list(map(len, documents)), (focus_size, rest_size)
+        counts = list(map(len, documents))
+        sizes = (focus_size, rest_size)
         rates = [count * 1e6 / size for count, size in zip(counts, sizes, strict=True)]
         mean_rate = sum(counts) * 1e6 / sum(sizes)
         statistic = 2 * sum(

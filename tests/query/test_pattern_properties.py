@@ -68,7 +68,8 @@ def format_graph(graph):
 
 def generate_feature_test(rng):
     key = rng.choice(list(VALUES))
-    values, expression = rng.sample(VALUES[key], 2), rng.choice(["[a-o].*", ".{3,4}", "ow?l", "_.*|N.*", r"[^o]\w+"])
+    values = rng.sample(VALUES[key], 2)
+    expression = rng.choice(["[a-o].*", ".{3,4}", "ow?l", "_.*|N.*", r"[^o]\w+"])
     text, test = rng.choice(
         [
             (key, lambda value: value is not None),
@@ -94,8 +95,11 @@ def generate_node_clause(rng, name):
 
 def generate_clause(rng, names):
     first, second = rng.sample(names, 2) if len(names) > 1 else names * 2
-    label, symbol, number = rng.choice(LABELS), rng.choice(list(OPERATORS)), rng.randint(-2, 2)
-    keys, equality = rng.choice([("upos", "upos"), ("lemma", "form"), ("Gloss", "lemma")]), rng.choice(["=", "<>"])
+    label = rng.choice(LABELS)
+    symbol = rng.choice(list(OPERATORS))
+    number = rng.randint(-2, 2)
+    keys = rng.choice([("upos", "upos"), ("lemma", "form"), ("Gloss", "lemma")])
+    equality = rng.choice(["=", "<>"])
     arrow, accepts = rng.choice(
         [
             ("->", bool),
@@ -174,7 +178,8 @@ def test_random_requests_match_brute_force(seed, store, monkeypatch):
         store.add("".join(map(format_graph, graphs[start : start + 20])), "kept")
         store.add(format_graph(generate_graph(rng)), "removed")
     store.remove("removed")
-    indexes, nonempty_count = {sentence.line: index for index, sentence in enumerate(store.sentences())}, 0
+    indexes = {sentence.line: index for index, sentence in enumerate(store.sentences())}
+    nonempty_count = 0
     for _ in range(40):
         names = rng.sample(["A", "B", "C$", "D"], rng.randint(0, 3))
         pattern = generate_item(rng, names, [])
@@ -195,7 +200,8 @@ def test_random_requests_match_brute_force(seed, store, monkeypatch):
             if all(can_extend(graph, item, nodes) == expected for expected, item in filters)
         ]
         nonempty_count += bool(expected)
-        offset, limit = rng.randint(0, 9), rng.randint(1, 9)
+        offset = rng.randint(0, 9)
+        limit = rng.randint(1, 9)
         for options, part in (({}, expected), ({"offset": offset, "limit": limit}, expected[offset:][:limit])):
             matches = store.find_matches(request, **options)
             found = [
@@ -205,7 +211,9 @@ def test_random_requests_match_brute_force(seed, store, monkeypatch):
             assert (found, matches.total) == (part, len(expected)), request
         assert store.count_matches(request) == len(expected), request
         if names:
-            whether, first, last = generate_item(rng, ["X"], names), names[0], names[-1]
+            whether = generate_item(rng, ["X"], names)
+            first = names[0]
+            last = names[-1]
             keys = [f"{first}.upos", f"delta({first},{last})", "meta.genre", format_item(whether)]
             assert {row.values: row.count for row in store.group_matches(request, keys)} == Counter(
                 (

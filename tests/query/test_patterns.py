@@ -111,7 +111,8 @@ def test_error_names_its_cause_and_column(tiny_store, text, code, line, column, 
 
 
 def test_mutated_request_gives_a_count_or_an_argument_error(tiny_store):
-    rng, lines = random.Random(0), (TINY_PATH.parent / "requests.tsv").read_text("utf-8").splitlines()[1:]
+    rng = random.Random(0)
+    lines = (TINY_PATH.parent / "requests.tsv").read_text("utf-8").splitlines()[1:]
     requests = [re.findall(r"\w+|[-<>]+|\W", line.split("\t")[1]) for line in lines]
     pieces = [*sorted({piece for request in requests for piece in request}), "\n", "\0", "\udcff", "9" * 30]
     outcomes = Counter()

@@ -51,9 +51,11 @@ def generate_phrase(rng, depth=0):
 
 def read_tokens(store, source):
     """Return each sentence's tokens by (source, text). The derivation of relations has its own tests."""
-    sentences, offset = {}, 0
+    sentences = {}
+    offset = 0
     with store._read_corpus() as corpus:
-        records, relations = corpus.read_records(corpus.live_ranges), corpus.get_strings("relation")
+        records = corpus.read_records(corpus.live_ranges)
+        relations = corpus.get_strings("relation")
     for sentence in store.sentences():
         rows = zip(sentence.words, sentence.lemmas, sentence.tags, records[offset:], strict=False)
         if source in (None, sentence.source):
@@ -91,7 +93,8 @@ def locate_lines(lines):
 @pytest.fixture(scope="module", params=[*LABELS, "brackets"])
 def random_store(request, tmp_path_factory):
     """The store has a removed source between the two others."""
-    rng, directory = random.Random(1), tmp_path_factory.mktemp("sketch")
+    rng = random.Random(1)
+    directory = tmp_path_factory.mktemp("sketch")
     with hdstore.create(directory / "words.hd", dim=512) as store:
         for name in ("first", "removed", "second"):
             is_bracketed = request.param == "brackets"
@@ -108,14 +111,16 @@ def random_store(request, tmp_path_factory):
 @pytest.mark.parametrize("source", [None, "second"])
 @pytest.mark.parametrize("word", ["owl", "at"])
 def test_counts_scores_and_concordances_equal_the_reference(random_store, source, word):
-    sentences, where = read_tokens(random_store, source), source and {"genre": source}
+    sentences = read_tokens(random_store, source)
+    where = source and {"genre": source}
     tokens = [token for tokens in sentences.values() for token in tokens]
     sketch = random_store.sketch(word, where=where, **ALL_ROWS)
     tag_counts = Counter(token.tag for token in tokens if token.lemma == word)
     assert sketch.headword.frequency == tag_counts[sketch.headword.tag] == max(tag_counts.values())
     assert sketch.headword.per_million == pytest.approx(sketch.headword.frequency * 1e6 / len(tokens))
     assert {item.tag: item.count for item in sketch.headword.alternatives}.items() < tag_counts.items()
-    pairs, frequencies = list_pairs(sentences, word, sketch.headword.tag), Counter(token.lemma for token in tokens)
+    pairs = list_pairs(sentences, word, sketch.headword.tag)
+    frequencies = Counter(token.lemma for token in tokens)
     assert len(pairs) > 10
     assert {(row.role, row.word): row.count for row in sketch} == {key: len(items) for key, items in pairs.items()}
     for row in sketch:

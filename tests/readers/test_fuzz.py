@@ -32,7 +32,9 @@ PIECES = [
 def mutate_sample(rng, samples):
     data = bytearray(rng.choice(samples))
     for _ in range(rng.choice([1, 1, 2, 3, 8, 30])):
-        at, size, other = rng.randint(0, len(data)), rng.choice([0, 1, 1, 2, 10, 200]), rng.choice(samples)
+        at = rng.randint(0, len(data))
+        size = rng.choice([0, 1, 1, 2, 10, 200])
+        other = rng.choice(samples)
         start = rng.randrange(len(other))
         data[at : at + size] = rng.choice([b"", rng.choice(PIECES), other[start : start + size], rng.randbytes(1)])
     return bytes(data)
@@ -60,7 +62,10 @@ def assert_valid_sentence(sentence):
 def test_mangled_files_give_sentences_or_parse_errors(formats, is_long_run, tmp_path, monkeypatch):
     files = [path for path in sorted(FORMAT_CASES.iterdir()) if path.suffix != ".json"]
     samples = [path.read_bytes() for path in files if (".conll" in path.name) == (formats[0] == "conllu")]
-    rng, path, end, refused = random.Random(1), tmp_path / "fuzz", time.monotonic() + 600, 0
+    rng = random.Random(1)
+    path = tmp_path / "fuzz"
+    end = time.monotonic() + 600
+    refused = 0
     for count in itertools.count(1):
         path.write_bytes(mutate_sample(rng, samples))
         format = rng.choice(formats)
@@ -94,7 +99,9 @@ def read_paragraphs(path):
 def test_mangled_downloads_give_a_result_or_an_hdstore_error(reader, is_long_run, tmp_path):
     files = [path for path in sorted(INPUT_CASES.iterdir()) if path.is_file()]
     samples = [path.read_bytes() for path in files] + [make_zip([("a", TREE)]), make_tar([("a", TREE)])[:1536]]
-    rng, attempt_count, error_count = random.Random(1), 20_000 if is_long_run else 400, 0
+    rng = random.Random(1)
+    attempt_count = 20_000 if is_long_run else 400
+    error_count = 0
     for _ in range(attempt_count):
         path = tmp_path / f"fuzz{rng.choice(files).suffix}"
         path.write_bytes(mutate_sample(rng, samples))

@@ -43,7 +43,8 @@ def import_paths(request, cli, tmp_path):
     [("ud_repo", 3), ("repo_with_script", 2), ("vertical_conllu.vert", 2), ("multiword_spacing.conllu", 3)],
 )
 def test_treebank_cases_are_stored_as_they_are_read(name, count, import_paths):
-    stored, expected = import_paths(INPUT_CASES / name), list(hdstore.read(INPUT_CASES / name))
+    stored = import_paths(INPUT_CASES / name)
+    expected = list(hdstore.read(INPUT_CASES / name))
     assert [(s.text, s.line, s.metadata) for s in stored] == [(s.text, s.line, s.metadata) for s in expected]
     assert len(stored) == count
 
@@ -65,7 +66,8 @@ def test_unreadable_corpora_are_refused_alone_and_skipped_beside_others(name, ca
 @pytest.mark.parametrize("name", [path.name for path in sorted(INPUT_CASES.glob("raw_*"))])
 def test_raw_text_cases_are_stored_as_they_are_read(name, import_paths, pipeline):
     options = {"parse": pipeline} | ({"sentence_per_line": True} if "per_line" in name else {})
-    stored, expected = import_paths(INPUT_CASES / name, **options), hdstore.read(INPUT_CASES / name, **options)
+    stored = import_paths(INPUT_CASES / name, **options)
+    expected = hdstore.read(INPUT_CASES / name, **options)
     assert [(s.text, s.metadata) for s in stored] == [(s.text, s.metadata) for s in expected] != []
 
 

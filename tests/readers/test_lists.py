@@ -24,7 +24,7 @@ def write_file(tmp_path):
     [
         (INPUT_CASES / "stop_plain.txt").read_bytes(),
         (INPUT_CASES / "stop_bar_comments.txt").read_bytes(),
-        gzip.compress(b"the\nis\nof"),
+        gzip.compress(b"the\nis\nof", mtime=0),
         "\ufeffthe\r\n\r\n  is \r\nof",
         "the is of",
         "the, is, of\n",

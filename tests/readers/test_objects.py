@@ -68,7 +68,8 @@ def test_a_spacy_doc_keeps_its_morphology_and_spacing():
 
 
 def test_lines_increase_strictly_over_one_call():
-    tree, rows = "(S (NN a))", format_row(1, 0) + "\n"
+    tree = "(S (NN a))"
+    rows = format_row(1, 0) + "\n"
     sentence = read_one_sentence(tree)
     objects = [rows * 2, rows, f"{tree} {tree}", replace(sentence, line=20), sentence, nltk.Tree.fromstring(tree)]
     assert [line for batch in read_objects(objects, "feed") for line in batch.lines] == [1, 3, 4, 5, 6, 20, 21, 22]

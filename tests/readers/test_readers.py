@@ -97,7 +97,8 @@ def test_encodings_are_named_and_never_guessed(encoding, tmp_path):
     ],
 )
 def test_a_broken_tree_is_refused_or_skipped(bad, cause, store, tmp_path):
-    good, path = f"{OWLS_TREE}\n" if bad.startswith("(") else OWLS_CONLLU, tmp_path / "trees"
+    good = f"{OWLS_TREE}\n" if bad.startswith("(") else OWLS_CONLLU
+    path = tmp_path / "trees"
     path.write_text(good + bad + good)
     with pytest.raises(hdstore.ParseError, match=cause) as caught:
         store.import_files(path)

@@ -40,7 +40,8 @@ def paused_build(tmp_path, monkeypatch):
     """Yield a client, and an event. The site's first thesaurus build stops at 25% until that event is set."""
     from hdstore.embeddings import training
 
-    resumed, train_thesaurus = threading.Event(), training.train_thesaurus
+    resumed = threading.Event()
+    train_thesaurus = training.train_thesaurus
 
     def train_after_pause(corpus):
         with corpus.resources.progress.task("Building the thesaurus", 4) as advance:

@@ -91,10 +91,12 @@ def test_lemma_vectors_give_the_scores_of_similar(client):
 
 
 def test_link_headers_visit_every_row_once(client, store):
-    url, rows = "/api/sentences?word=%2A%3F&where=genre%3Dfiction&limit=150", []
+    url = "/api/sentences?word=%2A%3F&where=genre%3Dfiction&limit=150"
+    rows = []
     while url:
         response = client.get(url)
-        rows, url = rows + response.json(), response.links.get("next", {}).get("url")
+        rows = rows + response.json()
+        url = response.links.get("next", {}).get("url")
     assert rows == to_json_value(store.sentences("*?", where={"genre": "fiction"}))
     assert int(response.headers["x-total-count"]) == len(rows) == 400
 

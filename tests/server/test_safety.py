@@ -66,7 +66,8 @@ def test_an_oversized_request_is_refused(client):
 
 
 def test_a_blocked_query_times_out_and_does_not_block_others(store_path, monkeypatch):
-    started, released = threading.Event(), threading.Event()
+    started = threading.Event()
+    released = threading.Event()
 
     def block_query(*arguments, **options):
         started.set()
@@ -135,7 +136,8 @@ def test_the_command_prints_its_address_and_stops_on_a_signal(signal_number, sto
 
 def test_only_the_first_build_of_an_index_fails_a_request(monkeypatch):
     monkeypatch.setattr(backend, "_MAX_BUILD_WAIT_SECONDS", 0)
-    monitor, released = ProgressMonitor(), threading.Event()
+    monitor = ProgressMonitor()
+    released = threading.Event()
 
     def run_task(timeout):
         with monitor.task("Indexing", None):

@@ -29,7 +29,8 @@ def read_until(store, stop, reads):
 
 
 def run_beside_readers(store, count, run_worker):
-    stop, reads = FORK.Event(), FORK.Value("q")
+    stop = FORK.Event()
+    reads = FORK.Value("q")
     readers = [FORK.Process(target=read_until, args=(store, stop, reads)) for _ in range(count)]
     for reader in readers:
         reader.start()

@@ -27,7 +27,9 @@ class Scenario:
     """A store, and operations that each change it in one commit."""
 
     def __init__(self, directory):
-        self.directory, self.path, self.fingerprints = directory, directory / "store", {}
+        self.directory = directory
+        self.path = directory / "store"
+        self.fingerprints = {}
         self.trees = {
             name: write_treebank(directory / name, seed, 30)
             for seed, name in enumerate(["base", "import", "merge", "add"])
@@ -64,11 +66,15 @@ def apply_step(names, step):
 @pytest.mark.endurance
 @pytest.mark.parametrize("signal_number", [signal.SIGKILL, signal.SIGINT], ids=["kill", "interrupt"])
 def test_a_kill_at_any_moment_loses_no_acknowledged_commit(signal_number, is_long_run, tmp_path):
-    scenario, rng, names, kill_counts = Scenario(tmp_path), random.Random(0), {"base"}, Counter()
+    scenario = Scenario(tmp_path)
+    rng = random.Random(0)
+    names = {"base"}
+    kill_counts = Counter()
     with hdstore.open(scenario.path) as store:
         store.reindex()  # so that the children have nothing left to load
     for _ in range((500 if signal_number == signal.SIGKILL else 100) if is_long_run else 15):
-        steps, states = [], [names]
+        steps = []
+        states = [names]
         for _ in range(500):
             name = rng.choice(["add", "import", "merge", "compact", "reindex"])
             steps.append(f"remove {name}" if name in states[-1] else name)
@@ -103,7 +109,8 @@ def test_a_kill_at_any_moment_loses_no_acknowledged_commit(signal_number, is_lon
 
 @pytest.mark.parametrize("step", ["add", "import", "merge", "remove base", "compact"])
 def test_a_failure_at_every_write_sync_and_statement(step, tmp_path, monkeypatch):
-    scenario, countdown = Scenario(tmp_path), [0]
+    scenario = Scenario(tmp_path)
+    countdown = [0]
 
     def should_fail():
         countdown[0] -= 1
@@ -138,7 +145,8 @@ def test_a_failure_at_every_write_sync_and_statement(step, tmp_path, monkeypatch
                 countdown[0] = 0
                 assert get_fingerprint(store) == old
                 scenario.run_step(store, step)  # the handle stays usable
-            is_past_last_step, countdown[0] = countdown[0] > 0, 0
+            is_past_last_step = countdown[0] > 0
+            countdown[0] = 0
             scenario.assert_contains(store, apply_step({"base"}, step))
         if is_past_last_step:
             break
@@ -147,8 +155,11 @@ def test_a_failure_at_every_write_sync_and_statement(step, tmp_path, monkeypatch
 
 def survives_power_cuts(scenario, monkeypatch):
     """Cut the power just after each commit and before each sync. Unsynced writes to data files are dropped or torn."""
-    unsynced, images, rng = {}, [], random.Random(0)
-    write_at, sync = disk.write_at, disk.sync_file
+    unsynced = {}
+    images = []
+    rng = random.Random(0)
+    write_at = disk.write_at
+    sync = disk.sync_file
 
     def save_disk_image():
         image = scenario.directory / f"cut{len(images)}"
@@ -180,7 +191,8 @@ def survives_power_cuts(scenario, monkeypatch):
     monkeypatch.setattr(writer, "_CHECKPOINT_THRESHOLD_BYTES", 0)  # so that freed space is reused immediately
     with hdstore.open(scenario.path) as store:
         for step in ["add", "import", "remove add", "merge", "compact", "add", "remove base"]:
-            old, first = get_fingerprint(store), len(images)
+            old = get_fingerprint(store)
+            first = len(images)
             scenario.run_step(store, step)
             save_disk_image()
             found = []

@@ -63,7 +63,8 @@ def test_every_operation_fails_and_changes_no_file(replace_store, has_forked, to
     if has_forked:  # a fork closes the idle connections, so the file system may reuse the catalog's inode
         run_child(lambda: None)
     replace_store(topic_store.path)
-    paths, contents = sorted(tmp_path.rglob("*")), read_files(tmp_path)
+    paths = sorted(tmp_path.rglob("*"))
+    contents = read_files(tmp_path)
     for operation in list_operations(topic_store, tmp_path):
         with pytest.raises(hdstore.StoreError, match="moved or replaced"):
             operation()

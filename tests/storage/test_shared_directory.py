@@ -13,7 +13,9 @@ from tests.support.system import requires_root, run_as_user
 
 pytestmark = requires_root
 
-OWNER_ID, COLLEAGUE_ID, GROUP_ID = 61_001, 61_002, 61_000
+OWNER_ID = 61_001
+COLLEAGUE_ID = 61_002
+GROUP_ID = 61_000
 
 
 def create_store(path):

@@ -30,8 +30,12 @@ def list_tokens(tree):
 
 class ReferenceModel:
     def __init__(self, trees, dim=10_240, seed=0, keep_case=False, lemmas=False, max_path=None, stop_words=()):
-        self.dim, self.seed, self.keep_case = dim, seed, keep_case
-        self.frequencies, self.contexts, self.pairs = Counter(), defaultdict(Counter), []
+        self.dim = dim
+        self.seed = seed
+        self.keep_case = keep_case
+        self.frequencies = Counter()
+        self.contexts = defaultdict(Counter)
+        self.pairs = []
         normalized_stop_words = set(map(self.normalize_word, stop_words))
         for number, tree in enumerate(trees):
             tokens = list_tokens(tree)
@@ -67,7 +71,8 @@ class ReferenceModel:
         return {(tag, path): count for (word, tag, path), count in self.contexts[a].items() if word == b}
 
     def analogy(self, a, b, c):
-        scores, links = Counter(), self.count_links(a, b)
+        scores = Counter()
+        links = self.count_links(a, b)
         for (word, tag, path), count in self.contexts[c].items():
             if word not in (a, b, c):
                 scores[word] += links.get((tag, path), 0) * count

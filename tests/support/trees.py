@@ -44,7 +44,8 @@ def generate_constituency_tree(rng, size, words=WORDS):
 
 
 def generate_dependency_tree(rng, size, words=WORDS):
-    order, heads = rng.sample(range(1, size + 1), size), {}
+    order = rng.sample(range(1, size + 1), size)
+    heads = {}
     for placed_count, token in enumerate(order):
         heads[token] = rng.choice(order[:placed_count]) if placed_count and rng.random() < 0.9 else 0
     return [

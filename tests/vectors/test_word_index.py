@@ -30,7 +30,8 @@ def test_cleanup_equals_exact_search(dim, tmp_path):
         for seed in range(3):
             vector = np.random.default_rng(seed).normal(size=dim) * 10.0 ** (8 * seed)
             scores = np.array([symbol @ vector for symbol in symbols]) / dim
-            best, found = np.argsort(-scores)[:10], hdstore.open(store.path).cleanup(vector)
+            best = np.argsort(-scores)[:10]
+            found = hdstore.open(store.path).cleanup(vector)
             assert [row.word for row in found] == words[best].tolist()
             assert [row.score for row in found] == pytest.approx(scores[best])
 

@@ -66,7 +66,9 @@ def answer_analogy(
 
 def _answer_batch(store: Store, path: Path, encoding: str, options: dict[str, Any]) -> Output:
     """A question without an answer is reported, and does not stop the batch."""
-    rows, documents, lines = [], [], []
+    rows = []
+    documents = []
+    lines = []
     for line_number, (a, b, c) in read_questions(path, encoding):
         try:
             answers = store.analogy(a, b, c, **options)

@@ -41,7 +41,8 @@ def run_demo(
     if serve:
         serve_store(location, port=0)
         return None
-    sentences, words = format_count(info.sentences, "model-written sentence"), format_count(info.words, "word")
+    sentences = format_count(info.sentences, "model-written sentence")
+    words = format_count(info.words, "word")
     lines = [f"Stored {sentences}, with {words}."]
     for (a, b, c), answers in results.items():
         evidence = (f"  {line}" for line in format_explanation(answers, a, b))

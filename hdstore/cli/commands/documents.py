@@ -78,7 +78,8 @@ def assign_metadata(
 def _assign_arguments(store: Store, arguments: list[str], unset_keys: list[str]) -> int:
     """The first argument is always a target, so that a path may contain "="."""
     split_index = next((index for index in range(1, len(arguments)) if "=" in arguments[index]), len(arguments))
-    targets, metadata = arguments[:split_index], parse_metadata(arguments[split_index:], "KEY=VALUE") or {}
+    targets = arguments[:split_index]
+    metadata = parse_metadata(arguments[split_index:], "KEY=VALUE") or {}
     if not (targets and (metadata or unset_keys)):
         raise BadParameter("give a TARGET with KEY=VALUE or --unset KEY, or give --table FILE")
     if conflicts := metadata.keys() & unset_keys:

@@ -91,7 +91,8 @@ def count_matches(
       hdstore count words.hd 'pattern { V -[obl:agent]-> A }'
       hdstore count words.hd 'pattern { V -[obl:agent]-> A }' --by meta.genre --by V.lemma
     """
-    text, seconds = read_text_argument(request), timeout or None
+    text = read_text_argument(request)
+    seconds = timeout or None
     if not by:
         count = store.count_matches(text, parse_where(where), source=source, timeout=seconds)
         return Output(count, lines=[str(count)], csv_rows=Listing([{"count": count}], ["count"]))

@@ -49,7 +49,9 @@ def _split_line(line: str) -> list[str]:
         return shlex.split(line)
     except ValueError:  # an unmatched apostrophe is part of a word, as in n't
         lexer = shlex.shlex(line, posix=True)
-        lexer.whitespace_split, lexer.commenters, lexer.quotes = True, "", '"'
+        lexer.whitespace_split = True
+        lexer.commenters = ""
+        lexer.quotes = '"'
         return list(lexer)
 
 

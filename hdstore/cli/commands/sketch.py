@@ -121,7 +121,8 @@ def compare_words(
         paths=paths,
         moves=moves,
     )
-    first, second = [*(source or ()), *(where or ())], [*(source_b or source or ()), *(where_b or where or ())]
+    first = [*(source or ()), *(where or ())]
+    second = [*(source_b or source or ()), *(where_b or where or ())]
     subcorpora = " ".join(first), "elsewhere" if b is None and not (source_b or where_b) else " ".join(second)
     return Output(comparison, terminal_lines=format_comparison(comparison, subcorpora))
 
@@ -138,7 +139,8 @@ def _flatten_examples(sketch: Sketch) -> Listing[dict[str, object]]:
 
 
 def _list_summary_rows(sketch: Sketch) -> Listing[dict[str, object]]:
-    headword, columns = sketch.headword, ("kind", "value", "tag", "count", "per_million")
+    headword = sketch.headword
+    columns = ("kind", "value", "tag", "count", "per_million")
     rows = [
         ("headword", headword.lemma, headword.tag, headword.frequency, headword.per_million),
         *(("form", item.form, headword.tag, item.count, None) for item in headword.forms),

@@ -14,7 +14,10 @@ from typing import Literal, NamedTuple
 
 from hdstore.results.listing import escape_controls
 
-FIRST_STRONG_ISOLATE, RIGHT_TO_LEFT_ISOLATE, POP_ISOLATE, RIGHT_TO_LEFT_MARK = "\u2068", "\u2067", "\u2069", "\u200f"
+FIRST_STRONG_ISOLATE = "\u2068"
+RIGHT_TO_LEFT_ISOLATE = "\u2067"
+POP_ISOLATE = "\u2069"
+RIGHT_TO_LEFT_MARK = "\u200f"
 _SGR_CODES = {"bold": 1, "dim": 2, "italic": 3, "underline": 4}
 _SGR_CODES |= {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
@@ -65,7 +68,8 @@ def render_cell(content: Content, width: int | None = None, align: Alignment = "
     Excess text is replaced by an ellipsis on the side opposite to `align`. Right-to-left text is isolated, so that a
     terminal cannot reorder it with neighbouring cells.
     """
-    spans, content_width = _escape_spans(content), measure_content(content)
+    spans = _escape_spans(content)
+    content_width = measure_content(content)
     width = content_width if width is None else width
     if content_width > width:
         spans = _truncate_spans(spans, width, align)
@@ -116,7 +120,8 @@ def _merge_spans(spans: list[Span]) -> list[Span]:
 
 def _truncate_spans(spans: list[Span], width: int, align: Alignment) -> list[Span]:
     step = 1 if align == "left" else -1
-    kept, remaining_width = [], width - 1
+    kept = []
+    remaining_width = width - 1
     for cluster in list(_iter_clusters(spans))[::step]:
         remaining_width -= measure_text(cluster.text)
         if remaining_width < 0:

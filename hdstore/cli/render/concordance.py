@@ -10,7 +10,9 @@ from hdstore.cli.render.keyword_lines import KeywordLine, format_keyword_lines
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
 from hdstore.sentence import Sentence
 
-_KEYWORD_STYLE, _PARTNER_STYLE, _LABEL_STYLE = "bold red", "bold underline", "cyan"
+_KEYWORD_STYLE = "bold red"
+_PARTNER_STYLE = "bold underline"
+_LABEL_STYLE = "cyan"
 _MAX_INDENT_LEVELS = 60
 
 
@@ -38,7 +40,9 @@ def format_marked_sentence(line: ConcordanceLine) -> str:
 
 def mark_text(sentence: Sentence, labels: Mapping[int, str]) -> str:
     """Return the text as written, with each labelled token as «label:token»."""
-    text, parts, offset = sentence.text, list[str](), 0
+    text = sentence.text
+    parts = list[str]()
+    offset = 0
     for (start, end), label in _merge_labels(sentence, labels).items():
         parts += text[offset:start], _mark_word(text[start:end], label)
         offset = end
@@ -55,7 +59,9 @@ def format_tree(line: ConcordanceLine) -> Iterator[str]:
 
 def format_tree_nodes(sentence: Sentence, labels: Mapping[int, str], starred_nodes: Collection[int]) -> Iterator[str]:
     """Yield a line for each node, and then an empty line."""
-    tree, words, tags = sentence.tree, sentence.words, sentence.tags
+    tree = sentence.tree
+    words = sentence.words
+    tags = sentence.tags
     children: dict[int, list[int]] = {}
     visited = set()
     for node in range(len(words)):  # a phrase is ordered among its siblings by its first word
@@ -89,7 +95,8 @@ def _mark_line(line: ConcordanceLine) -> MarkedSentence:
 
 def _merge_labels(sentence: Sentence, labels: Mapping[int, str]) -> dict[tuple[int, int], str]:
     """Return the labels by character span, in text order. The words of a multiword token share a span."""
-    spans, merged = sentence.spans, dict[tuple[int, int], str]()
+    spans = sentence.spans
+    merged = dict[tuple[int, int], str]()
     for index in sorted(labels):
         merged[spans[index]] = ",".join(filter(None, [merged.get(spans[index]), labels[index]]))
     return merged
@@ -98,7 +105,9 @@ def _merge_labels(sentence: Sentence, labels: Mapping[int, str]) -> dict[tuple[i
 def _split_text(line: MarkedSentence) -> list[list[Span]]:
     """Return the styled text before, of and after the keyword."""
     sentence, keyword, labels = line
-    text, spans, merged = sentence.text, sentence.spans, _merge_labels(sentence, labels)
+    text = sentence.text
+    spans = sentence.spans
+    merged = _merge_labels(sentence, labels)
     start, end = (spans[keyword[0]][0], spans[keyword[-1]][1]) if keyword else (0, 0)
     parts = []
     for offset, stop, style in (
@@ -122,7 +131,9 @@ def _split_at_keyword(line: MarkedSentence) -> KeywordLine:
 
 
 def _format_paragraph(line: MarkedSentence) -> Sequence[str]:
-    sentence, before, after = line.sentence, line.sentence.text_before, line.sentence.text_after
+    sentence = line.sentence
+    before = line.sentence.text_before
+    after = line.sentence.text_after
     spans = [
         Span(before and f"{before} ", "dim"),
         *itertools.chain(*_split_text(line)),

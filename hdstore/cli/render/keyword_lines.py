@@ -20,7 +20,8 @@ class KeywordLine(NamedTuple):
 
 def format_keyword_lines(lines: Iterable[KeywordLine]) -> Iterator[str]:
     """Yield a terminal line for each of `lines`, truncated to the terminal's width."""
-    terminal_width, iterator = cells.get_terminal_width(), iter(lines)
+    terminal_width = cells.get_terminal_width()
+    iterator = iter(lines)
     while page := list(itertools.islice(iterator, _PAGE_SIZE)):
         location_width = min(max(measure_content(line.location) for line in page), terminal_width // 4)
         keyword_width = min(max(measure_content(line.keyword) for line in page), terminal_width // 3)

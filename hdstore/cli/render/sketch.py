@@ -17,7 +17,9 @@ from hdstore.cli.render.table import Block, arrange_blocks, build_table
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.sketch import Comparison, ComparisonTable, Headword, PathCollocate, Sketch, SketchTable, Spread
 
-_MIN_TABLE_WIDTH, _MAX_TABLE_WIDTH, _TABLE_GAP = 38, 60, 4
+_MIN_TABLE_WIDTH = 38
+_MAX_TABLE_WIDTH = 60
+_TABLE_GAP = 4
 _MIN_PATH_TABLE_WIDTH = 30
 _LABEL_WIDTH = 7
 _SIDE_STYLES = {"both": "", "a": "green", "b": "magenta"}
@@ -71,7 +73,8 @@ def _format_frequency(headword: Headword) -> list[Span]:
 
 
 def _format_header(headword: Headword) -> Iterator[str]:
-    width, spread = get_terminal_width(), headword.spread
+    width = get_terminal_width()
+    spread = headword.spread
     yield render_cell(_format_frequency(headword), width).rstrip(" ")
     parts = [
         f"{name} {part.count:,}" for name, part in zip(_name_parts(spread), spread.parts, strict=True) if part.count
@@ -143,7 +146,9 @@ def _render_row(cells: Sequence[Content], widths: list[int], alignments: list[Al
 
 
 def _mark_pair(line: ConcordanceLine) -> list[Span]:
-    spans, offset, token_spans = [], 0, line.spans
+    spans = []
+    offset = 0
+    token_spans = line.spans
     for start, stop in sorted({token_spans[line.position], token_spans[line.partner_position or 0]}):
         spans += [Span(line.text[offset:start]), Span(line.text[start:stop], "bold")]
         offset = stop

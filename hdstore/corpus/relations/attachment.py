@@ -17,7 +17,8 @@ _NO_OBJECT_GAP = 1 << c.OBJ | 1 << c.AUX_PASS | 1 << c.COP | 1 << c.CCOMP | c.BE
 def attach_child(parent: int, child: int, head: int, previous: int, state: Any) -> None:
     """Attach `child` to `head` in a phrase of the category `parent`. `previous` is the child's left sibling."""
     categories, functions, features, heads, labels = state
-    category, function = categories[child], functions[child]
+    category = categories[child]
+    function = functions[child]
     label = int(LABELS[2 * (parent * c.CATEGORY_COUNT + category) + (child > head)])
     is_clause = category >= c.S or category == c.VP
     if function == c.SUBJECT and category != c.THERE:
@@ -45,7 +46,8 @@ def attach_child(parent: int, child: int, head: int, previous: int, state: Any) 
         label = _select_clause_label(category, features[child], categories[head], child > head, is_after_comma)
     elif label == c.ACL and category == c.SBAR and not features[child] & 1 << c.MARK:
         label = c.ACL_RELCL
-    heads[child], labels[child] = head, label
+    heads[child] = head
+    labels[child] = label
     features[head] |= 1 << label
 
 
@@ -81,10 +83,12 @@ def _select_clause_label(category: int, features: int, head_category: int, follo
 def revise_label(token: int, state: Any) -> None:
     """Apply the rules that depend on phrases above the token's own: voice, and raising to object."""
     _, _, features, heads, labels = state
-    head, label = heads[token], labels[token]
+    head = heads[token]
+    label = labels[token]
     is_passive = features[head] & 1 << c.AUX_PASS
     if label == c.NSUBJ and labels[head] == c.XCOMP:
-        heads[token], labels[token] = heads[head], c.OBJ
+        heads[token] = heads[head]
+        labels[token] = c.OBJ
     elif label == c.NSUBJ and is_passive:
         labels[token] = c.NSUBJ_PASS
     elif label == c.CSUBJ and is_passive:

@@ -47,7 +47,8 @@ def _index_heads(starts: Any, heads: Any) -> bool:
     """Return whether every head is in range, on which the unchecked kernels rely."""
     is_valid = True
     for sentence in range(len(starts) - 1):
-        start, end = starts[sentence], starts[sentence + 1]
+        start = starts[sentence]
+        end = starts[sentence + 1]
         for token in range(start, end):
             is_valid &= 0 <= heads[token] <= end - start
             heads[token] = heads[token] + start - 1 if heads[token] else -1
@@ -56,9 +57,11 @@ def _index_heads(starts: Any, heads: Any) -> bool:
 
 def build_links(batch: TreeBatch, heads: np.ndarray, labels: np.ndarray, texts: Sequence[str]) -> Links:
     """Convert `heads` from batch indexes and renumber `labels`, both in place, to the distinct `texts` in use."""
-    is_used, label_ids = np.zeros(len(texts), np.uint8), dict[str, int]()
+    is_used = np.zeros(len(texts), np.uint8)
+    label_ids = dict[str, int]()
     run_kernel(_number_heads, 2 * len(heads), batch.starts.astype(np.int64), heads, labels, is_used)
-    used, new_labels = is_used.nonzero()[0], np.empty(len(texts), np.int32)
+    used = is_used.nonzero()[0]
+    new_labels = np.empty(len(texts), np.int32)
     new_labels[used] = [label_ids.setdefault(texts[label], len(label_ids)) for label in used.tolist()]
     run_kernel(_map_labels, len(labels), labels, new_labels)
     return Links(heads, labels, list(label_ids))
@@ -89,7 +92,8 @@ def look_up_words(batch: TreeBatch, tokens: np.ndarray, table: Mapping[str, int]
 def factorize_words(words: np.ndarray) -> tuple[list[int], np.ndarray]:
     """Return the distinct `words`, and each word's index among them, without sorting."""
     # Only the elements at `words` are written or read, so the time does not depend on the size of the vocabulary.
-    slots, positions = np.empty(words.max(initial=0) + 1, np.int32), np.arange(len(words), dtype=np.int32)
+    slots = np.empty(words.max(initial=0) + 1, np.int32)
+    positions = np.arange(len(words), dtype=np.int32)
     slots[words] = positions
     distinct = words[slots.take(words) == positions]
     slots[distinct] = positions[: len(distinct)]

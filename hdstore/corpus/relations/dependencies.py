@@ -28,7 +28,8 @@ def derive_dependencies(batch: TreeBatch) -> Links:
     label_phrases = [list(map(penn.encode_phrase, text.split("(")[1:])) for text in batch.label_texts]
     phrases = np.array(list(chain.from_iterable(label_phrases)), np.int32)
     label_starts = np.array([0, *accumulate(map(len, label_phrases))], np.int32)
-    phrase_starts, phrase_ends = label_starts.take(batch.labels), label_starts[1:].take(batch.labels)
+    phrase_starts = label_starts.take(batch.labels)
+    phrase_ends = label_starts[1:].take(batch.labels)
     phrase_count = int((phrase_ends - phrase_starts).sum())
 
     # Copies give the kernel one signature, whether or not the caller's arrays are writable.
@@ -63,12 +64,14 @@ def _convert_trees(
     """
     state = categories, functions, features, heads, labels
     for sentence in range(len(starts) - 1):
-        start, end = starts[sentence], starts[sentence + 1]
+        start = starts[sentence]
+        end = starts[sentence + 1]
         _mark_existential_verbs(start, end, categories, features)
         size = top = 0
         for token in range(start, end):
             for index in range(phrase_starts[token], phrase_ends[token]):
-                open_phrases[top], open_phrases[top + 1] = phrases[index], size
+                open_phrases[top] = phrases[index]
+                open_phrases[top + 1] = size
                 top += 2
             stack[size] = token
             size += 1

@@ -35,17 +35,21 @@ def derive_relations(batch: TreeBatch, dependencies: Links) -> Links:
 
     `dependencies` is the result of `derive_dependencies(batch)`.
     """
-    token_count, heads = len(batch.tags), get_head_indexes(batch, dependencies.heads)
+    token_count = len(batch.tags)
+    heads = get_head_indexes(batch, dependencies.heads)
     label_roles = [get_role(text) or role.ROLE_COUNT + label for label, text in enumerate(dependencies.label_texts)]
     roles = np.array(label_roles, np.int32).take(dependencies.labels)
-    classes, relations = _classify_words(batch), np.empty(token_count, np.int32)
+    classes = _classify_words(batch)
+    relations = np.empty(token_count, np.int32)
     # The passes share scratch arrays, because page faults on new ones would cost as much as the passes.
     child_roles = np.empty(token_count, np.int64)
-    indexes, counts = np.full(token_count, -1, np.int32), np.zeros((3, token_count), np.uint8)
+    indexes = np.full(token_count, -1, np.int32)
+    counts = np.zeros((3, token_count), np.uint8)
 
     tree = heads, roles, classes, child_roles
     run_kernel(promote_content_words, 15 * token_count, *tree, indexes, counts[0])
-    case_starts, case_lengths = indexes, counts[1]
+    case_starts = indexes
+    case_lengths = counts[1]
     run_kernel(select_relations, 12 * token_count, *tree, case_starts, case_lengths, relations)
     run_kernel(resolve_relative_pronouns, 2 * token_count, *tree, relations, counts[2])
 

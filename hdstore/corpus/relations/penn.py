@@ -79,10 +79,12 @@ _SBARS = c.SBAR, c.WH_CLAUSE, c.WHEN_CLAUSE, c.ADVERBIAL_CLAUSE
 _CLAUSES = c.S, c.SQ, *_SBARS
 _NOMINALS = c.NP, c.NOUN, c.WHNP
 _WORD_NOMINALS = c.NOUN, c.PRONOUN, c.THERE
-_ADJECTIVALS, _ADVERBIALS = (c.ADJP, c.ADJECTIVE), (c.ADVP, c.ADVERB, c.WHADVP)
+_ADJECTIVALS = (c.ADJP, c.ADJECTIVE)
+_ADVERBIALS = (c.ADVP, c.ADVERB, c.WHADVP)
 _VERBALS = c.VP, c.S, c.SQ
 _ALL = tuple(range(c.CATEGORY_COUNT))
-_FIRST, _LAST = False, True
+_FIRST = False
+_LAST = True
 
 # Parent categories: groups of child categories by decreasing priority, each with the end to search from.
 _HEAD_RULES: dict[tuple[int, ...], list[tuple[bool, tuple[int, ...]]]] = {

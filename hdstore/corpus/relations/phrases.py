@@ -23,7 +23,8 @@ from hdstore.jit import kernel
 def reduce_phrase(phrase: int, stack: Any, start: int, end: int, state: Any) -> None:
     """Attach the children to their head, which is left at `stack[start]`. `phrase` is from `encode_phrase`."""
     categories, functions, features, _, _ = state
-    category, function = phrase % c.CATEGORY_COUNT, phrase // c.CATEGORY_COUNT
+    category = phrase % c.CATEGORY_COUNT
+    function = phrase // c.CATEGORY_COUNT
     if end - start > 2 and category != c.COORDINATOR:
         end = _reduce_coordinations(category, stack, start, end, state)
     head_index = _select_head(category, stack, start, end, state) if end - start > 1 else start
@@ -45,7 +46,9 @@ def reduce_phrase(phrase: int, stack: Any, start: int, end: int, state: Any) -> 
     for step in range(1, end - start):
         index = head_index - step if step <= head_index - start else start + step
         attach_child(context, stack[index], head, stack[max(index - 1, start)], state)
-    stack[start], categories[head], functions[head] = head, category, function
+    stack[start] = head
+    categories[head] = category
+    functions[head] = function
 
 
 @kernel
@@ -64,7 +67,8 @@ def _classify_subordinate_clause(first_category: int, first_features: int) -> in
 def _select_head(category: int, stack: Any, start: int, end: int, state: Any) -> int:
     """Return the stack index of the head child."""
     categories, functions, features, _, _ = state
-    best_index, best_score = start, -1
+    best_index = start
+    best_score = -1
     ends_with_punctuation = category == c.NP and categories[stack[end - 1]] == c.PUNCTUATION
     for index in range(start, end):
         if ends_with_punctuation and features[stack[index]] & c.OPENING_BRACKET and best_score > ADJUNCT_SCORE:
@@ -73,15 +77,19 @@ def _select_head(category: int, stack: Any, start: int, end: int, state: Any) ->
         if functions[stack[index]] >= c.SUBJECT and category in (c.VP, c.S, c.SQ, c.OTHER):
             score = min(score, ADJUNCT_SCORE)
         if score > best_score or (score == best_score and score & 1):
-            best_index, best_score = index, score
+            best_index = index
+            best_score = score
     verb = stack[best_index]
     if category not in (c.VP, c.S, c.SQ) or categories[verb] != c.VERB or not features[verb] & c.AUXILIARY:
         return best_index
     # An auxiliary yields to its verb phrase, and a copula to its predicate.
     is_copula = features[verb] & c.BE and not features[verb] & c.EXISTENTIAL
-    expects_subject, best_score = category == c.SQ, 0
+    expects_subject = category == c.SQ
+    best_score = 0
     for index in range(best_index + 1, end):
-        child, function, score = categories[stack[index]], functions[stack[index]], 0
+        child = categories[stack[index]]
+        function = functions[stack[index]]
+        score = 0
         if child == c.VP:
             score = 4
         elif child == c.NP and expects_subject:
@@ -93,7 +101,8 @@ def _select_head(category: int, stack: Any, start: int, end: int, state: Any) ->
         elif is_copula and child == c.PP:
             score = 1
         if score > best_score:
-            best_index, best_score = index, score
+            best_index = index
+            best_score = score
     return best_index
 
 
@@ -112,7 +121,8 @@ def _reduce_coordinations(category: int, stack: Any, start: int, end: int, state
                 right = _find_right_conjunct(categories[stack[left]], stack, index + 1, end, categories)
         if right < 0:
             stack[size] = stack[index]
-            size, index = size + 1, index + 1
+            size = size + 1
+            index = index + 1
             continue
         first = left
         while first - 2 >= start and categories[stack[first - 1]] == c.COMMA:
@@ -120,14 +130,19 @@ def _reduce_coordinations(category: int, stack: Any, start: int, end: int, state
                 break
             first -= 2
         for member in range(first + 1, left, 2):
-            heads[stack[member]], labels[stack[member]] = stack[member + 1], c.PUNCT
-            heads[stack[member + 1]], labels[stack[member + 1]] = stack[first], c.CONJ
+            heads[stack[member]] = stack[member + 1]
+            labels[stack[member]] = c.PUNCT
+            heads[stack[member + 1]] = stack[first]
+            labels[stack[member + 1]] = c.CONJ
         for member in range(left + 1, size):
-            heads[stack[member]], labels[stack[member]] = stack[right], c.PUNCT
+            heads[stack[member]] = stack[right]
+            labels[stack[member]] = c.PUNCT
         for member in range(index, right):
             attach_child(category, stack[member], stack[right], stack[member], state)
-        heads[stack[right]], labels[stack[right]] = stack[first], c.CONJ
-        size, index = first + 1, right + 1
+        heads[stack[right]] = stack[first]
+        labels[stack[right]] = c.CONJ
+        size = first + 1
+        index = right + 1
     return size
 
 

@@ -31,7 +31,8 @@ def promote_content_words(heads: Any, roles: Any, classes: Any, child_roles: Any
             roles[token] = _resolve_by_class(roles[token], classes[token], classes[head])
             rank = _rank_successor(token, head, roles, classes, child_roles)
             if rank > ranks[head] or (rank and rank == ranks[head] and roles[token] == role.NAME_PART):
-                successors[head], ranks[head] = token, rank
+                successors[head] = token
+                ranks[head] = rank
     for token in range(len(heads)):
         head = heads[token]
         if roles[token] == role.SUBJECT and head >= 0 and ranks[head] == _CLAUSE_RANK:
@@ -45,7 +46,8 @@ def promote_content_words(heads: Any, roles: Any, classes: Any, child_roles: Any
         if head < 0:
             continue
         if roles[head] == role.CASE_MARKER and heads[head] >= 0 and _extends_preposition(token, head, roles, classes):
-            roles[token], head = role.CASE_MARKER, heads[head]
+            roles[token] = role.CASE_MARKER
+            head = heads[head]
         elif role.PREPOSITION_OBJECT <= roles[token] < role.ROLE_COUNT:
             roles[token] = _resolve_unpromoted(roles[token], child_roles[head])
         heads[token] = successors[head] if successors[head] >= 0 else head
@@ -100,10 +102,13 @@ def _rewrite_chain(top: int, heads: Any, roles: Any, classes: Any, successors: A
     last = top
     while successors[last] >= 0:
         last = successors[last]
-    head, top_role, token = heads[top], roles[top], top
+    head = heads[top]
+    top_role = roles[top]
+    token = top
     while token != last:
         successor = successors[token]
-        successor_role, demoted_role = roles[successor], role.CASE_MARKER
+        successor_role = roles[successor]
+        demoted_role = role.CASE_MARKER
         if successor_role == role.NAME_PART:
             demoted_role = role.NOUN_MODIFIER
         elif successor_role == role.CONJUNCT:
@@ -117,9 +122,13 @@ def _rewrite_chain(top: int, heads: Any, roles: Any, classes: Any, successors: A
             if head >= 0 and top_role in (role.PREPOSITION, role.AGENT):
                 is_nominal = role.NOUN <= classes[head] < role.VERB
                 top_role = role.MODIFIER_CLAUSE if is_nominal else role.ADVERBIAL_CLAUSE
-        heads[token], roles[token], successors[token], ranks[token] = last, demoted_role, last, 0
+        heads[token] = last
+        roles[token] = demoted_role
+        successors[token] = last
+        ranks[token] = 0
         token = successor
-    heads[last], roles[last] = head, role.CONJUNCT if top_role == role.COORDINATION else top_role
+    heads[last] = head
+    roles[last] = role.CONJUNCT if top_role == role.COORDINATION else top_role
 
 
 @kernel

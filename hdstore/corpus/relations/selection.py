@@ -37,7 +37,8 @@ def select_relations(
             if token == case_starts[head] + case_lengths[head] and case_lengths[head] < MAX_PREPOSITION_WORDS:
                 case_lengths[head] += 1
     for token in range(len(heads)):
-        head, relation = heads[token], roles[token]
+        head = heads[token]
+        relation = roles[token]
         if head < 0:
             relation = role.NO_RELATION
         elif relation == role.SUBJECT:
@@ -133,7 +134,8 @@ def resolve_relative_pronouns(
             continue
         if roles[clause] != role.RELATIVE_CLAUSE and roles[clause] != role.MODIFIER_CLAUSE:
             continue
-        is_first, visited[clause] = not visited[clause], 1
+        is_first = not visited[clause]
+        visited[clause] = 1
         if not is_first or not 0 <= heads[clause] < token or classes[token] not in _PRONOUN_CLASSES:
             continue
         # UPOS does not separate "the dog that barked" from "the book she wrote", but a clause whose other arguments
@@ -169,9 +171,11 @@ def chain_conjuncts(heads: Any, relations: Any, firsts: Any, previous: Any, coor
             coordinators[firsts[head] if firsts[head] >= 0 else head] = token
         elif relations[token] == role.CONJUNCT:
             first = firsts[token]
-            heads[token], previous[first] = previous[first] if previous[first] >= 0 else first, token
+            heads[token] = previous[first] if previous[first] >= 0 else first
+            previous[first] = token
             if coordinators[first] >= 0:
-                heads[coordinators[first]], coordinators[first] = token, -1
+                heads[coordinators[first]] = token
+                coordinators[first] = -1
 
 
 @kernel
@@ -179,7 +183,9 @@ def _find_first_conjunct(token: int, heads: Any, relations: Any, firsts: Any) ->
     """Set `firsts` for `token` and the conjuncts above it, visiting each conjunct once over all calls."""
     top = token
     while relations[top] == role.CONJUNCT and firsts[top] < 0:
-        firsts[top], top = top, heads[top]
+        firsts[top] = top
+        top = heads[top]
     first = firsts[top] if relations[top] == role.CONJUNCT else top
     while token != top:
-        firsts[token], token = first, heads[token]
+        firsts[token] = first
+        token = heads[token]

@@ -56,5 +56,6 @@ def measure_shared_stem(word: str, other: str) -> float:
     if word[:2] != other[:2]:
         is_contained = word.endswith(other) or other.endswith(word)
         return 1 if is_contained and min(len(word), len(other)) >= _MIN_STEM_LENGTH else 0
-    length, shorter = len(commonprefix([word, other])), min(len(word), len(other))
+    length = len(commonprefix([word, other]))
+    shorter = min(len(word), len(other))
     return length / shorter if length >= min(_MIN_STEM_LENGTH, shorter) else 0

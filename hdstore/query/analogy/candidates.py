@@ -15,16 +15,22 @@ from hdstore.settings import fold_apostrophes
 if TYPE_CHECKING:
     from hdstore.query.analogy.question import Question, Reading
 
-_NEIGHBOR_COUNT, _FILLER_COUNT, _PARTNER_COUNT, _SPELLING_COUNT = 30, 24, 18, 15
+_NEIGHBOR_COUNT = 30
+_FILLER_COUNT = 24
+_PARTNER_COUNT = 18
+_SPELLING_COUNT = 15
 _MAX_FORM_COUNT = 600
 
 
 def propose_candidates(question: Question) -> dict[int, str]:
     """Return each candidate's text by word id."""
-    thesaurus, vocabulary, lexicon = question.thesaurus, question.vocabulary, question.corpus.lexicon
+    thesaurus = question.thesaurus
+    vocabulary = question.vocabulary
+    lexicon = question.corpus.lexicon
     given_types = lexicon.find_types(vocabulary.attribute, question.word_ids)
     form_types = lexicon.find_types("lemma_key", lexicon.get_type_column("lemma_key")[given_types])
-    word_ids, lemma_ids = [vocabulary.word_by_type[form_types]], list[np.ndarray]()
+    word_ids = [vocabulary.word_by_type[form_types]]
+    lemma_ids = list[np.ndarray]()
     for reading in question.readings:
         lemma_ids += _propose_lemmas(question, reading)
         if reading.affix_change:
@@ -41,7 +47,8 @@ def propose_candidates(question: Question) -> dict[int, str]:
 
 def _propose_lemmas(question: Question, reading: Reading) -> Iterator[np.ndarray]:
     """The exchanged reading proposes fewer words, and the partners of its c only if its a and b are linked."""
-    divisor, neighborhood = 2 if reading.is_exchanged else 1, question.neighborhoods[reading.c]
+    divisor = 2 if reading.is_exchanged else 1
+    neighborhood = question.neighborhoods[reading.c]
     yield reading.relations.lemma_scores.select_top(_FILLER_COUNT // divisor)
     yield reading.distances.lemma_scores.select_top(_FILLER_COUNT // divisor // 2)
     yield question.similar_lemmas[reading.c][: _NEIGHBOR_COUNT // divisor]
@@ -72,7 +79,9 @@ def _select_frequent(question: Question, word_ids: np.ndarray, count: int) -> np
 
 def _filter_candidates(question: Question, ids: np.ndarray) -> dict[int, str]:
     """Drop the given words in any case; and punctuation and stop words, unless b or c is of that kind."""
-    ids, settings, (a, b, c) = ids[question.vocabulary.word_counts[ids] > 0], question.corpus.settings, question.texts
+    ids = ids[question.vocabulary.word_counts[ids] > 0]
+    settings = question.corpus.settings
+    a, b, c = question.texts
     is_about_case = a != b and a.lower() == b.lower()
 
     def make_key(text: str) -> str:

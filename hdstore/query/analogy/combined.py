@@ -37,7 +37,8 @@ def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
 def combine_evidence(thesaurus: Thesaurus, spellings: Sequence[str], count: int, why: bool = False) -> Answers:
     question = Question(thesaurus, resolve_terms(thesaurus.corpus, spellings))
     words = Candidates(question)
-    scores, threshold = score_candidates(words), load_model().threshold
+    scores = score_candidates(words)
+    threshold = load_model().threshold
     probabilities = scores.probabilities.sum(axis=0).round(9).tolist()  # so that summation order breaks no tie
     texts = words.texts[GIVEN_COUNT:]
     indexes = sorted(range(len(texts)), key=lambda index: (-probabilities[index], texts[index]))[:count]

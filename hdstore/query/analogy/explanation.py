@@ -15,8 +15,11 @@ from hdstore.query.evidence import load_lines
 from hdstore.results.answers import Answers, Evidence, Reason
 from hdstore.results.concordance import ConcordanceLine
 
-_REASON_COUNT, _LINK_COUNT, _EXAMPLE_COUNT = 3, 3, 2
-_MIN_OVERLAP, _FULL_OVERLAP = 0.5, 0.9  # of two words' tags
+_REASON_COUNT = 3
+_LINK_COUNT = 3
+_EXAMPLE_COUNT = 2
+_MIN_OVERLAP = 0.5  # of two words' tags
+_FULL_OVERLAP = 0.9
 _MIN_WEIGHT_SHARE = 0.2  # of the strongest reason's weight
 
 
@@ -33,7 +36,8 @@ def explain_answers(words: Candidates, scores: Scores, indexes: list[int], answe
 
     Those are the links from a to b that support the top answer, or another that is not uncertain.
     """
-    question, links = words.question, dict[int, None]()
+    question = words.question
+    links = dict[int, None]()
     kinds = np.array([name.partition(".")[0] for name in scores.signal_names])
     advantages = scores.terms - np.median(scores.terms, axis=2, keepdims=True)
     for position, index in enumerate(indexes):
@@ -85,13 +89,18 @@ class _Explainer:
     """States the facts about the word in `row`, in one reading."""
 
     def __init__(self, words: Candidates, reading: Reading, row: int) -> None:
-        self._words, self._question, self._reading, self._row = words, words.question, reading, row
+        self._words = words
+        self._question = words.question
+        self._reading = reading
+        self._row = row
         self._a, self._b, self._c, self._x = (words.texts[index] for index in (0, reading.b, reading.c, row))
-        self._lemma, self._neighborhood = int(words.lemma_ids[row]), words.question.neighborhoods[reading.c]
+        self._lemma = int(words.lemma_ids[row])
+        self._neighborhood = words.question.neighborhoods[reading.c]
 
     def collect_findings(self) -> dict[str, _Finding]:
         """Return a finding for each kind of evidence that the word has."""
-        question, reading = self._question, self._reading
+        question = self._question
+        reading = self._reading
         descriptions = {
             "inflection": self._describe_inflection(),
             "affix": self._describe_affixes(),

@@ -21,7 +21,8 @@ from hdstore.corpus.relations.names import (
 )
 
 STEP_BITS = 31
-NO_STEP, CONJUNCT_STEP = 0, 1
+NO_STEP = 0
+CONJUNCT_STEP = 1
 STEP_BY_DISTANCE = {-1: 2, 1: 3, -2: 4, 2: 5}
 _FIRST_RELATION_STEP = 6
 _DISTANCE_NAMES = {2: "previous word", 3: "next word", 4: "second word before", 5: "second word after"}

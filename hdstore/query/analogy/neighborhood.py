@@ -21,10 +21,12 @@ from hdstore.query.analogy.vocabulary import Vocabulary
 MIN_LARGE_CORPUS_TOKENS = 50_000  # a smaller corpus is answered without the thesaurus and without passages
 MAX_SAMPLE_SIZE = 1_500
 _MAX_DISTANCE = 30  # in tokens; it bounds the work on a very long sentence
-_PASSAGE_RADIUS, _MAX_PASSAGE_COUNT = 100, 200
+_PASSAGE_RADIUS = 100
+_MAX_PASSAGE_COUNT = 200
 _MAX_CACHE_BYTES = 192 << 20
 _MIN_ENTRY_BYTES = 100_000  # it bounds the number of cached neighborhoods
-_MAX_POSTINGS, _SAMPLED_RANGE_COUNT = 30_000, 256
+_MAX_POSTINGS = 30_000
+_SAMPLED_RANGE_COUNT = 256
 
 
 def compute_strength(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -36,7 +38,9 @@ class Neighborhood:
     """`links`, and the partner's `types` and `lemmas`, have an element for each link from a sampled token."""
 
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> None:
-        self.lemma, self.frequency, self._vocabulary = lemma, int(vocabulary.lemma_counts[lemma]), vocabulary
+        self.lemma = lemma
+        self.frequency = int(vocabulary.lemma_counts[lemma])
+        self._vocabulary = vocabulary
         self.token_ids = token_ids = _sample_tokens(corpus, vocabulary, lemma)
         own = corpus.tokens.take(token_ids)
         before = np.minimum(own["position"], _MAX_DISTANCE).astype(np.int64)
@@ -48,7 +52,8 @@ class Neighborhood:
         self._window_lemmas = vocabulary.lemma_by_type.take(records["type"])
 
         rows, self.links = _find_links(corpus, records, self._window_starts, before, lengths)
-        self.types, self.lemmas = records["type"][rows], self._window_lemmas[rows]
+        self.types = records["type"][rows]
+        self.lemmas = self._window_lemmas[rows]
         self._link_rows = rows.astype(np.int32)
         is_direct = ~(is_distance(self.links) | has_two_steps(self.links))
         self._sentence_counts = SparseValues.count_ids(self._window_lemmas)
@@ -147,20 +152,24 @@ def _find_links(
     corpus: Corpus, records: np.ndarray, starts: np.ndarray, before: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """`records` are concatenated windows, each with `before` tokens ahead of its origin. Return rows and links."""
-    steps, row_count = load_step_table(corpus), len(records)
-    origins, stops = starts + before, starts + lengths
+    steps = load_step_table(corpus)
+    row_count = len(records)
+    origins = starts + before
+    stops = starts + lengths
     # The extra row stands for every governor that is missing or outside the window, and is its own governor.
     governors = np.arange(row_count) + records["governor"]
     is_outside = (governors < np.repeat(starts, lengths)) | (governors >= np.repeat(stops, lengths))
     governors[is_outside | (records["governor"] == 0)] = row_count
-    governors, relations = np.append(governors, row_count), np.append(records["relation"], 0)
+    governors = np.append(governors, row_count)
+    relations = np.append(records["relation"], 0)
     up_steps = steps.to_governor[relations[origins]]
     parents = governors[origins]
 
     def find_dependents(rows: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the dependents of `rows`, the link of each one's governor, and the step from that governor."""
         link_by_row = np.zeros(row_count + 1, np.int64)
-        link_by_row[rows], link_by_row[[row_count]] = links, NO_STEP
+        link_by_row[rows] = links
+        link_by_row[[row_count]] = NO_STEP
         inherited = link_by_row.take(governors)
         inherited[origins] = NO_STEP
         dependents = np.flatnonzero(inherited != NO_STEP)

@@ -19,23 +19,29 @@ from hdstore.vectors.unbinding import apply_poster_formula, unbind_roles
 if TYPE_CHECKING:
     from hdstore.vectors.word_index import WordIndex
 
-_EXPLAINED_ROLE_COUNT, _EXAMPLE_COUNT = 3, 2
+_EXPLAINED_ROLE_COUNT = 3
+_EXAMPLE_COUNT = 2
 
 
 class PathAnalogy:
     """One question, asked of one commit."""
 
     def __init__(self, corpus: Corpus, a: Term, b: Term, c: Term) -> None:
-        self._corpus, self._a, self._b, self._c = corpus, a, b, c
+        self._corpus = corpus
+        self._a = a
+        self._b = b
+        self._c = c
         self._question_ids = [a.id, b.id, c.id]
         self._links = count_contexts(corpus, PairScope(a, partner=b))
         self._roles = [decode_role(corpus, role) for role in self._links.roles.tolist()]
 
     def count_answers(self, rank: str, count: int, why: bool) -> Answers:
         self._check_linked()
-        contexts, corpus = self._count_answer_contexts(), self._corpus
+        contexts = self._count_answer_contexts()
+        corpus = self._corpus
         word_ids, indexes = np.unique(contexts.words, return_inverse=True)
-        words, counts = corpus.get_strings("word").get_texts(word_ids), np.zeros(len(word_ids), np.int64)
+        words = corpus.get_strings("word").get_texts(word_ids)
+        counts = np.zeros(len(word_ids), np.int64)
         np.add.at(counts, indexes, self._weigh_contexts(contexts, "count"))
         scores = counts
         if rank == "salience":
@@ -73,11 +79,10 @@ class PathAnalogy:
         answers.rank = rank
         if not (why and self._roles):
             return answers
-        contexts, links = self._count_answer_contexts(), self._links
-        weights, word_ids = (
-            self._weigh_contexts(contexts, rank),
-            self._corpus.get_strings("word").find_ids(row.word for row in answers),
-        )
+        contexts = self._count_answer_contexts()
+        links = self._links
+        weights = self._weigh_contexts(contexts, rank)
+        word_ids = self._corpus.get_strings("word").find_ids(row.word for row in answers)
         groups = [np.flatnonzero(contexts.words == id) for id in word_ids]
         groups = [group[np.argsort(-weights[group], kind="stable")[:_EXPLAINED_ROLE_COUNT]] for group in groups]
         shown = contexts.select(np.concatenate([np.zeros(0, np.int64), *groups]))
@@ -107,7 +112,9 @@ class PathAnalogy:
 
     def _check_linked(self) -> None:
         if not self._roles:
-            a, b, c = self._a.text, self._b.text, self._c.text
+            a = self._a.text
+            b = self._b.text
+            c = self._c.text
             cause = f" ({b!r} is a stop word)" if self._corpus.settings.is_stop_word(b) else ""
             message = f"no role links {a!r} to {b!r} in any stored sentence{cause}"
             raise NoLinkError(message, hint='the default method, "auto", needs no link', words=[a, b, c])

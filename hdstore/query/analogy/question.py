@@ -17,7 +17,8 @@ from hdstore.query.analogy.vocabulary import Annotations, load_vocabulary
 from hdstore.query.lookup import Term
 
 GIVEN_COUNT = 3  # a, b and c
-_SIMILAR_LEMMA_COUNT, _CLASS_SIZE = 80, 15
+_SIMILAR_LEMMA_COUNT = 80
+_CLASS_SIZE = 15
 _MIN_LEMMA_OVERLAP = 0.02
 
 
@@ -39,9 +40,11 @@ class Question:
     """Each list and array has an element for a, b and c."""
 
     def __init__(self, thesaurus: Thesaurus, terms: Sequence[Term]) -> None:
-        self.thesaurus, self.corpus = thesaurus, thesaurus.corpus
+        self.thesaurus = thesaurus
+        self.corpus = thesaurus.corpus
         self.vocabulary = load_vocabulary(self.corpus, terms[0].attribute)
-        self.word_ids, self.texts = np.array([term.id for term in terms]), [term.text for term in terms]
+        self.word_ids = np.array([term.id for term in terms])
+        self.texts = [term.text for term in terms]
         lemma_ids = self.vocabulary.lemma_by_word[self.word_ids]
         self.neighborhoods = [load_neighborhood(self.corpus, self.vocabulary, lemma) for lemma in lemma_ids.tolist()]
         self.readings = [self._make_reading(1, 2), self._make_reading(2, 1)]
@@ -69,7 +72,8 @@ class Candidates:
     """Lists and arrays have a, b, c, and then the candidates. Each matrix compares them with a, b and c, by row."""
 
     def __init__(self, question: Question) -> None:
-        self.question, candidates = question, propose_candidates(question)
+        self.question = question
+        candidates = propose_candidates(question)
         self.word_ids = np.array([*question.word_ids.tolist(), *candidates])
         self.texts = [*question.texts, *candidates.values()]
         self.lemma_ids = question.vocabulary.lemma_by_word[self.word_ids]
@@ -91,4 +95,5 @@ class Candidates:
         self.shares_lemma = np.asarray(annotations.compute_overlaps(("lemma_key",), GIVEN_COUNT) > _MIN_LEMMA_OVERLAP)
         self.pos_overlaps = annotations.compute_overlaps(("pos",), GIVEN_COUNT)
         self.tag_overlaps = annotations.compute_overlaps(("tag", "xpos"), GIVEN_COUNT)
-        self.tag_shares, self.feature_shares = annotations.compute_tag_shares(), annotations.compute_feature_shares()
+        self.tag_shares = annotations.compute_tag_shares()
+        self.feature_shares = annotations.compute_feature_shares()

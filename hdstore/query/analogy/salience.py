@@ -9,7 +9,10 @@ from hdstore.corpus.ranges import intersect_sorted
 from hdstore.query.lookup import Term
 
 # Fitted on the tuning part of benchmarks/data/relational-analogies.tsv.
-_DECAY_PER_MOVE, _FREQUENCY_RATIO, _COOCCURRENCE_EXPONENT, _RERANK_COUNT = 0.25, 10, 0.2, 12
+_DECAY_PER_MOVE = 0.25
+_FREQUENCY_RATIO = 10
+_COOCCURRENCE_EXPONENT = 0.2
+_RERANK_COUNT = 12
 _MAX_EXTRA_MOVES = 100  # beyond this, a weight would underflow
 
 

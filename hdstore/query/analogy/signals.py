@@ -59,7 +59,10 @@ def _compute_relation_signals(words: Candidates, reading: Reading) -> Signals:
 
 
 def _compute_cooccurrence_signals(words: Candidates, reading: Reading) -> Signals:
-    b, c, neighborhoods, cosines = reading.b, reading.c, words.question.neighborhoods, words.lemma_cosines
+    b = reading.b
+    c = reading.c
+    neighborhoods = words.question.neighborhoods
+    cosines = words.lemma_cosines
 
     def get_association(row: int, scope: str) -> np.ndarray:
         return np.log1p(neighborhoods[row].associations[scope].get_values(words.lemma_ids))
@@ -92,7 +95,9 @@ def _compute_cooccurrence_signals(words: Candidates, reading: Reading) -> Signal
 
 
 def _compute_similarity_signals(words: Candidates, reading: Reading) -> Signals:
-    signals, b, c = Signals(), reading.b, reading.c
+    signals = Signals()
+    b = reading.b
+    c = reading.c
     for name, cosines in (("word", words.word_cosines), ("lemma", words.lemma_cosines), ("class", words.class_cosines)):
         signals |= {f"{name}_cosine_{role}": cosines[row] for role, row in zip("abc", (0, b, c), strict=True)}
         if name != "class":  # the cosine of x - c and b - a
@@ -127,7 +132,10 @@ def _match_tags(words: Candidates, reading: Reading) -> np.ndarray:
 
 
 def _compute_tag_signals(words: Candidates, reading: Reading) -> Signals:
-    b, c, tags, tag_b = reading.b, reading.c, words.tag_overlaps, _match_tags(words, reading)
+    b = reading.b
+    c = reading.c
+    tags = words.tag_overlaps
+    tag_b = _match_tags(words, reading)
     return {
         "tag_b": tag_b,
         "log_tag_b": np.log(tag_b + _SMOOTHING) / 4,
@@ -141,7 +149,8 @@ def _compute_tag_signals(words: Candidates, reading: Reading) -> Signals:
 
 
 def _compute_inflection_signals(words: Candidates, reading: Reading) -> Signals:
-    shares_lemma, tags = words.shares_lemma, _match_tags(words, reading)
+    shares_lemma = words.shares_lemma
+    tags = _match_tags(words, reading)
     return {
         "lemma_c": shares_lemma[reading.c],
         "lemma_c_by_log_tag_b": shares_lemma[reading.c] * (1 + np.log(tags + _SMOOTHING) / 4),
@@ -150,8 +159,12 @@ def _compute_inflection_signals(words: Candidates, reading: Reading) -> Signals:
 
 
 def _compute_affix_signals(words: Candidates, reading: Reading) -> Signals:
-    texts, stems, change = words.texts, words.stem_shares, reading.affix_change
-    a, b, c = texts[0], texts[reading.b], texts[reading.c]
+    texts = words.texts
+    stems = words.stem_shares
+    change = reading.affix_change
+    a = texts[0]
+    b = texts[reading.b]
+    c = texts[reading.c]
     signals = {
         "stem_c": stems[reading.c],
         "stem_a_or_b": np.maximum(stems[0], stems[reading.b]),
@@ -160,7 +173,9 @@ def _compute_affix_signals(words: Candidates, reading: Reading) -> Signals:
         "similar_change": 0,
     }
     if change:
-        changed, prefix, suffix = change.apply(c), change.get_stem_prefix(c), change.new_suffix[-3:]
+        changed = change.apply(c)
+        prefix = change.get_stem_prefix(c)
+        suffix = change.new_suffix[-3:]
         length = len(c) + len(b) - len(a)
         signals["exact_change"] = [text == changed for text in texts]
         signals["similar_change"] = [
@@ -172,9 +187,13 @@ def _compute_affix_signals(words: Candidates, reading: Reading) -> Signals:
 
 def _compute_prior_signals(words: Candidates, reading: Reading) -> Signals:
     """A signal that is equal for all candidates weighs this reading against the other, and against no answer."""
-    b, c, vocabulary = reading.b, reading.c, words.question.vocabulary
-    word_counts, lemma_counts = vocabulary.word_counts[words.word_ids], vocabulary.lemma_counts[words.lemma_ids]
-    logs, form_shares = np.log(lemma_counts) / 4, np.log(word_counts / lemma_counts) / 4
+    b = reading.b
+    c = reading.c
+    vocabulary = words.question.vocabulary
+    word_counts = vocabulary.word_counts[words.word_ids]
+    lemma_counts = vocabulary.lemma_counts[words.lemma_ids]
+    logs = np.log(lemma_counts) / 4
+    form_shares = np.log(word_counts / lemma_counts) / 4
     return {
         "frequency_ratio_b": logs - logs[b],
         "frequency_distance_b": np.abs(logs - logs[b]),

@@ -22,7 +22,9 @@ class LinkTransfer:
     def __init__(
         self, vocabulary: Vocabulary, a: Neighborhood, b: Neighborhood, c: Neighborhood, by_distance: bool
     ) -> None:
-        self._a, self._b, self._is_reversed = a, b, b.frequency < a.frequency
+        self._a = a
+        self._b = b
+        self._is_reversed = b.frequency < a.frequency
         origin, partner = (b, a) if self._is_reversed else (a, b)  # the rarer word's sample is the more complete
         links = origin.links[origin.lemmas == partner.lemma]
         links, counts = np.unique(links[is_distance(links) == by_distance], return_counts=True)
@@ -32,12 +34,15 @@ class LinkTransfer:
         links = reverse_links(links) if self._is_reversed else links
         order = np.argsort(links)
         self.strength = float(strengths.max(initial=0))
-        self.links, self.counts, self.weights = links[order], counts[order], (strengths[order] / self.strength) ** 2
+        self.links = links[order]
+        self.counts = counts[order]
+        self.weights = (strengths[order] / self.strength) ** 2
 
         rows = np.flatnonzero(is_in_sorted(c.links, self.links))
         indexes = np.searchsorted(self.links, c.links[rows])
         keys, self._filler_counts = np.unique(indexes << 32 | c.lemmas[rows], return_counts=True)
-        self._filler_indexes, self._filler_lemmas = keys >> 32, keys & 0xFFFFFFFF
+        self._filler_indexes = keys >> 32
+        self._filler_lemmas = keys & 0xFFFFFFFF
         expected = c.compute_expected(np.bincount(indexes)[self._filler_indexes], self._filler_lemmas)
         self._filler_scores = self.weights[self._filler_indexes] * compute_strength(self._filler_counts, expected)
         self.lemma_scores = SparseValues.sum_by_id(self._filler_lemmas, self._filler_scores)

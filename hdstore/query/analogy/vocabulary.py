@@ -32,7 +32,8 @@ class Vocabulary(NamedTuple):
 def load_vocabulary(corpus: Corpus, attribute: str) -> Vocabulary:
     def build_vocabulary() -> Vocabulary:
         words, lemmas = map(corpus.lexicon.get_type_column, (attribute, "lemma_key"))
-        counts, is_live = corpus.count_values(attribute), corpus.count_values("type") > 0
+        counts = corpus.count_values(attribute)
+        is_live = corpus.count_values("type") > 0
         lemma_by_word = np.zeros(len(counts), np.int32)
         lemma_by_word[words[is_live]] = lemmas[is_live]
         ambiguous = np.unique(words[is_live & (lemma_by_word[words] != lemmas)])
@@ -52,7 +53,8 @@ class Annotations:
         distinct, self._rows = np.unique(word_ids, return_inverse=True)
         self._types = corpus.lexicon.find_types(vocabulary.attribute, distinct)
         words = vocabulary.word_by_type[self._types]
-        self._type_rows, self._word_count = np.searchsorted(distinct, words), len(distinct)
+        self._type_rows = np.searchsorted(distinct, words)
+        self._word_count = len(distinct)
         self._shares = corpus.count_values("type")[self._types] / vocabulary.word_counts[words]
 
     def compute_overlaps(self, attributes: tuple[str, ...], count: int) -> np.ndarray:

@@ -145,7 +145,9 @@ class Scope:
         yield from [Filter(Pattern([dependent], constraints), True)] if dependent == _UNBOUND_NAME else constraints
 
     def _compile_order(self, clause: syntax.OrderClause) -> Constraint:
-        left, operator, right = clause.left, clause.operator, clause.right
+        left = clause.left
+        operator = clause.operator
+        right = clause.right
         edge_flags = left in self.edges, right in self.edges
         if not any(edge_flags) and operator == "->>":
             return Dominance((left, right), self.conditions.deadline)
@@ -161,7 +163,9 @@ class Scope:
         raise clause.location.make_error(f"the operator {operator} does not apply to {kinds}")
 
     def _compile_comparison(self, clause: syntax.ComparisonClause) -> Constraint:
-        left, right, location = clause.left, clause.right, clause.location
+        left = clause.left
+        right = clause.right
+        location = clause.location
         if right.owner not in (*self.nodes, *self.edges, METADATA):
             raise location.make_error(f"{right.owner} is not a declared node or edge, and lexicons are not supported")
         if any(self._is_edge_distance(field) for field in (left, right)):

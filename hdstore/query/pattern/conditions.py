@@ -25,7 +25,9 @@ _MAX_SUGGESTED_LENGTH = 100
 
 class ConditionCompiler:
     def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
-        self._schema, self.deadline, self._progress = Schema(corpus, deadline), deadline, corpus.resources.progress
+        self._schema = Schema(corpus, deadline)
+        self.deadline = deadline
+        self._progress = corpus.resources.progress
         self._notices: dict[str, str] = {}  # by their text without the suggestions
 
     def report_notices(self) -> None:
@@ -98,7 +100,8 @@ def _get_texts(feature: Feature, ids: np.ndarray) -> list[str]:
 
 
 def _find_close_spellings(spelling: str, choices: Iterable[str]) -> list[str]:
-    letters, by_lower_case = set(spelling.lower()), dict[str, list[str]]()
+    letters = set(spelling.lower())
+    by_lower_case = dict[str, list[str]]()
     for choice in choices:
         if abs(len(choice) - len(spelling)) <= 6 and len(letters.symmetric_difference(choice.lower())) <= 4:
             by_lower_case.setdefault(choice.lower(), []).append(choice)

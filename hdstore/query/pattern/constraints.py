@@ -148,11 +148,13 @@ class Comparison(Constraint):
         first, second = self.features
         left = first.get_values(corpus, get_nodes(rows, self.names[0]))
         right = second.get_values(corpus, get_nodes(rows, self.names[1]))
-        is_defined, is_equality = (left != UNDEFINED) & (right != UNDEFINED), self.operator in ("=", "<>")
+        is_defined = (left != UNDEFINED) & (right != UNDEFINED)
+        is_equality = self.operator in ("=", "<>")
         if not (is_equality and isinstance(first, ColumnFeature) and first.texts is second.texts):
             ids: dict[str | None, int] = {}
             convert = (lambda text: ids.setdefault(text, len(ids))) if is_equality else parse_number
-            left, right = convert_values(first, left, convert), convert_values(second, right, convert)
+            left = convert_values(first, left, convert)
+            right = convert_values(second, right, convert)
         return is_defined & OPERATORS[self.operator](left, right)
 
 

@@ -17,7 +17,8 @@ from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
 from hdstore.corpus.subcorpus import MetadataColumn
 from hdstore.query.pattern.graph import is_token
 
-UNDEFINED, ANCHOR_FORM = -1, -2
+UNDEFINED = -1
+ANCHOR_FORM = -2
 ANCHOR_TEXT = "__0__"
 
 
@@ -71,7 +72,10 @@ class ColumnFeature(Feature):
         self, corpus: Corpus, column: str, value_ids: np.ndarray, texts: StringTable, anchor_id: int = UNDEFINED
     ) -> None:
         """`value_ids` has an element for each id of `column`."""
-        self._column, self._value_ids, self.texts, self.anchor_id = column, value_ids, texts, anchor_id
+        self._column = column
+        self._value_ids = value_ids
+        self.texts = texts
+        self.anchor_id = anchor_id
         self._key_counts = corpus.count_values(column)
 
     @classmethod
@@ -103,7 +107,10 @@ class SpanFeature(Feature):
     """Values over sorted, disjoint ranges of token ids: metadata, or a MISC key with a range for each token."""
 
     def __init__(self, starts: np.ndarray, stops: np.ndarray, value_ids: np.ndarray, texts: list[str]) -> None:
-        self.starts, self.stops, self.value_ids, self.texts = starts, stops, value_ids, texts
+        self.starts = starts
+        self.stops = stops
+        self.value_ids = value_ids
+        self.texts = texts
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -138,7 +145,9 @@ class FallbackFeature(Feature):
     """The value of `first` where that is defined, and otherwise that of `second`. A text may have two ids."""
 
     def __init__(self, first: Feature, second: Feature) -> None:
-        self._first, self._second, self.texts = first, second, [*first.texts, *second.texts]
+        self._first = first
+        self._second = second
+        self.texts = [*first.texts, *second.texts]
         self.anchor_id = min(first.anchor_id, second.anchor_id)
 
     @cached_property

@@ -58,7 +58,8 @@ def iter_ancestors(corpus: Corpus, nodes: np.ndarray) -> Iterator[tuple[np.ndarr
     while len(indexes):
         yield indexes, nodes
         has_head = is_token(nodes)
-        indexes, nodes = indexes[has_head], get_heads(corpus, nodes[has_head])
+        indexes = indexes[has_head]
+        nodes = get_heads(corpus, nodes[has_head])
 
 
 def list_sentence_ids(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
@@ -88,10 +89,13 @@ def is_projective(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
     all_nodes = list_sentence_nodes(corpus, list_sentence_ids(corpus, nodes), True)
     dependents = np.flatnonzero(is_token(all_nodes))
     heads = dependents + measure_deltas(all_nodes[dependents], get_heads(corpus, all_nodes[dependents]))
-    starts, ends = np.minimum(dependents, heads), np.maximum(dependents, heads)
+    starts = np.minimum(dependents, heads)
+    ends = np.maximum(dependents, heads)
     farthest_ends = np.zeros(len(all_nodes), np.int64)
     np.maximum.at(farthest_ends, starts, ends)
-    starts, ends = starts[ends > starts + 1], ends[ends > starts + 1]
+    has_inner_nodes = ends > starts + 1
+    starts = starts[has_inner_nodes]
+    ends = ends[has_inner_nodes]
     # An edge is crossed if an edge that starts strictly inside it ends after it.
     is_crossed = np.maximum.reduceat(farthest_ends, np.column_stack([starts + 1, ends]).ravel())[::2] > ends
     return ~is_in_sorted(get_anchors(corpus, nodes), get_anchors(corpus, all_nodes[starts[is_crossed]]))

@@ -20,7 +20,8 @@ from hdstore.query.pattern.syntax import METADATA
 from hdstore.results.listing import Listing
 from hdstore.results.matches import Group
 
-_BYTES_PER_GROUP, _BYTES_PER_VALUE = 350, 70
+_BYTES_PER_GROUP = 350
+_BYTES_PER_VALUE = 70
 _BUDGET_FRACTION = 0.3
 _MAX_EMPTY_GROUPS = 1000
 
@@ -78,7 +79,8 @@ def select_token_group(
 
 
 def _compile_token_keys(corpus: Corpus, by: str | Iterable[str], deadline: Deadline) -> list[Key]:
-    conditions, keys = ConditionCompiler(corpus, deadline), []
+    conditions = ConditionCompiler(corpus, deadline)
+    keys = []
     for text in list_key_texts(by):
         key = text.removeprefix(f"{METADATA}.")
         feature = conditions.get_feature("token" if key == text else "sentence", key)
@@ -94,7 +96,8 @@ def _measure_subcorpora(
     ranges: list[TokenRanges | MetadataFeature] = [within, *features]
     bounds = np.unique(np.concatenate([side for item in ranges for side in (item.starts, item.stops)]))
     is_inside = within.contains(bounds[:-1])
-    starts, sizes = bounds[:-1][is_inside], Counter[tuple[str, ...]]()
+    starts = bounds[:-1][is_inside]
+    sizes = Counter[tuple[str, ...]]()
     columns = [label_values(feature, feature.get_token_values(corpus, starts)) for feature in features]
     _add_labelled(sizes, columns, np.diff(bounds)[is_inside])
     return sizes

@@ -38,7 +38,8 @@ class Deadline:
 def check_row_count(corpus: Corpus, row_count: int, column_count: int) -> None:
     """Refuse a result whose rows of int64 ids cannot be held and sorted within the memory budget."""
     if row_count > (max_count := corpus.resources.get_budget(_RESULT_BUDGET_FRACTION) // (8 * column_count + 8)):
-        message, hint = f"more than {max_count:,} matches exceed the memory budget", "narrow the query, or pass a limit"
+        message = f"more than {max_count:,} matches exceed the memory budget"
+        hint = "narrow the query, or pass a limit"
         raise HdstoreError(message, "result_too_large", f"{hint} without sort or sample", max_count=max_count)
 
 

@@ -25,7 +25,8 @@ _BUDGET_FRACTION = 0.2
 
 class Matcher:
     def __init__(self, corpus: Corpus, pattern: Pattern, within: TokenRanges, deadline: Deadline) -> None:
-        self.corpus, self._deadline = corpus, deadline
+        self.corpus = corpus
+        self._deadline = deadline
         self._plan, self._within = plan_request(corpus, pattern, within)
         self.names = list(pattern.names) or [self._plan.steps[0].name]
         self._window = self._within
@@ -46,13 +47,15 @@ class Matcher:
 
         `select` returns the matches to keep of each batch.
         """
-        parts, row_count = [np.zeros((0, len(self.names)), np.int64)], 0
+        parts = [np.zeros((0, len(self.names)), np.int64)]
+        row_count = 0
         for window in self._iter_windows(max_count):
             for rows in map(select, self._match_window(window)):
                 parts.append(np.column_stack([rows[name] for name in self.names]))
                 row_count += len(parts[-1])
                 if max_count is not None and row_count > 2 * max_count + self._batch_rows:
-                    parts, row_count = [_sort_matches(parts, max_count)], max_count
+                    parts = [_sort_matches(parts, max_count)]
+                    row_count = max_count
                 check_row_count(self.corpus, row_count, len(self.names))
             if max_count is not None and row_count >= max_count:
                 break
@@ -60,7 +63,8 @@ class Matcher:
 
     def can_extend(self, rows: Rows, plan: Plan) -> np.ndarray:
         """Return whether each row of the current batch extends to a match of `plan`."""
-        is_found, index_name = np.zeros(len(get_nodes(rows, SENTENCE)), bool), f"#{len(rows)}"
+        is_found = np.zeros(len(get_nodes(rows, SENTENCE)), bool)
+        index_name = f"#{len(rows)}"
         rows = self._apply_tests(rows | {index_name: np.arange(len(is_found))}, plan.tests)
         for extended in self._extend_rows(rows, plan, 0, (index_name, is_found)):
             is_found[extended[index_name]] = True
@@ -68,7 +72,8 @@ class Matcher:
 
     def _iter_windows(self, max_count: int | None) -> Iterator[TokenRanges]:
         """With `max_count`, the first window should have a few times that many candidates; later ones grow."""
-        total, candidate_count = self.corpus.catalog.token_count, self._plan.steps[0].token_count
+        total = self.corpus.catalog.token_count
+        candidate_count = self._plan.steps[0].token_count
         if not candidate_count:
             return
         is_rare = candidate_count * _SENTENCE_TOKENS * 4 < self._window_tokens
@@ -78,12 +83,14 @@ class Matcher:
         while len(remaining.starts) and (size := min(size, max_size)) < remaining.token_count:
             window = next(self.corpus.iter_windows(remaining, size))
             yield window
-            remaining, size = remaining.clip(int(window.stops[-1]), int(remaining.stops[-1])), 4 * size
+            remaining = remaining.clip(int(window.stops[-1]), int(remaining.stops[-1]))
+            size = 4 * size
         if len(remaining.starts):
             yield remaining
 
     def _match_window(self, window: TokenRanges) -> Iterator[Rows]:
-        self._window, step = window, self._plan.steps[0]
+        self._window = window
+        step = self._plan.steps[0]
         self._deadline.check()
         if step.seeds:
             nodes = self._read_postings(step, window)
@@ -109,7 +116,8 @@ class Matcher:
                     is_open = ~finished[1][rows[finished[0]]]
                     if not is_open.any():
                         break
-                    indexes, nodes = indexes[is_open[indexes]], nodes[is_open[indexes]]
+                    nodes = nodes[is_open[indexes]]
+                    indexes = indexes[is_open[indexes]]
                 extended = {name: column.take(indexes) for name, column in rows.items()} | {step.name: nodes}
                 yield from self._extend_rows(
                     self._apply_tests(extended, step.row_tests), plan, step_index + 1, finished
@@ -117,7 +125,8 @@ class Matcher:
 
     def _join_step(self, rows: Rows, step: Step) -> Pairs:
         """Yield the nodes that meet the step's link and node tests."""
-        corpus, link = self.corpus, step.link
+        corpus = self.corpus
+        link = step.link
         if link is None:
             anchors = graph.get_anchors(corpus, get_nodes(rows, SENTENCE))
             candidates = self._find_candidates(step, anchors)
@@ -144,7 +153,9 @@ class Matcher:
 
     def _find_candidates(self, step: Step, bound: np.ndarray) -> np.ndarray:
         """Return sorted nodes that pass the step's node tests, including all those in the sentences of `bound`."""
-        corpus, first, last = self.corpus, int(bound.min()) >> 1, int(bound.max()) >> 1
+        corpus = self.corpus
+        first = int(bound.min()) >> 1
+        last = int(bound.max()) >> 1
         posting_count = step.token_count * (last - first) / corpus.catalog.token_count
         if step.seeds and posting_count < len(bound) * _SENTENCE_TOKENS and len(bound) > _SENTENCE_TOKENS:
             start, last_start = corpus.get_sentence_ids(np.array([first, last])).tolist()
@@ -182,7 +193,8 @@ class Matcher:
         runs = np.searchsorted(run_keys, row_keys)
         indexes = np.flatnonzero(run_keys.take(runs, mode="clip") == row_keys)
         runs = runs.take(indexes)
-        starts, counts = run_starts.take(runs), np.diff(run_starts, append=len(nodes)).take(runs)
+        starts = run_starts.take(runs)
+        counts = np.diff(run_starts, append=len(nodes)).take(runs)
         for part in slice_by_size(counts, self._batch_rows):
             yield (
                 np.repeat(indexes[part], counts[part]),

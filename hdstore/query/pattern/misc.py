@@ -16,7 +16,8 @@ from hdstore.query.pattern.features import SpanFeature
 from hdstore.query.pattern.limits import Deadline, make_memory_error
 
 _BUDGET_FRACTION = 0.1
-_BYTES_PER_TOKEN, _BYTES_PER_VALUE = 60, 200
+_BYTES_PER_TOKEN = 60
+_BYTES_PER_VALUE = 200
 _SAMPLED_SOURCES = 20
 
 
@@ -26,7 +27,8 @@ def scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeatu
     # The lookbehind follows the key, so that the search skips to the literal. MISC is a line's last field.
     pattern = re.compile(rb"%b(?<=[\t|]%b)(?:=([^|\t\n]*+))?(?=(?:\|[^\t\n]*+)?\n)" % ((re.escape(encoded),) * 2))
     ids: dict[bytes, int] = {}
-    parts, token_count = [np.zeros((2, 0), np.int64)], 0
+    parts = [np.zeros((2, 0), np.int64)]
+    token_count = 0
     for source in corpus.catalog.list_sources():
         for _, offset, block in iter_blocks(corpus.snapshot, source):
             deadline.check()

@@ -130,7 +130,8 @@ class _SyntaxBuilder:
     """Converts lark's parse tree to the classes of `syntax`."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._clause_count = text, 0
+        self._text = text
+        self._clause_count = 0
 
     def build_item(self, tree: Any) -> Item:
         if tree.data == "global_item":
@@ -151,9 +152,11 @@ class _SyntaxBuilder:
         return GroupingKey(location, "order", (first, *rest))
 
     def _build_block(self, tree: Any, build_clause: Any) -> tuple[Clause, ...]:
-        clauses, previous_end = [], None
+        clauses = []
+        previous_end = None
         for child in tree.children:
-            location, self._clause_count = Location(self._text, child.meta.start_pos), self._clause_count + 1
+            location = Location(self._text, child.meta.start_pos)
+            self._clause_count = self._clause_count + 1
             if self._clause_count > MAX_CLAUSES:
                 raise location.make_error(f"the request exceeds the limit of {MAX_CLAUSES} clauses", "request_limit")
             if previous_end is not None and not re.search("[;\n]", self._text[previous_end : location.offset]):

@@ -66,7 +66,8 @@ def iter_phrase_rows(
 
 
 def _build_pattern(schema: Schema, segments: Sequence[Segment]) -> Pattern:
-    names, constraints = [f"W{index}$" for index in range(len(segments))], list[Constraint]()
+    names = [f"W{index}$" for index in range(len(segments))]
+    constraints = list[Constraint]()
     for name, segment in zip(names, segments, strict=True):
         feature = schema.get_attribute_feature(segment.attribute)
         constraints.append(NodeTest((name,), [[Condition(feature, feature.create_mask(segment.ids))]]))
@@ -83,7 +84,8 @@ def _follows_multiword(corpus: Corpus, first: np.ndarray, second: np.ndarray) ->
 
 def _find_multiword_ends(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
     """Return the id of the last word of the multiword token that starts at each of `token_ids`."""
-    continuation_ids, ends = corpus.get_strings("multiword").find_ids([""]), token_ids.copy()
+    continuation_ids = corpus.get_strings("multiword").find_ids([""])
+    ends = token_ids.copy()
     stops = corpus.get_sentence_ids(token_ids) + corpus.get_column("length", token_ids)
     indexes = np.arange(len(ends))
     while len(indexes := indexes[ends[indexes] + 1 < stops[indexes]]):
@@ -94,7 +96,10 @@ def _find_multiword_ends(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
 
 class _Tokenizer:
     def __init__(self, corpus: Corpus, text: str, lemma: bool, deadline: Deadline) -> None:
-        self._corpus, self._text, self._lemma, self._deadline = corpus, text, lemma, deadline
+        self._corpus = corpus
+        self._text = text
+        self._lemma = lemma
+        self._deadline = deadline
         self._attribute = "lemma_key" if lemma else "form_key"
         self._key = corpus.settings.make_search_key(text)
         self._is_stored = bool(self._match_literal(self._key, 0))  # then its ? and * are no wildcards
@@ -106,7 +111,8 @@ class _Tokenizer:
 
     def list_tokenizations(self) -> list[tuple[Segment, ...]]:
         """Return those with the fewest tokens. Raise `UnknownWordError` if there is none."""
-        key, cuts = self._key, self._list_cuts()
+        key = self._key
+        cuts = self._list_cuts()
         by_end: dict[int, list[tuple[Segment, ...]]] = {0: [()]}
         for index, cut in enumerate(cuts):
             prefixes = sorted(by_end.get(cut, ()), key=len)[:_MAX_TOKENIZATIONS]
@@ -126,7 +132,8 @@ class _Tokenizer:
 
     def _list_cuts(self) -> list[int]:
         """Return the offsets at which a token may end: before a space, around punctuation, and in unspaced scripts."""
-        spaces, inner_cuts = {0, len(self._key)}, set[int]()
+        spaces = {0, len(self._key)}
+        inner_cuts = set[int]()
         for match in re.finditer(r"[^ ]+", self._key):
             spaces.add(match.end())
             if self._is_stored or unescape_literal(match[0].removesuffix("?")) == match[0].removesuffix("?"):
@@ -139,10 +146,12 @@ class _Tokenizer:
     def _match_segment(self, text: str, end: int) -> list[Segment]:
         if (literal := text if self._is_stored or text == "?" else unescape_literal(text)) is not None:
             return self._match_literal(literal, end)
-        before, after = self._key[: end - len(text)][-1:].strip(), self._key[end : end + 1].strip()
+        before = self._key[: end - len(text)][-1:].strip()
+        after = self._key[end : end + 1].strip()
         if " " in text or (before and text[0] == "-") or (after and text[-1] == "-"):  # "*-" would match a bare hyphen
             return []
-        strings, counts = self._corpus.get_strings(self._attribute), self._corpus.count_values(self._attribute)
+        strings = self._corpus.get_strings(self._attribute)
+        counts = self._corpus.count_values(self._attribute)
         return [Segment(end, self._attribute, find_matching_ids(strings, counts, text))]
 
     def _match_literal(self, text: str, end: int) -> list[Segment]:

@@ -65,7 +65,9 @@ def plan_request(corpus: Corpus, pattern: Pattern, within: TokenRanges) -> tuple
 
 def plan_pattern(corpus: Corpus, pattern: Pattern, bound_names: Sequence[str]) -> Plan:
     """Plan the extension of rows that bind `bound_names`."""
-    bound, pending, steps = list(bound_names), list(pattern.constraints), []
+    bound = list(bound_names)
+    pending = list(pattern.constraints)
+    steps = []
 
     def take_ready_constraints() -> list[Constraint]:
         ready = [item for item in pending if bound and {*item.names} <= {SENTENCE, *bound}]
@@ -77,7 +79,8 @@ def plan_pattern(corpus: Corpus, pattern: Pattern, bound_names: Sequence[str]) -
     while unbound:
         links = {name: _choose_link(name, bound, pending) for name in unbound}
         name = min(unbound, key=lambda name: (links[name][0], unbound[name].token_count))
-        step, link = unbound.pop(name), links[name][1]
+        step = unbound.pop(name)
+        link = links[name][1]
         distinct = [Predicate((other, name), _are_distinct) for other in bound if "$" not in other + name]
         bound.append(name)
         row_tests = [item for item in take_ready_constraints() if item is not link and item not in step.node_tests]
@@ -95,13 +98,15 @@ def _describe_node(corpus: Corpus, name: str, constraints: Sequence[Constraint])
     node_tests = [test for test in tests if isinstance(test, NodeTest)]
     is_dependent = any(isinstance(item, Edge) and item.names[1] == name for item in constraints)
     accepts_anchor = not is_dependent and all(test.accepts_anchor for test in node_tests)
-    seeds, token_count = list[Condition](), corpus.catalog.token_count + 1
+    seeds = list[Condition]()
+    token_count = corpus.catalog.token_count + 1
     for test in () if accepts_anchor else node_tests:
         choices = [[item for item in conditions if not item.mask[UNDEFINED]] for conditions in test.alternatives]
         if all(choices):
             rarest = [min(conditions, key=lambda condition: condition.token_count) for conditions in choices]
             if (count := sum(condition.token_count for condition in rarest)) < token_count:
-                seeds, token_count = rarest, count
+                seeds = rarest
+                token_count = count
     return Step(name, None, seeds, token_count, accepts_anchor, tests, ())
 
 

@@ -35,7 +35,9 @@ class Schema:
     """A feature that the store lacks is undefined everywhere."""
 
     def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
-        self._corpus, self._lexicon, self._deadline = corpus, corpus.lexicon, deadline
+        self._corpus = corpus
+        self._lexicon = corpus.lexicon
+        self._deadline = deadline
         self._cache: dict[tuple[str, str], Feature] = corpus.memoize("pattern_features", dict)
 
     def get_node_feature(self, key: str) -> Feature:
@@ -68,11 +70,14 @@ class Schema:
         return feature
 
     def _build_attribute_feature(self, attribute: str) -> Feature:
-        value_ids, texts = self._lexicon.get_type_column(attribute), self._lexicon.get_strings(attribute)
+        value_ids = self._lexicon.get_type_column(attribute)
+        texts = self._lexicon.get_strings(attribute)
         return ColumnFeature(self._corpus, "type", value_ids, texts, ANCHOR_FORM if attribute == "form" else UNDEFINED)
 
     def _build_node_feature(self, key: str) -> Feature:
-        corpus, get_column, spellings = self._corpus, self._lexicon.get_type_column, self._lexicon.get_strings("form")
+        corpus = self._corpus
+        get_column = self._lexicon.get_type_column
+        spellings = self._lexicon.get_strings("form")
         if key == "form":
             return self.get_attribute_feature(key)
         if key == "lemma":
@@ -94,7 +99,8 @@ class Schema:
 
     def _build_tag_feature(self, key: str) -> Feature:
         """In a constituency tree, `upos` is the derived universal tag and `xpos` is the bracket's tag."""
-        lexicon, attributes = self._lexicon, (key, "pos" if key == "upos" else "upos")
+        lexicon = self._lexicon
+        attributes = (key, "pos" if key == "upos" else "upos")
         (ids, indexes), (other_ids, other_indexes) = (
             factorize_ids(lexicon.get_type_column(name)) for name in attributes
         )

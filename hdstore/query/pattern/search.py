@@ -31,7 +31,8 @@ class Search:
     def __init__(
         self, corpus: Corpus, request: str, subcorpus: Subcorpus, timeout: float | None, by: str | Iterable[str] = ()
     ) -> None:
-        self._corpus, self._deadline = corpus, Deadline(timeout)
+        self._corpus = corpus
+        self._deadline = Deadline(timeout)
         self._within = subcorpus.compile(corpus) or corpus.live_ranges
         conditions = ConditionCompiler(corpus, self._deadline)
         self._pattern, scope = compile_request(parse_request(request), conditions)
@@ -49,14 +50,18 @@ class Search:
         self, database: Database, options: PageOptions, values: Sequence[str] = ()
     ) -> Listing[Match] | LazyListing[Match]:
         """`values` selects one group: it has the required value of each key."""
-        corpus, pattern, within, timeout = self._corpus, self._pattern, self._within, self._deadline.timeout
+        corpus = self._corpus
+        pattern = self._pattern
+        within = self._within
+        timeout = self._deadline.timeout
         max_count = None if options.needs_all_rows or values else options.stop
         matches = self._matcher.list_matches(
             max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
         )
         keywords = _get_keyword_tokens(matches)
         indexes, total = select_page(corpus, keywords, keywords, options)
-        is_complete, matches = len(matches) != max_count, matches[indexes]
+        is_complete = len(matches) != max_count
+        matches = matches[indexes]
         commit = PinnedCommit(database, corpus, with_documents=False)
 
         def count_all() -> int:

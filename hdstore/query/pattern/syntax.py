@@ -18,7 +18,8 @@ class Location(NamedTuple):
 
     def make_error(self, cause: str, code: str = "request_syntax") -> ArgumentError:
         """The error's `line` and `column` count from 1. Its notes show the request with a caret under that column."""
-        line, column = self.text.count("\n", 0, self.offset) + 1, self.offset - self.text.rfind("\n", 0, self.offset)
+        line = self.text.count("\n", 0, self.offset) + 1
+        column = self.offset - self.text.rfind("\n", 0, self.offset)
         prefix = f"line {line}, column {column}" if "\n" in self.text.rstrip() else f"column {column}"
         error = ArgumentError(f"{prefix}: {cause}", code, request=self.text, line=line, column=column, cause=cause)
         before = self.text[self.offset - min(column - 1, _EXCERPT_RADIUS) : self.offset]

@@ -24,12 +24,14 @@ class CollocateCounts(NamedTuple):
 
     def locate_pairs(self, lexemes: LexemeTable, pairs: Pairs, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the indexes of the pairs that `rows` count, and for each an index into `rows`."""
-        is_lemma, lemma_count = np.zeros(len(lexemes.spellings), bool), len(lexemes.spellings)
+        is_lemma = np.zeros(len(lexemes.spellings), bool)
+        lemma_count = len(lexemes.spellings)
         is_lemma[self.lemma_ids[rows]] = True
         lemma_ids = lexemes.lemma_ids[pairs.type_ids]
         indexes = np.flatnonzero(is_lemma[lemma_ids])
         row_keys = self.role_ids[rows] * lemma_count + self.lemma_ids[rows]
-        keys, order = pairs.role_ids[indexes] * lemma_count + lemma_ids[indexes], np.argsort(row_keys)
+        keys = pairs.role_ids[indexes] * lemma_count + lemma_ids[indexes]
+        order = np.argsort(row_keys)
         groups = order[np.minimum(np.searchsorted(row_keys[order], keys), len(rows) - 1)]
         is_match = row_keys[groups] == keys
         return indexes[is_match], groups[is_match]
@@ -42,7 +44,8 @@ def compute_log_dice(counts: np.ndarray, frequency: int, collocate_frequencies: 
 
 
 def count_collocates(lexemes: LexemeTable, pairs: Pairs) -> CollocateCounts:
-    lemma_count, tag_count = len(lexemes.spellings), len(lexemes.tags)
+    lemma_count = len(lexemes.spellings)
+    tag_count = len(lexemes.tags)
     keys = pairs.role_ids * lemma_count + lexemes.lemma_ids[pairs.type_ids]
     triples, counts = np.unique(keys * tag_count + lexemes.tag_indexes[pairs.type_ids], return_counts=True)
     keys, tag_indexes = np.divmod(triples, tag_count)

@@ -30,7 +30,8 @@ def find_combinations(
     edges = _find_edges(corpus, candidates)
     if not is_phrase:
         return _connect_words(candidates, edges, 0, np.zeros(len(candidates[0]), bool)), 0
-    table, downward_results = get_lexeme_table(corpus), []
+    table = get_lexeme_table(corpus)
+    downward_results = []
     requires_order = [
         ~table.has_tag({"VERB"}, table.tag_indexes[corpus.get_column("type", token_ids)]) for token_ids in candidates
     ]
@@ -42,7 +43,8 @@ def find_combinations(
 
 def _find_edges(corpus: Corpus, candidates: list[np.ndarray]) -> Edges:
     """A preposition also depends on the word that its phrase modifies, as "at" does on "look"."""
-    roles, edges = get_role_table(corpus), {}
+    roles = get_role_table(corpus)
+    edges = {}
     for column, token_ids in enumerate(candidates):
         governors = token_ids + corpus.get_column("governor", token_ids)
         is_preposition = roles.is_case_marker[corpus.get_column("relation", token_ids)]
@@ -80,7 +82,8 @@ def _find_nearest(
     """For each row, return the nearest unused token that `pairs` links to its token in `matched`, or `_UNMATCHED`."""
     pairs = pairs[np.lexsort((pairs[:, 1], np.abs(pairs[:, 1] - pairs[:, 0]), pairs[:, 0]))]
     starts, stops = (np.searchsorted(pairs[:, 0], members[:, matched], side) for side in ("left", "right"))
-    nearest, rows = np.full(len(members), _UNMATCHED), np.flatnonzero(starts < stops)
+    nearest = np.full(len(members), _UNMATCHED)
+    rows = np.flatnonzero(starts < stops)
     while len(rows):
         token_ids = pairs[starts[rows], 1]
         is_valid = (members[rows] != token_ids[:, None]).all(axis=1)

@@ -89,7 +89,8 @@ def _select_tag(corpus: Corpus, pairs: Pairs, tag: str) -> Pairs:
 
 def _select_partner(corpus: Corpus, pairs: Pairs, partner: str, scope: Scope) -> Pairs:
     """`partner` is a lemma or, if no pair has that lemma, a form of one."""
-    lexemes, candidates = get_lexeme_table(corpus), rank_lexemes(corpus, partner, scope.type_counts)
+    lexemes = get_lexeme_table(corpus)
+    candidates = rank_lexemes(corpus, partner, scope.type_counts)
     lemma_ids = lexemes.lemma_ids[pairs.type_ids]
     is_match = lemma_ids == lexemes.spellings.find_id(corpus.settings.make_search_key(partner))
     return pairs.select(is_match if is_match.any() else lemma_ids == lexemes.spellings.find_id(candidates[0].lemma))

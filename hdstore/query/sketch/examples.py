@@ -13,7 +13,8 @@ from hdstore.corpus.relations import names
 from hdstore.query.sketch.lexemes import get_lexeme_table
 from hdstore.resources import slice_by_size
 
-_MIN_LENGTH, _MAX_LENGTH = 9, 22  # in tokens, without a penalty
+_MIN_LENGTH = 9  # in tokens, without a penalty
+_MAX_LENGTH = 22
 _COMMON_PER_MILLION = 20
 _SENTENCE_END = re.compile(r"[.!?。！？।؟۔։።]")
 _TAG_PENALTIES = {"PRON": 0.4, "PROPN": 0.5, "NUM": 0.5, "SYM": 1.0, "X": 1.0, "INTJ": 0.5, "PUNCT": 0.2}
@@ -36,11 +37,14 @@ def rank_examples(corpus: Corpus, token_ids: np.ndarray, limit: int | None = Non
 def score_examples(corpus: Corpus, token_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a penalty for each token as an example, and a hash of the lemmas of its sentence."""
     sentence_ids, indexes = np.unique(corpus.get_sentence_ids(token_ids), return_inverse=True)
-    penalties, hashes = np.zeros(len(sentence_ids)), np.zeros(len(sentence_ids), np.uint64)
-    lexemes, type_penalties = get_lexeme_table(corpus), corpus.memoize("type_penalties", lambda: _score_types(corpus))
+    penalties = np.zeros(len(sentence_ids))
+    hashes = np.zeros(len(sentence_ids), np.uint64)
+    lexemes = get_lexeme_table(corpus)
+    type_penalties = corpus.memoize("type_penalties", lambda: _score_types(corpus))
     for part in slice_by_size(corpus.get_column("length", sentence_ids), _TOKENS_PER_BATCH):
         ids, lengths = corpus.expand_sentences(sentence_ids[part])
-        records, starts = corpus.tokens.take(ids), np.cumsum(lengths) - lengths
+        records = corpus.tokens.take(ids)
+        starts = np.cumsum(lengths) - lengths
         penalties[part] = np.add.reduceat(type_penalties[records["type"]], starts)
         penalties[part] += _score_structure(corpus, records, starts, lengths)
         hashes[part] = hash_sequences(lexemes.lemma_ids[records["type"]], starts, records["position"])
@@ -84,7 +88,8 @@ def hash_sequences(values: np.ndarray, starts: np.ndarray, positions: np.ndarray
 
 def _score_types(corpus: Corpus) -> np.ndarray:
     """Return each type's penalty: for its part of speech, and up to 1 for a rare lemma."""
-    lexemes, type_counts = get_lexeme_table(corpus), corpus.count_values("type")
+    lexemes = get_lexeme_table(corpus)
+    type_counts = corpus.count_values("type")
     common_count = max(_COMMON_PER_MILLION * type_counts.sum() / 1e6, 5)
     frequencies = np.clip(lexemes.sum_by_lemma(type_counts)[lexemes.lemma_ids], 1, common_count)
     tag_penalties = np.array([_TAG_PENALTIES.get(tag, 0) for tag in lexemes.tags])
@@ -94,7 +99,8 @@ def _score_types(corpus: Corpus) -> np.ndarray:
 
 def _score_structure(corpus: Corpus, records: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Penalize a sentence that is short, long or incomplete, or that continues the previous one."""
-    lexemes, types = get_lexeme_table(corpus), records["type"]
+    lexemes = get_lexeme_table(corpus)
+    types = records["type"]
     forms = corpus.lexicon.get_type_column("form")
 
     def match_forms(indexes: np.ndarray, predicate: Callable[[str], object]) -> np.ndarray:
@@ -123,12 +129,14 @@ def _score_structure(corpus: Corpus, records: np.ndarray, starts: np.ndarray, le
 
 def _score_embedding(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
     """Penalize each link between a token and the root, and more so the boundary of a subordinate clause."""
-    link_penalties, penalties = 0.1 + _match_relations(corpus, _CLAUSE_RELATIONS), np.zeros(len(token_ids))
+    link_penalties = 0.1 + _match_relations(corpus, _CLAUSE_RELATIONS)
+    penalties = np.zeros(len(token_ids))
     indexes = np.arange(len(token_ids))
     for _ in range(_MAX_ANCESTOR_COUNT):
         records = corpus.tokens.take(token_ids)
         has_governor = records["governor"] != 0
-        indexes, token_ids = indexes[has_governor], (token_ids + records["governor"])[has_governor]
+        indexes = indexes[has_governor]
+        token_ids = (token_ids + records["governor"])[has_governor]
         penalties[indexes] += link_penalties[records["relation"][has_governor]]
     return penalties
 

@@ -20,7 +20,8 @@ _PREFERRED_KEYS = ("genre", "register", "domain", "type", "category")
 
 
 def describe_headword(corpus: Corpus, occurrences: Occurrences, spread_key: str | None) -> Headword:
-    frequency, within = len(occurrences.members), occurrences.scope.within
+    frequency = len(occurrences.members)
+    within = occurrences.scope.within
     ranges = corpus.live_ranges if within is None else within
     return Headword(
         occurrences.word,
@@ -61,7 +62,8 @@ def _measure_spread(corpus: Corpus, token_ids: np.ndarray, ranges: TokenRanges, 
 
 def _count_tokens_before(ranges: TokenRanges, token_ids: np.ndarray) -> np.ndarray:
     indexes = np.searchsorted(ranges.starts, token_ids, side="right")
-    totals, stops = np.append(0, np.cumsum(ranges.stops - ranges.starts)), np.append(0, ranges.stops)
+    totals = np.append(0, np.cumsum(ranges.stops - ranges.starts))
+    stops = np.append(0, ranges.stops)
     counts: np.ndarray = totals[indexes] - np.maximum(stops[indexes] - token_ids, 0)
     return counts
 

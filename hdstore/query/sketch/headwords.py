@@ -108,10 +108,12 @@ def _split_hyphenated(corpus: Corpus, spelling: str) -> list[str]:
 
 def _select_tagged_lexeme(corpus: Corpus, spelling: str, lexemes: list[Lexeme], tag: str) -> list[Lexeme]:
     """Return at most one of `lexemes`, restricted to the types with `tag`. Prefer the lemma `spelling`."""
-    has_tag, key = match_tag(corpus, tag), corpus.settings.make_search_key(spelling)
+    has_tag = match_tag(corpus, tag)
+    key = corpus.settings.make_search_key(spelling)
     has_tag &= corpus.count_values("type") > 0
     tagged = [item._replace(type_ids=ids) for item in lexemes if len(ids := item.type_ids[has_tag[item.type_ids]])]
-    form_ids, spellings = corpus.lexicon.get_type_column("form_key"), corpus.get_strings("form_key")
+    form_ids = corpus.lexicon.get_type_column("form_key")
+    spellings = corpus.get_strings("form_key")
     # A lemma without any other form is often a lemmatizer's error, such as the verb "ran".
     inflected = [
         item for item in tagged if item.lemma == key and set(spellings.get_texts(form_ids[item.type_ids])) != {key}
@@ -122,7 +124,9 @@ def _select_tagged_lexeme(corpus: Corpus, spelling: str, lexemes: list[Lexeme], 
 def _find_multiword_occurrences(
     corpus: Corpus, word: str, spellings: list[str], tag: str | None, scope: Scope
 ) -> Occurrences:
-    table, lemmas, type_sets = get_lexeme_table(corpus), [], []
+    table = get_lexeme_table(corpus)
+    lemmas = []
+    type_sets = []
     for spelling in spellings:
         lemmas.append(rank_lexemes(corpus, spelling, scope.type_counts)[0].lemma)
         type_ids = find_spelled_types(corpus, spelling)
@@ -139,7 +143,8 @@ def _find_multiword_occurrences(
     alternatives = []
     if tag is not None:
         is_selected = match_tag(corpus, tag)[head_types]
-        members, counts[table.tag_indexes[head_types[is_selected]]] = members[is_selected], 0
+        members = members[is_selected]
+        counts[table.tag_indexes[head_types[is_selected]]] = 0
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         alternatives = [LexemeCount(word, table.tags[index], int(counts[index])) for index in order]
     return Occurrences(word, lemmas, tag, members, head_column, alternatives, scope)

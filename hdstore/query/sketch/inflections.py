@@ -62,7 +62,8 @@ _IRREGULAR_FORMS = {
 
 def infer_lemma_ids(lexicon: Lexicon) -> np.ndarray:
     """Return the column "lemma_key", with the inferred lemma for each inflected type that has none."""
-    lemma_ids, spellings = lexicon.get_type_column("lemma_key"), lexicon.get_strings("lemma_key")
+    lemma_ids = lexicon.get_type_column("lemma_key")
+    spellings = lexicon.get_strings("lemma_key")
     is_present = lexicon.get_counts("type") > 0
     lacking_ids = np.flatnonzero(is_present & (lexicon.get_type_column("lemma") == 0))
     if not _match_tags(lexicon, tuple(_SUFFIX_RULES), lacking_ids).any():
@@ -76,7 +77,8 @@ def infer_lemma_ids(lexicon: Lexicon) -> np.ndarray:
             candidates = [list(_iter_base_forms(form, tag)) for form in spellings.get_texts(lemma_ids[type_ids])]
             owners = np.repeat(type_ids, list(map(len, candidates)))
             base_ids = spellings.find_ids(itertools.chain.from_iterable(candidates))
-            owners, base_ids = owners[is_base[base_ids]], base_ids[is_base[base_ids]]
+            owners = owners[is_base[base_ids]]
+            base_ids = base_ids[is_base[base_ids]]
             first_indexes = np.unique(owners, return_index=True)[1]
             inferred_ids[owners[first_indexes]] = base_ids[first_indexes]
     return inferred_ids

@@ -58,7 +58,8 @@ def get_lexeme_table(corpus: Corpus) -> LexemeTable:
 def find_spelled_types(corpus: Corpus, spelling: str) -> np.ndarray:
     """Return the ids of the occurring types whose form or lemma is `spelling`."""
     check_type("a word", spelling, str, "a string")
-    table, lexicon = get_lexeme_table(corpus), corpus.lexicon
+    table = get_lexeme_table(corpus)
+    lexicon = corpus.lexicon
     key_id = table.spellings.find_id(corpus.settings.make_search_key(spelling))
     if key_id is None:
         return np.zeros(0, np.int64)
@@ -68,11 +69,13 @@ def find_spelled_types(corpus: Corpus, spelling: str) -> np.ndarray:
 
 def rank_lexemes(corpus: Corpus, spelling: str, type_counts: np.ndarray) -> list[Lexeme]:
     """Return the lexemes with the form or lemma `spelling`, by descending `type_counts` of those matching types."""
-    table, type_ids = get_lexeme_table(corpus), find_spelled_types(corpus, spelling)
+    table = get_lexeme_table(corpus)
+    type_ids = find_spelled_types(corpus, spelling)
     if not len(type_ids):
         key = corpus.settings.make_search_key(spelling)
         raise UnknownWordError(spelling, suggest_spellings(corpus, "form_key", key))
-    counts, store_counts = Counter[tuple[int, int]](), Counter[tuple[int, int]]()
+    counts = Counter[tuple[int, int]]()
+    store_counts = Counter[tuple[int, int]]()
     for type_id in type_ids.tolist():
         pair = int(table.lemma_ids[type_id]), int(table.tag_indexes[type_id])
         counts[pair] += type_counts[type_id]

@@ -45,7 +45,9 @@ def find_pairs(corpus: Corpus, occurrences: Occurrences, role_ids: list[int] | N
 
     Punctuation and the words of the headword itself are not collocates.
     """
-    roles, lexemes, members = get_role_table(corpus), get_lexeme_table(corpus), occurrences.members
+    roles = get_role_table(corpus)
+    lexemes = get_lexeme_table(corpus)
+    members = occurrences.members
     parts = [Pairs(*np.zeros((4, 0), np.int64))]
     for column in range(members.shape[1]):
         first_id = 0 if column == occurrences.head_column else (column + 1) * len(roles.roles)
@@ -64,7 +66,8 @@ def find_pairs(corpus: Corpus, occurrences: Occurrences, role_ids: list[int] | N
 
 def find_case_markers(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
     """Return the id of each token's first case marker, or its own id if no marker precedes it."""
-    marker_ids, is_case_marker = token_ids.copy(), get_role_table(corpus).is_case_marker
+    marker_ids = token_ids.copy()
+    is_case_marker = get_role_table(corpus).is_case_marker
     for indexes, linked_ids, _ in _iter_links(corpus, token_ids):
         is_marker = is_case_marker[corpus.get_column("relation", linked_ids)]
         np.minimum.at(marker_ids, indexes[is_marker], linked_ids[is_marker])
@@ -73,7 +76,9 @@ def find_case_markers(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
 
 def _iter_links(corpus: Corpus, token_ids: np.ndarray) -> Iterator[_Links]:
     """Yield the links of `token_ids` to their governors and dependents, in batches that are found on threads."""
-    roles, live_ranges, order = get_role_table(corpus), corpus.live_ranges, np.argsort(token_ids, kind="stable")
+    roles = get_role_table(corpus)
+    live_ranges = corpus.live_ranges
+    order = np.argsort(token_ids, kind="stable")
 
     def find_batch_links(indexes: np.ndarray) -> list[_Links]:
         ids = token_ids[indexes]
@@ -84,7 +89,8 @@ def _iter_links(corpus: Corpus, token_ids: np.ndarray) -> Iterator[_Links]:
         starts = np.searchsorted(ids, governors)
         if not np.diff(ids).all():  # several occurrences share a token
             counts = np.searchsorted(ids, governors, "right") - starts
-            starts, dependents = expand_ranges(starts, counts), np.repeat(dependents, counts)
+            starts = expand_ranges(starts, counts)
+            dependents = np.repeat(dependents, counts)
         role_ids = roles.dependent_roles.take(corpus.get_column("relation", dependents))
         return [upward, _Links(indexes[starts], dependents, role_ids)]
 
@@ -99,14 +105,18 @@ def _find_dependents(
     """Return the ids of the tokens whose governor is one of the sorted `token_ids`, and the ids of those governors."""
     sentence_ids = token_ids - records["position"]
     firsts = np.flatnonzero(np.append(True, sentence_ids[1:] != sentence_ids[:-1]))
-    starts, lengths = sentence_ids[firsts], records["length"][firsts].astype(np.int64)
+    starts = sentence_ids[firsts]
+    lengths = records["length"][firsts].astype(np.int64)
     span = TokenRanges(starts[:1], starts[-1:] + lengths[-1])
     is_dense = span.token_count < _SCANNED_TOKENS_PER_GATHER * lengths.sum()
     if is_dense and live_ranges.clip(int(span.starts[0]), int(span.stops[0])).token_count == span.token_count:
-        offsets, indexes, ids = corpus.read_column("governor", span), token_ids - starts[0], None
+        offsets = corpus.read_column("governor", span)
+        indexes = token_ids - starts[0]
+        ids = None
     else:
         ids = expand_ranges(starts, lengths)
-        offsets, indexes = corpus.get_column("governor", ids), np.searchsorted(ids, token_ids)
+        offsets = corpus.get_column("governor", ids)
+        indexes = np.searchsorted(ids, token_ids)
     is_target = np.zeros(len(offsets), bool)
     is_target[indexes] = True
     governors = np.arange(len(offsets))

@@ -26,7 +26,8 @@ from hdstore.results.sketch import Comparison, ComparisonTable, Contrast, Headwo
 _MAX_PATH_LENGTHS = {"dependency": 2, "constituency": 5}  # phrase nodes add about 3 moves to the same link
 _ROLE_NAME_SAMPLE_COUNT = 9
 _STRENGTH_ROW_COUNT = 10
-_SKETCH_ROLE_COUNT, _COMPARISON_ROLE_COUNT = 12, 8
+_SKETCH_ROLE_COUNT = 12
+_COMPARISON_ROLE_COUNT = 8
 
 PathTable = dict[str, Association]  # by collocate, in descending order of logDice
 PathProfile = dict[int, PathTable]  # by role
@@ -69,7 +70,8 @@ def compare_path_sketches(corpus: Corpus, scopes: list[PairScope], options: Tabl
     names |= _name_roles(corpus, scopes[1], [role for role in roles if role not in first])
     tables = []
     for role in roles:
-        a, b = first.get(role, {}), second.get(role, {})
+        a = first.get(role, {})
+        b = second.get(role, {})
         rows = list_contrasts(*names[role], [a, b], options, options.min_count or 1)
         tables.append(ComparisonTable(names[role][0], _count_pairs(a), _count_pairs(b), rows))
     return Comparison(_describe_word(corpus, scopes[0], None), _describe_word(corpus, scopes[1], None), tables)
@@ -78,7 +80,8 @@ def compare_path_sketches(corpus: Corpus, scopes: list[PairScope], options: Tabl
 def find_shared_contexts(corpus: Corpus, word: Term, others: list[Term], count: int) -> list[list[Contrast]]:
     """For each of `others`, return the `count` contexts whose lesser logDice, with it and with `word`, is greatest."""
     scope = PairScope(word, max_path_length=_get_max_path_length(corpus))
-    first, results = _build_profile(corpus, scope), []
+    first = _build_profile(corpus, scope)
+    results = []
     for other in others:
         second = _build_profile(corpus, replace(scope, word=other))
         shared = [
@@ -98,14 +101,16 @@ def _get_max_path_length(corpus: Corpus) -> int:
 
 def _describe_word(corpus: Corpus, scope: PairScope, spread_key: str | None) -> Headword:
     tag = None if scope.tag_id is None else corpus.get_strings("tag")[scope.tag_id]
-    members, text = find_scope_tokens(corpus, scope)[:, None], scope.word.text
+    members = find_scope_tokens(corpus, scope)[:, None]
+    text = scope.word.text
     occurrences = Occurrences(text, [text], tag, members, 0, [], build_scope(corpus, scope.within))
     return describe_headword(corpus, occurrences, spread_key)
 
 
 def _build_profile(corpus: Corpus, scope: PairScope) -> PathProfile:
     """Collocates without a letter or a digit are omitted."""
-    contexts, frequencies = count_contexts(corpus, scope), corpus.count_values(scope.word.attribute, scope.within)
+    contexts = count_contexts(corpus, scope)
+    frequencies = corpus.count_values(scope.word.attribute, scope.within)
     words = corpus.get_strings(scope.word.attribute).get_texts(contexts.words)
     scores = compute_log_dice(contexts.counts, frequencies[scope.word.id], frequencies[contexts.words])
     tags = {role: decode_role(corpus, role).tag for role in np.unique(contexts.roles).tolist()}

@@ -31,7 +31,8 @@ def find_phrases(corpus: Corpus, token_ids: np.ndarray, groups: np.ndarray) -> l
     starts = token_ids.min(axis=1)
     lengths = token_ids.max(axis=1) + 1 - starts
     hashed_lengths = np.where(lengths > _MAX_LENGTH, 1, lengths)
-    ids, offsets = expand_ranges(starts, hashed_lengths), np.cumsum(hashed_lengths) - hashed_lengths
+    ids = expand_ranges(starts, hashed_lengths)
+    offsets = np.cumsum(hashed_lengths) - hashed_lengths
     hashes = hash_sequences(corpus.get_column("form", ids), offsets, ids - np.repeat(starts, hashed_lengths))
     _, inverse, counts = np.unique(hashes + groups.astype(np.uint64), return_inverse=True, return_counts=True)
     priorities = np.where(lengths > _MAX_LENGTH, 0, counts[inverse]) * (1 << 16) - lengths
@@ -57,7 +58,8 @@ def _fill_gaps(token_ids: list[int]) -> list[int]:
 
 def _format_phrases(corpus: Corpus, token_ids: np.ndarray) -> list[str]:
     rows = [_fill_gaps(sorted(set(row))) for row in token_ids.tolist()]
-    ids, spellings = np.array(list(itertools.chain(*rows))), corpus.get_strings("form")
+    ids = np.array(list(itertools.chain(*rows)))
+    spellings = corpus.get_strings("form")
     forms, multiwords = (
         dict(zip(ids.tolist(), spellings.get_texts(corpus.get_column(column, ids)), strict=True))
         for column in ("form", "multiword")

@@ -21,8 +21,11 @@ class Profile:
     """A row is an index into `collocates`, `scores` and `is_demoted`. Tables are keyed by role name."""
 
     def __init__(self, corpus: Corpus, occurrences: Occurrences, options: TableOptions) -> None:
-        self.occurrences, self.options, self.frequency = occurrences, options, len(occurrences.members)
-        self.lexemes, self.roles = get_lexeme_table(corpus), get_role_table(corpus)
+        self.occurrences = occurrences
+        self.options = options
+        self.frequency = len(occurrences.members)
+        self.lexemes = get_lexeme_table(corpus)
+        self.roles = get_role_table(corpus)
         requested_ids = [id for id in map(self.find_role_id, options.role_names) if id is not None]
         self.pairs = find_pairs(corpus, occurrences, requested_ids or None)
         self.collocates = count_collocates(self.lexemes, self.pairs)
@@ -32,16 +35,16 @@ class Profile:
         names = [self.roles.format_name(id, occurrences.lemmas) for id in role_ids.tolist()]
         self.role_ids = dict(zip(names, role_ids.tolist(), strict=True))
         self._rows = dict(zip(names, np.split(np.arange(len(self.scores)), starts[1:]), strict=False))
-        counts, word_counts = self.collocates.counts, np.where(self.is_demoted, 0, self.collocates.counts)
+        counts = self.collocates.counts
+        word_counts = np.where(self.is_demoted, 0, self.collocates.counts)
 
         def reduce_by_role(function: np.ufunc, values: np.ndarray) -> dict[str, int]:
             return dict(zip(names, function.reduceat(values, starts, dtype=np.int64).tolist(), strict=True))
 
-        self.totals, self._word_totals = reduce_by_role(np.add, counts), reduce_by_role(np.add, word_counts)
-        self._max_counts, self._repeated_counts = (
-            reduce_by_role(np.maximum, counts),
-            reduce_by_role(np.add, word_counts > 1),
-        )
+        self.totals = reduce_by_role(np.add, counts)
+        self._word_totals = reduce_by_role(np.add, word_counts)
+        self._max_counts = reduce_by_role(np.maximum, counts)
+        self._repeated_counts = reduce_by_role(np.add, word_counts > 1)
         self._max_word_counts = reduce_by_role(np.maximum, word_counts)
         self._has_many_repeated = sum(self._repeated_counts.values()) >= _REPEATED_ROWS_PER_SKETCH
 
@@ -79,7 +82,8 @@ class Profile:
 
         The logDice of a single pair is unreliable, so such rows follow the others unless `min_count` is given.
         """
-        rows, row_count = self.get_rows(role), self.options.row_count
+        rows = self.get_rows(role)
+        row_count = self.options.row_count
         is_visible = self.collocates.counts[rows] >= self.get_min_visible_count(role)
         hides_words = self.options.min_count is None and (~is_visible & ~self.is_demoted[rows]).any()
         words, others = (rows[is_visible & (self.is_demoted[rows] == flag)] for flag in (False, True))
@@ -98,6 +102,8 @@ class Profile:
         if row_count is not None and len(rows) > row_count:
             last = np.lexsort((keys, tiers))[row_count - 1]
             is_kept = (tiers < tiers[last]) | ((tiers == tiers[last]) & (keys <= keys[last]))
-            rows, tiers, keys = rows[is_kept], tiers[is_kept], keys[is_kept]
+            rows = rows[is_kept]
+            tiers = tiers[is_kept]
+            keys = keys[is_kept]
         columns = tiers.tolist(), keys.tolist(), (-self.scores[rows]).tolist(), self.get_words(rows), rows.tolist()
         return [item[-1] for item in sorted(zip(*columns, strict=True))[:row_count]]

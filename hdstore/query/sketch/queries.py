@@ -59,7 +59,8 @@ def compare_words(
         Subcorpus(first.sources if second.sources is None else second.sources, second.conditions or first.conditions),
     )
     check_count("moves", moves)
-    words, ranges = [a, a if b is None else b], [subcorpus.compile(corpus) for subcorpus in subcorpora]
+    words = [a, a if b is None else b]
+    ranges = [subcorpus.compile(corpus) for subcorpus in subcorpora]
     if b is None and second == Subcorpus():
         if ranges[0] is None:
             message = "a comparison needs a second word or a subcorpus"

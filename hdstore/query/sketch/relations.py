@@ -35,7 +35,8 @@ def build_sketch(
     examples: list[tuple[ConcordanceLine, ...]] = [()] * len(rows)
     if example_count and len(rows):
         examples = _find_examples(corpus, occurrences.heads[pairs.occurrences], pairs.token_ids, groups, example_count)
-    counts, scores = profile.collocates.counts[rows].tolist(), profile.scores[rows].tolist()
+    counts = profile.collocates.counts[rows].tolist()
+    scores = profile.scores[rows].tolist()
     values = zip(profile.get_tags(rows), profile.get_words(rows), counts, scores, phrases, examples, strict=True)
     tables = []
     for role, role_rows in rows_by_role.items():
@@ -81,8 +82,10 @@ def compare_sketches(corpus: Corpus, sides: list[Occurrences], options: TableOpt
 
 def _list_phrase_tokens(corpus: Corpus, profile: Profile, pairs: Pairs) -> np.ndarray:
     """Return a row of token ids for each pair: the headword's words, the collocate, and the role's preposition."""
-    occurrences, roles = profile.occurrences, profile.roles
-    members, prepositions = occurrences.members[pairs.occurrences], pairs.token_ids.copy()
+    occurrences = profile.occurrences
+    roles = profile.roles
+    members = occurrences.members[pairs.occurrences]
+    prepositions = pairs.token_ids.copy()
     slots, role_ids = np.divmod(pairs.role_ids, len(roles.roles))
     indexes = np.flatnonzero(roles.has_preposition[role_ids])
     own_ids = members[indexes, np.where(slots[indexes], slots[indexes] - 1, occurrences.head_column)]

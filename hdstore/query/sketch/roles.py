@@ -60,11 +60,13 @@ class RoleTable:
 
     def format_name(self, role_id: int, lemmas: Sequence[str]) -> str:
         """The roles of a word other than the head word start with its lemma: "take: subject"."""
-        slot, name = role_id // len(self.roles), self.get_role(role_id).name
+        slot = role_id // len(self.roles)
+        name = self.get_role(role_id).name
         return f"{lemmas[slot - 1]}: {name}" if slot else name
 
     def format_title(self, role_id: int, lemmas: Sequence[str], head_column: int) -> str:
-        slot, role = role_id // len(self.roles), self.get_role(role_id)
+        slot = role_id // len(self.roles)
+        role = self.get_role(role_id)
         if role.preposition is None:
             return self.format_name(role_id, lemmas)
         return role.format_title(lemmas[slot - 1 if slot else head_column])

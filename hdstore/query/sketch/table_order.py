@@ -9,7 +9,8 @@ from hdstore.corpus.relations.names import DEPENDENT, FUNCTION_RELATIONS, STANDA
 from hdstore.query.sketch.options import make_unknown_role_error
 from hdstore.query.sketch.profile import Profile
 
-_FORWARD_PREPOSITIONS, _BACKWARD_PREPOSITIONS = "* X", "X *"
+_FORWARD_PREPOSITIONS = "* X"
+_BACKWARD_PREPOSITIONS = "X *"
 _NOUN_ROLES = (
     "object of, subject of, adjective modifier, noun modifier, noun modifier of, and/or, predicate, predicate of, "
     "possessor, possessor of, complement of, * X, X *"
@@ -30,9 +31,11 @@ _MEMBER_ROLES = ["object", "subject", "adjective modifier", "adverb modifier", "
 _MIN_SHARE = 0.015  # pairs per occurrence; a rarer role consists largely of parser errors
 _MIN_MAJOR_SHARE = 0.2
 _MIN_TRANSITIVE_SHARE = 0.1
-_MIN_TOTAL, _MIN_PREPOSITION_TOTAL = 2, 3
+_MIN_TOTAL = 2
+_MIN_PREPOSITION_TOTAL = 3
 _MAX_PREPOSITION_COUNT = 10
-_MIN_TABLE_COUNT, _MAX_TABLE_COUNT = 4, 24
+_MIN_TABLE_COUNT = 4
+_MAX_TABLE_COUNT = 24
 
 
 def select_roles(profiles: Sequence[Profile]) -> list[str]:
@@ -74,11 +77,9 @@ def _resolve_role(profiles: Sequence[Profile], text: str, known_names: list[str]
 
 def _rank_role(profile: Profile, name: str, share: float) -> tuple[int, int] | None:
     """Return a sort key for a role that suits the headword's part of speech, and None for any other."""
-    role, slot, tag = (
-        profile.get_role(name),
-        profile.role_ids[name] // len(profile.roles.roles),
-        profile.occurrences.tag,
-    )
+    role = profile.get_role(name)
+    slot = profile.role_ids[name] // len(profile.roles.roles)
+    tag = profile.occurrences.tag
     is_major = share >= _MIN_MAJOR_SHARE
     if is_major and role.preposition in profile.occurrences.lemmas:  # "at X" for "look at"
         return 0, -1

@@ -49,10 +49,12 @@ class TreeFigure(NamedTuple):
 
 def lay_out_tree(sentence: Sentence, marks: Mapping[int, str]) -> TreeFigure:
     """`marks` maps token positions to their labels. The edges that connect marked tokens are marked too."""
-    tree, is_dependency = sentence.tree, sentence.scheme == "dependency"
+    tree = sentence.tree
+    is_dependency = sentence.scheme == "dependency"
     labels = [shorten_text(escape_controls(label)) for label in tree.labels]
     tokens = _lay_out_tokens(sentence, labels, marks)
-    width, direction = sum(token.width + _GAP for token in tokens) + 2 * _MARGIN, get_direction(sentence.text)
+    width = sum(token.width + _GAP for token in tokens) + 2 * _MARGIN
+    direction = get_direction(sentence.text)
     if direction == "rtl":
         tokens = [token._replace(x=round(width - token.x, 1)) for token in tokens]
     routes = (tree.find_route(min(marks), position) for position in marks)
@@ -64,7 +66,8 @@ def lay_out_tree(sentence: Sentence, marks: Mapping[int, str]) -> TreeFigure:
 
 def _lay_out_tokens(sentence: Sentence, labels: list[str], marks: Mapping[int, str]) -> list[TokenBox]:
     """Each token is wide enough for its word and tag, and for any label that lies above it and one neighbour only."""
-    parents, token_count = sentence.tree.parents, len(sentence)
+    parents = sentence.tree.parents
+    token_count = len(sentence)
     label_widths = [estimate_width(label, _LABEL_FONT_SIZE) for label in labels]
     min_widths = [0.0] * token_count
     child_counts = np.bincount([parent for parent in parents if parent >= 0], minlength=len(parents))
@@ -73,10 +76,13 @@ def _lay_out_tokens(sentence: Sentence, labels: list[str], marks: Mapping[int, s
             for index in (position, parent):
                 min_widths[index] = max(min_widths[index], label_widths[position])
         while parent >= token_count and child_counts[parent] == 1:
-            min_widths[position], parent = max(min_widths[position], label_widths[parent]), parents[parent]
-    tokens, left = [], _MARGIN + _GAP / 2
+            min_widths[position] = max(min_widths[position], label_widths[parent])
+            parent = parents[parent]
+    tokens = []
+    left = _MARGIN + _GAP / 2
     for position, (word, tag) in enumerate(zip(sentence.words, sentence.tags, strict=True)):
-        text, tag = shorten_text(escape_controls(word)), shorten_text(escape_controls(tag))
+        text = shorten_text(escape_controls(word))
+        tag = shorten_text(escape_controls(tag))
         width = max(estimate_width(text, _WORD_FONT_SIZE), estimate_width(tag, _LABEL_FONT_SIZE), min_widths[position])
         tokens.append(TokenBox(round(left + width / 2, 1), round(width, 1), word, text, tag, marks.get(position)))
         left += width + _GAP
@@ -87,22 +93,28 @@ def _lay_out_arcs(
     heads: list[int], labels: list[str], centers: list[float], marked_nodes: set[int]
 ) -> tuple[float, list[Edge]]:
     """An arc is one level above the highest shorter arc that it overlaps. A root has a vertical line."""
-    gap_levels, levels = np.zeros(len(heads), int), {}
+    gap_levels = np.zeros(len(heads), int)
+    levels = {}
     for token in sorted(range(len(heads)), key=lambda token: abs(heads[token] - token)):
         if heads[token] >= 0:
             gaps = slice(*sorted((token, heads[token])))
             gap_levels[gaps] = levels[token] = int(gap_levels[gaps].max()) + 1
     root_level = max(levels.values(), default=0) + 1
-    baseline, edges, radius = _MARGIN + root_level * _ARC_LEVEL_HEIGHT, [], _CORNER_RADIUS
+    baseline = _MARGIN + root_level * _ARC_LEVEL_HEIGHT
+    edges = []
+    radius = _CORNER_RADIUS
     for token, head in enumerate(heads):
-        end, top = centers[token], baseline - levels.get(token, root_level) * _ARC_LEVEL_HEIGHT
+        end = centers[token]
+        top = baseline - levels.get(token, root_level) * _ARC_LEVEL_HEIGHT
         if head < 0:
-            path, label_x = f"M{end} {top + 8}", end
+            path = f"M{end} {top + 8}"
+            label_x = end
         else:
             sign = 1 if end > centers[head] else -1
             start = centers[head] + sign * 6
             path = f"M{start:.1f} {baseline}V{top + radius}q0 {-radius} {sign * radius} {-radius}"
-            path, label_x = f"{path}H{end - sign * radius:.1f}Q{end} {top} {end} {top + radius}", (start + end) / 2
+            path = f"{path}H{end - sign * radius:.1f}Q{end} {top} {end} {top + radius}"
+            label_x = (start + end) / 2
         arrow = "m-3 -5l3 5l3 -5"
         edges.append(
             Edge(f"{path}V{baseline}{arrow}", labels[token], round(label_x, 1), top - 4, token in marked_nodes)
@@ -114,18 +126,22 @@ def _lay_out_phrases(
     parents: list[int], labels: list[str], centers: list[float], marked_nodes: set[int]
 ) -> tuple[float, list[Edge]]:
     """A phrase is centered on its children, one level above the highest. Each edge goes from a node to its parent."""
-    token_count, children = len(centers), [list[int]() for _ in parents]
+    token_count = len(centers)
+    children = [list[int]() for _ in parents]
     for node, parent in enumerate(parents):
         if parent >= 0:
             children[parent].append(node)
-    levels, centers = [0] * len(parents), centers + [0.0] * (len(parents) - token_count)
+    levels = [0] * len(parents)
+    centers = centers + [0.0] * (len(parents) - token_count)
     for phrase in reversed(range(token_count, len(parents))):  # a phrase precedes its descendants
         levels[phrase] = 1 + max(levels[child] for child in children[phrase])
         child_centers = [centers[child] for child in children[phrase]]
         centers[phrase] = round((min(child_centers) + max(child_centers)) / 2, 1)
-    baseline, edges = _MARGIN + max(levels) * _PHRASE_LEVEL_HEIGHT, []
+    baseline = _MARGIN + max(levels) * _PHRASE_LEVEL_HEIGHT
+    edges = []
     for node, parent in enumerate(parents):
-        y, path = baseline - levels[node] * _PHRASE_LEVEL_HEIGHT, ""
+        y = baseline - levels[node] * _PHRASE_LEVEL_HEIGHT
+        path = ""
         if parent >= 0:
             fork_y = baseline - levels[parent] * _PHRASE_LEVEL_HEIGHT + 20
             path = f"M{centers[node]} {y - 2}V{fork_y}H{centers[parent]}v-6"

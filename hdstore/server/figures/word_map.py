@@ -35,9 +35,11 @@ class MapFigure(NamedTuple):
 def lay_out_map(words: list[str], vectors: np.ndarray) -> MapFigure:
     """`vectors` has one row of unit length for each word. Earlier words get the labels nearest to their markers."""
     coordinates = scale_to_plane(vectors.astype(np.float64), _SCALING_ITERATIONS)
-    low, high = coordinates.min(axis=0), coordinates.max(axis=0)
+    low = coordinates.min(axis=0)
+    high = coordinates.max(axis=0)
     markers = _CANVAS / 2 + (coordinates - (low + high) / 2) / np.maximum(high - low, 1e-6) * (_CANVAS - 2 * _MARGIN)
-    boxes, points = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS]), []
+    boxes = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS])
+    points = []
     for word, marker in zip(words, markers, strict=True):
         text = shorten_text(escape_controls(word), 18)
         half_size = np.array([estimate_width(text, _FONT_SIZE), _FONT_SIZE]) / 2

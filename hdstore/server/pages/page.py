@@ -34,7 +34,9 @@ class Outcome(NamedTuple):
 
 class Page:
     def __init__(self, request: Request, backend: Backend) -> None:
-        self.request, self.backend, self.links = request, backend, Links(request)
+        self.request = request
+        self.backend = backend
+        self.links = Links(request)
 
     def run_query(self, query_type: type[Query], **arguments: Any) -> Outcome:
         """Run a query with `arguments`, in the page's subcorpus."""

@@ -18,7 +18,8 @@ _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 
 def redirect_search(page: Page) -> Response:
     """Select the page by the shape of the text. A stored word always leads to its own page."""
-    text, build_url = page.links.get_value("q").strip(), page.links.build_url
+    text = page.links.get_value("q").strip()
+    build_url = page.links.build_url
     if not text:
         url = build_url("/")
     elif text in page.backend.store:

@@ -17,7 +17,8 @@ from hdstore.server.queries.embeddings import Tree, parse_tree
 class SymbolQuery(Query):
     """A vector of the model: m(word), e(word), s(tag) or r(path)."""
 
-    endpoint, has_rows = "model-vector", False
+    endpoint = "model-vector"
+    has_rows = False
     name: Annotated[Word, Field(description="The word, tag or path code.")]
     kind: Literal["memory", "environment", "tag", "path"] = "memory"
 
@@ -28,7 +29,8 @@ class SymbolQuery(Query):
 class CleanupQuery(Query):
     """The stored words whose environment vectors are nearest to a vector."""
 
-    endpoint, http_method = "cleanup", "POST"
+    endpoint = "cleanup"
+    http_method = "POST"
     vector: list[float]
     k: RankCount = 10
 
@@ -68,7 +70,9 @@ class ContextsQuery(SubcorpusQuery, PagedQuery):
 class EncodeQuery(Query):
     """The context vector of each token of a sentence."""
 
-    endpoint, http_method, has_rows = "encode", "POST", False
+    endpoint = "encode"
+    http_method = "POST"
+    has_rows = False
     tree: Tree
 
     def run(self, backend: Backend) -> np.ndarray:
@@ -78,7 +82,8 @@ class EncodeQuery(Query):
 class FillQuery(Query):
     """The words that fit the gap in a sentence."""
 
-    endpoint, http_method = "fill", "POST"
+    endpoint = "fill"
+    http_method = "POST"
     tree: Tree
     gap: Annotated[int | str | None, Field(description="A position or a word; by default the underscores.")] = None
     k: RankCount = 10

@@ -27,7 +27,8 @@ class MetadataValue(NamedTuple):
 class InfoQuery(Query):
     """The store's size and settings."""
 
-    endpoint, has_rows = "info", False
+    endpoint = "info"
+    has_rows = False
 
     def run(self, backend: Backend) -> Info:
         return backend.store.info()
@@ -36,7 +37,8 @@ class InfoQuery(Query):
 class StatusQuery(Query):
     """The indexes that the server is building, and the progress of its tasks."""
 
-    endpoint, has_rows = "status", False
+    endpoint = "status"
+    has_rows = False
 
     def run(self, backend: Backend) -> Any:
         return backend.get_status()
@@ -75,7 +77,8 @@ def measure_parts(documents: Sequence[Document]) -> list[MetadataValue]:
     """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select."""
     prefix = os.path.commonprefix([document.source for document in documents])
     root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
-    document_counts, token_counts = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    document_counts = Counter[tuple[str, str]]()
+    token_counts = Counter[tuple[str, str]]()
     for document in documents:
         separator = _SEPARATOR.search(document.source, root_length + 1)
         directory = document.source[: separator.start() if separator else None]

@@ -105,7 +105,8 @@ class MatchGroupsQuery(_GroupQuery, _PatternSearch):
 class SentenceQuery(Query):
     """One sentence, with its tokens, tree, metadata and neighbours."""
 
-    endpoint, has_rows = "sentence", False
+    endpoint = "sentence"
+    has_rows = False
     id: SentenceId
     line: Annotated[int | None, Field(description="The expected line; it detects ids changed by compaction.")] = None
     context: Context = 2
@@ -126,7 +127,8 @@ class SentenceQuery(Query):
 class TokensQuery(SentenceQuery):
     """The tokens of one sentence. position and head count from 0."""
 
-    endpoint, has_rows = "tokens", True
+    endpoint = "tokens"
+    has_rows = True
 
     def run(self, backend: Backend) -> Any:
         sentence = self.load_sentence(backend)

@@ -68,7 +68,8 @@ class SimilarQuery(Query):
 class SimilarityQuery(Query):
     """The cosine of two words' thesaurus vectors."""
 
-    endpoint, has_rows = "similarity", False
+    endpoint = "similarity"
+    has_rows = False
     a: Word
     b: Word
 
@@ -80,7 +81,8 @@ class SimilarityQuery(Query):
 class VectorsQuery(Query):
     """The thesaurus vector of each word."""
 
-    endpoint, has_rows = "vectors", False
+    endpoint = "vectors"
+    has_rows = False
     word: Words
     lemma: Annotated[bool, Field(description="Return the vectors of lemmas.")] = False
 
@@ -91,7 +93,8 @@ class VectorsQuery(Query):
 class WordSearchQuery(Query):
     """The words nearest to a thesaurus vector."""
 
-    endpoint, http_method = "search-words", "POST"
+    endpoint = "search-words"
+    http_method = "POST"
     vector: list[float]
     k: RankCount = 10
 
@@ -102,7 +105,9 @@ class WordSearchQuery(Query):
 class SentenceVectorQuery(Query):
     """A sentence's vector."""
 
-    endpoint, http_method, has_rows = "encode-sentence", "POST", False
+    endpoint = "encode-sentence"
+    http_method = "POST"
+    has_rows = False
     tree: Tree
 
     def run(self, backend: Backend) -> np.ndarray:
@@ -112,7 +117,8 @@ class SentenceVectorQuery(Query):
 class SentenceSearchQuery(SubcorpusQuery):
     """The stored sentences nearest in meaning to a sentence, or to a sentence vector."""
 
-    endpoint, http_method = "search-sentences", "POST"
+    endpoint = "search-sentences"
+    http_method = "POST"
     tree: Tree | None = None
     vector: list[float] | None = None
     k: RankCount = 10

@@ -59,7 +59,8 @@ class SketchQuery(_TableQuery):
 class HeadwordQuery(SubcorpusQuery):
     """A word's frequency, forms, other parts of speech, and spread over the corpus."""
 
-    endpoint, has_rows = "headword", False
+    endpoint = "headword"
+    has_rows = False
     word: Word
     tag: Tag = None
     by: Annotated[str | None, Field(description="The metadata key of the spread, or source.")] = None
@@ -72,7 +73,8 @@ class HeadwordQuery(SubcorpusQuery):
 class SpreadQuery(HeadwordQuery):
     """A word's frequency in each part of the corpus."""
 
-    endpoint, has_rows = "spread", True
+    endpoint = "spread"
+    has_rows = True
 
     def run(self, backend: Backend) -> Any:
         return Listing(super().run(backend).spread.parts, PartFrequency._fields)
