@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
+from hdstore.error_table import format_python_hint
+
 MAX_COUNT = 2**63 - 1
 
 
@@ -14,17 +16,20 @@ class HdstoreError(Exception):
     """The base class of hdstore's errors.
 
     `message` states the cause and names no flag or keyword. `code` identifies the kind of error, and `values` holds
-    its parameters; from these two, each front end builds its own hint. `hint` is the one for Python callers.
+    its parameters; the remedy for each interface follows from these two. `hint` is the one for Python callers.
     """
 
     code = "error"
 
-    def __init__(self, message: str, code: str | None = None, hint: str | None = None, **values: Any) -> None:
+    def __init__(self, message: str, code: str | None = None, **values: Any) -> None:
         super().__init__(message)
         self.message = message
         self.code = code or self.code
-        self.hint = hint
         self.values = values
+
+    @property
+    def hint(self) -> str | None:
+        return format_python_hint(self.code, self.values)
 
     def __str__(self) -> str:
         return f"{self.message}; {self.hint}" if self.hint else self.message
@@ -51,10 +56,8 @@ class ParseError(HdstoreError, ValueError):
 
     code = "parse_error"
 
-    def __init__(
-        self, source: str, line: int, cause: str, code: str | None = None, hint: str | None = None, **values: Any
-    ) -> None:
-        super().__init__(f"{source}, line {line}: {cause}", code, hint, source=source, line=line, cause=cause, **values)
+    def __init__(self, source: str, line: int, cause: str, code: str | None = None, **values: Any) -> None:
+        super().__init__(f"{source}, line {line}: {cause}", code, source=source, line=line, cause=cause, **values)
         self.source = source
         self.line = line
         self.cause = cause

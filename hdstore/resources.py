@@ -16,6 +16,7 @@ from typing import TypedDict, TypeVar
 
 import numpy as np
 
+from hdstore.budget import LIBRARY_BYTES, SHARES
 from hdstore.errors import ArgumentError, check_count, check_type
 from hdstore.progress import Progress
 
@@ -26,7 +27,6 @@ DEFAULT_MEMORY = "4GB"
 DEFAULT_TIMEOUT = 60.0
 MIN_MEMORY_BYTES = 8 * 10**8
 MAX_WORKERS = 1024
-_LIBRARY_MEMORY_BYTES = 5 * 10**8  # Python, NumPy, numba, FAISS and SQLite, with their buffers
 _SIZE_PATTERN = re.compile(r"(\d{1,20}(?:\.\d*)?) ?(?:([kmgt])(i?))?b?")
 
 
@@ -79,9 +79,9 @@ class Resources:
         seconds = math.inf if timeout is None else float(timeout)
         return cls(workers or count_usable_cores(), memory_bytes, seconds, progress or Progress())
 
-    def get_budget(self, fraction: float) -> int:
-        """Return `fraction` of the bytes that remain for data once the libraries are loaded."""
-        return int((self.memory - _LIBRARY_MEMORY_BYTES) * fraction)
+    def get_budget(self, use: str) -> int:
+        """Return the bytes for `use`, a key of `budget.SHARES`."""
+        return int((self.memory - LIBRARY_BYTES) * SHARES[use])
 
     @contextmanager
     def open_pool(self) -> Iterator[ThreadPoolExecutor]:
@@ -117,27 +117,3 @@ class Resources:
     def run_steps(self, steps: list[Callable[[], object]], concurrent: bool) -> None:
         """Call independent functions; on threads if `concurrent`, which pays only for long steps."""
         (self if concurrent else replace(self, workers=1)).run_all(operator.call, steps)
-
-
-def batch_by_size(items: Iterable[Item], get_size: Callable[[Item], float], limit: float) -> Iterator[list[Item]]:
-    """Group consecutive items; a batch ends as soon as its total size reaches `limit`."""
-    batch: list[Item] = []
-    total = 0.0
-    for item in items:
-        batch.append(item)
-        total += get_size(item)
-        if total >= limit:
-            yield batch
-            batch = []
-            total = 0.0
-    if batch:
-        yield batch
-
-
-def slice_by_size(sizes: np.ndarray, limit: float) -> list[slice]:
-    """The array form of `batch_by_size`: slices of `sizes` that each sum to at most `limit` plus one element."""
-    if not len(sizes):
-        return []
-    offsets = np.cumsum(sizes) - sizes
-    cuts = (np.flatnonzero(np.diff(offsets // limit)) + 1).tolist() if offsets[-1] >= limit else []
-    return list(map(slice, [0, *cuts], [*cuts, len(sizes)]))

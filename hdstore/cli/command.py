@@ -13,11 +13,11 @@ import typer
 
 import hdstore
 from hdstore.cli import options
-from hdstore.cli.hints import Invocation, format_error
 from hdstore.cli.output import Output, select_format
 from hdstore.cli.progress import TerminalProgress
 from hdstore.cli.signals import get_interrupt_status
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli.streams import format_error, print_diagnostic
+from hdstore.error_table import Invocation
 from hdstore.resources import ResourceOptions
 from hdstore.store import Store
 

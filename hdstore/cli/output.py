@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,7 +34,7 @@ class Output:
 
     result: the value for JSON. If it is a listing, it also supplies the rows of the other formats.
     rows: the rows for CSV, pipes and terminals, if they differ from `result`.
-    csv_rows: the rows for CSV alone, such as with columns that need a header.
+    csv_rows: returns the rows for CSV alone, such as with columns that need a header.
     lines: text for pipes and terminals, instead of the rows. Its control characters are escaped on output.
     terminal_lines: text for terminals, instead of either. It is written as is, so build it with `render.cells`.
     """
@@ -43,7 +43,7 @@ class Output:
     rows: BaseListing | None = None
     lines: Iterable[str] | None = None
     terminal_lines: Iterable[str] | None = None
-    csv_rows: BaseListing | None = None
+    csv_rows: Callable[[], BaseListing] | None = None
     exit_status: int = 0
 
     def write(self, output_format: OutputFormat) -> None:
@@ -51,10 +51,10 @@ class Output:
         if output_format == "json":
             sys.stdout.writelines(itertools.chain(iter_json(self.result), "\n"))
         elif output_format == "csv":
-            sys.stdout.writelines(iter_csv(rows if self.csv_rows is None else self.csv_rows))
+            sys.stdout.writelines(iter_csv(rows if self.csv_rows is None else self.csv_rows()))
         else:
             sys.stdout.writelines(f"{line}\n" for line in self._select_lines(rows, output_format == "terminal"))
-        if sys.stdout.isatty() and rows.total > len(rows):
+        if sys.stdout.isatty() and (rows.total or 0) > len(rows):
             print_diagnostic(f"{len(rows):,} of {rows.total:,} rows; --limit 0 gives all")
         elif output_format == "terminal" and rows.columns and not rows:
             print_diagnostic("nothing found")

@@ -5,6 +5,8 @@ import os
 import sys
 from contextlib import suppress
 
+from hdstore.error_table import Invocation, format_command_hint
+from hdstore.errors import HdstoreError
 from hdstore.results.listing import escape_controls
 
 
@@ -40,3 +42,13 @@ def print_diagnostic(message: str) -> None:
 def read_text_argument(argument: str) -> str:
     """Return `argument`, or all of standard input if it is "-"."""
     return sys.stdin.buffer.read().decode(errors="surrogateescape") if argument == "-" else argument
+
+
+def format_error(error: BaseException, invocation: Invocation) -> str:
+    """Return the error's message, followed by its command-line hint."""
+    if isinstance(error, MemoryError):
+        return "out of memory; try a lower --memory"
+    if not isinstance(error, HdstoreError):
+        return str(error)
+    text = format_command_hint(error.code, error.values, invocation)
+    return f"{error.message}; {text}" if text else error.message

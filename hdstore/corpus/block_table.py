@@ -42,9 +42,8 @@ BLOCKS = Table("blocks", BlockRow, key_count=2)
 def make_sentence_damage_error(snapshot: Snapshot, source_ids: Iterable[int]) -> DamageError:
     catalog = SourceCatalog(snapshot)
     names = [row.name for id in source_ids for row in catalog.list_names(id)]
-    hint = "import the file again with replace=True, restore a backup, or remove the source"
     message = f"stored sentences of {', '.join(names)} are damaged"
-    return DamageError(message, "damaged_sentences", hint, path=str(snapshot.directory), names=names)
+    return DamageError(message, "damaged_sentences", path=str(snapshot.directory), names=names)
 
 
 def assign_offsets(source_id: int, token_offset: int, blocks: Iterable[Block]) -> Iterator[StoredBlock]:

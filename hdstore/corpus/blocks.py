@@ -11,7 +11,7 @@ import numpy as np
 import zstandard
 from xxhash import xxh3_128_intdigest
 
-from hdstore.resources import slice_by_size
+from hdstore.arrays import slice_by_size
 from hdstore.sentence import Scheme, SentenceBatch
 
 _MAX_SENTENCE_COUNT = 64

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats, expand_ranges
 from hdstore.corpus.lexicon import TYPE_ATTRIBUTES, Lexicon
 from hdstore.corpus.lexicon_log import load_lexicon
 from hdstore.corpus.postings import INDEXED_COLUMNS, POSTINGS_DTYPE, estimate_search_cost, list_runs, search_run
-from hdstore.corpus.ranges import TokenRanges, drop_repeats, expand_ranges
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.sources import ExtentMap, SourceCatalog
 from hdstore.corpus.strings import StringTable
 from hdstore.corpus.tokens import TOKEN_DTYPE

@@ -14,6 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hdstore.arrays import sum_by_id
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
 from hdstore.resources import Resources
 from hdstore.sentence import ABSENT, Scheme
@@ -83,8 +84,7 @@ def merge_entries(entries: Sequence[LexiconEntry]) -> LexiconEntry:
         parts = [entry.arrays[name] for entry in entries if name in entry.arrays]
         values = np.concatenate(parts, axis=1 if name == "types" else 0)
         if name.endswith("_counts"):
-            ids, indexes = np.unique(values[:, 0], return_inverse=True)
-            values = np.column_stack([ids, np.bincount(indexes, values[:, 1], len(ids)).astype(np.int64)])
+            values = np.column_stack(sum_by_id(values[:, 0], values[:, 1]))
         elif name.endswith("_checksums"):  # a page's latest checksum replaces the earlier ones
             values = values[::-1][np.unique(values[::-1, 0], return_index=True)[1]]
         merged[name] = values
@@ -118,7 +118,7 @@ class Lexicon:
 
     def limit_caches(self, token_count: int, resources: Resources) -> None:
         """Before a large batch of `token_count` tokens, free large caches of strings. They are rebuilt on demand."""
-        is_large = self.type_count * _CACHED_BYTES_PER_TYPE > resources.get_budget(0.25)
+        is_large = self.type_count * _CACHED_BYTES_PER_TYPE > resources.get_budget("lexicon_caches")
         if is_large and token_count >= _MIN_LARGE_BATCH_TOKENS:
             for table in list(self._tables.values()):
                 table.clear_caches()

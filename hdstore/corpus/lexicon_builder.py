@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.lexicon import STRING_TABLES, TYPE_ATTRIBUTES, WRITTEN_ATTRIBUTE_COUNT, Lexicon
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.corpus.relations import get_universal_tag
 from hdstore.corpus.strings import StringTable, encode_strings
 from hdstore.errors import SourceError
 from hdstore.limits import MAX_LABELS
 from hdstore.resources import Resources
 from hdstore.settings import Settings, fold_apostrophes
-
-_TEXT_BUDGET_FRACTION = 0.1  # the lexicon is held encoded, decoded and indexed, and copied when it is saved
 
 
 class StringInterner(Sequence[str]):
@@ -63,7 +61,7 @@ class LexiconBuilder:
         self._base = base
         self._settings = settings
         self.interners = {table: StringInterner(base.get_table(table)) for table in STRING_TABLES}
-        self._max_text_size = resources.get_budget(_TEXT_BUDGET_FRACTION)
+        self._max_text_size = resources.get_budget("lexicon_text")
         self._new_types = np.zeros((len(TYPE_ATTRIBUTES), 0), "<i4")
 
     def intern_types(self, text: bytes) -> np.ndarray:
@@ -118,7 +116,7 @@ class LexiconBuilder:
             raise SourceError(f"the sentences exceed the limit of {MAX_LABELS:,} distinct tags and relations", "limit")
         if sum(interner.text_size for interner in self.interners.values()) > self._max_text_size:
             message = f"the distinct words exceed {self._max_text_size:,} bytes, the limit for this memory budget"
-            raise SourceError(message, "memory_limit", "pass a larger memory")
+            raise SourceError(message, "memory_limit")
 
     def _append_types(self, types: np.ndarray) -> np.ndarray:
         first_id = self._base.type_count + self._new_types.shape[1]

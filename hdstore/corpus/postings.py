@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdstore.corpus.ranges import expand_ranges, factorize_ids
+from hdstore.arrays import expand_ranges, factorize_ids
 from hdstore.jit import kernel, run_kernel
 from hdstore.resources import Resources
 from hdstore.storage.checked_array import CheckedArray
@@ -50,7 +50,7 @@ def count_kept_runs(runs: Sequence[Run], token_count: int, resources: Resources)
     if token_count - (runs[-1].stop if runs else 0) < MIN_RUN_TOKENS:
         return None
     kept_count = len(runs)
-    max_merged_size = min(resources.get_budget(0.2) // _BYTES_PER_TOKEN, _MAX_MERGED_TOKENS)
+    max_merged_size = min(resources.get_budget("postings_run") // _BYTES_PER_TOKEN, _MAX_MERGED_TOKENS)
     for max_size in (MIN_RUN_TOKENS * _MERGE_FACTOR, MIN_RUN_TOKENS * _MERGE_FACTOR**2):
         first = kept_count
         while first and runs[first - 1].stop - runs[first - 1].start < max_size:

@@ -1,4 +1,4 @@
-"""Sets of token ids, and the array operations on ranges that the corpus layer shares."""
+"""`TokenRanges`: a set of token ids."""
 
 from __future__ import annotations
 
@@ -7,41 +7,7 @@ from typing import Any
 
 import numpy as np
 
-
-def expand_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Concatenate `arange(start, start + length)` for each pair, as int64."""
-    ends = np.cumsum(lengths, dtype=np.int64)
-    return np.repeat(starts - (ends - lengths), lengths) + np.arange(ends[-1] if len(ends) else 0)
-
-
-def drop_repeats(sorted_values: np.ndarray) -> np.ndarray:
-    """`np.unique` for a sorted array."""
-    return sorted_values[np.append(True, sorted_values[1:] != sorted_values[:-1])[: len(sorted_values)]]
-
-
-def is_in_sorted(values: np.ndarray, sorted_values: np.ndarray) -> np.ndarray:
-    """`np.isin` for a sorted second argument, in time proportional to the length of `values`."""
-    if not len(sorted_values):
-        return np.zeros(len(values), bool)
-    return sorted_values[np.minimum(np.searchsorted(sorted_values, values), len(sorted_values) - 1)] == values
-
-
-def intersect_sorted(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Intersect two sorted arrays of distinct values, in time proportional to the shorter."""
-    shorter, longer = sorted([first, second], key=len)
-    return shorter[is_in_sorted(shorter, longer)]
-
-
-def factorize_ids(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the sorted distinct values of non-negative `ids`, and the int32 index of each id among them."""
-    bound = int(ids.max(initial=0)) + 1
-    if bound > 32 * len(ids):
-        distinct = drop_repeats(np.sort(ids))
-        return distinct.astype(np.int64), distinct.searchsorted(ids).astype(np.int32)
-    ids = ids.astype(np.intp, copy=False)
-    is_present = np.zeros(bound, bool)
-    is_present[ids] = True
-    return np.flatnonzero(is_present), (np.cumsum(is_present, dtype=np.int32) - 1).take(ids)
+from hdstore.arrays import expand_ranges
 
 
 class TokenRanges:

@@ -75,4 +75,4 @@ def _make_unknown_source_error(names: list[str], query: str) -> SourceError:
     close = [name for name in names if query and name.endswith(os.sep + query)][:3]
     close = close or difflib.get_close_matches(query, names, 3, 0.8)
     message = f"the store has no source named {query!r}" + (f"; did you mean {', '.join(close)}?" if close else "")
-    return SourceError(message, "unknown_source", None if close else "sources() lists them", name=query, close=close)
+    return SourceError(message, "unknown_source", name=query, close=close)

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges
 from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DocumentRow, list_documents
-from hdstore.corpus.ranges import TokenRanges, expand_ranges
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.source_lookup import Paths, find_names, list_paths
 from hdstore.corpus.sources import SourceRow
 from hdstore.errors import ArgumentError, check_type

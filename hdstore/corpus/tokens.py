@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import batch_by_size, factorize_ids
 from hdstore.corpus.blocks import Block
 from hdstore.corpus.interning import LocalColumns, TypeNumbering, intern_blocks
 from hdstore.corpus.lexicon import Lexicon, LexiconEntry
 from hdstore.corpus.lexicon_builder import LexiconBuilder, StringInterner
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.corpus.relations import Links, TreeBatch, derive_dependencies, derive_relations
 from hdstore.jit import checked_kernel, run_kernel
-from hdstore.resources import Resources, batch_by_size
+from hdstore.resources import Resources
 from hdstore.settings import Settings
 
 TOKEN_DTYPE = np.dtype(
@@ -88,11 +88,13 @@ def _intern_labels(links: Links, interner: StringInterner) -> np.ndarray:
 def _plan_rounds(blocks: Iterable[Block], resources: Resources) -> Iterator[list[list[Block]]]:
     """Group jobs into rounds. Interning strings holds the GIL, which would stall threads, so it runs once a round."""
     jobs = _split_jobs(blocks, resources)
-    return batch_by_size(jobs, lambda job: sum(block.text_size for block in job), resources.get_budget(0.05))
+    return batch_by_size(
+        jobs, lambda job: sum(block.text_size for block in job), resources.get_budget("interning_round")
+    )
 
 
 def _split_jobs(blocks: Iterable[Block], resources: Resources) -> Iterator[list[Block]]:
-    max_bytes = min(_TEXT_BYTES_PER_JOB, resources.get_budget(0.02) // resources.workers)
+    max_bytes = min(_TEXT_BYTES_PER_JOB, resources.get_budget("interning_jobs") // resources.workers)
     for _, group in itertools.groupby(blocks, lambda block: block.scheme):
         yield from batch_by_size(group, lambda block: block.text_size, max_bytes)
 

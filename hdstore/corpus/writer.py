@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from hdstore.arrays import sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import LexiconEntry, merge_entries
 from hdstore.corpus.lexicon_builder import LexiconBuilder
@@ -92,15 +93,10 @@ def _count_records(
     records: np.ndarray, get_words: Callable[[np.ndarray], np.ndarray], sign: int
 ) -> dict[str, np.ndarray]:
     """Return the (id, increment) arrays of a lexicon entry."""
-    type_rows = _count_ids(records["type"], None)
-    word_rows = _count_ids(get_words(type_rows[:, 0]), type_rows[:, 1])
-    counts = {"type_counts": type_rows, "word_counts": word_rows, "deprel_counts": _count_ids(records["deprel"], None)}
-    return {name: rows * (1, sign) for name, rows in counts.items()}
-
-
-def _count_ids(ids: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    if 32 * len(ids) < ids.max(initial=0):  # a table over all ids would cost more than sorting
-        distinct, indexes = np.unique(ids, return_inverse=True)
-        return np.column_stack([distinct, np.bincount(indexes, weights).astype(np.int64)])
-    counts = np.bincount(ids, weights).astype(np.int64)
-    return np.column_stack([np.flatnonzero(counts), counts[counts > 0]])
+    types = sum_by_id(records["type"])
+    counts = {
+        "type_counts": types,
+        "word_counts": sum_by_id(get_words(types.ids), types.values),
+        "deprel_counts": sum_by_id(records["deprel"]),
+    }
+    return {name: np.column_stack([ids, sign * values]) for name, (ids, values) in counts.items()}

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.embeddings.hashing import make_symbols
-from hdstore.embeddings.table import slice_blocks
 from hdstore.resources import Resources
 
 _HALF_WEIGHT_RANK = 5000  # frequent words have the steadiest vectors, and weigh most

@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from hdstore.arrays import slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import SCHEMES
 from hdstore.embeddings.hashing import hash_ids, hash_texts, mix_bits
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import to_unsigned
 from hdstore.progress import Advance
-from hdstore.resources import Resources, slice_by_size
+from hdstore.resources import Resources
 from hdstore.sentence import Scheme
 from hdstore.vectors.pairs import decode_path, list_pairs
 from hdstore.vectors.tree_table import TreeTable
@@ -47,7 +48,7 @@ class RowCounts(NamedTuple):
 
 
 def get_batch_token_count(resources: Resources) -> int:
-    return resources.get_budget(0.25) // _BYTES_PER_TOKEN
+    return resources.get_budget("thesaurus_batch") // _BYTES_PER_TOKEN
 
 
 def count_contexts(
@@ -70,7 +71,7 @@ def count_contexts(
         for scheme in SCHEMES:
             selected = targets[table.is_constituency[targets] == (scheme == "constituency")]
             loads = table.lengths.take(selected).astype(np.int64) + _WINDOW_RADIUS
-            max_load = min(_PAIRS_PER_JOB, resources.get_budget(0.002) // resources.workers)
+            max_load = min(_PAIRS_PER_JOB, resources.get_budget("thesaurus_jobs") // resources.workers)
             jobs = [selected[part] for part in slice_by_size(loads, max_load)]
             parts = []
             for job, part in zip(jobs, resources.map(partial(counter.count_job, scheme), jobs), strict=True):

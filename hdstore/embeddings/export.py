@@ -12,10 +12,10 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.outputs import COMPRESSORS, open_output_file
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.table import slice_blocks
 from hdstore.embeddings.vocabulary import MIN_COUNT, sort_by_frequency
 from hdstore.errors import import_optional
 from hdstore.progress import Advance

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdstore.arrays import slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.context_counts import FAMILY_COUNT, count_contexts, get_batch_token_count
 from hdstore.embeddings.ppmi import FAMILY_WEIGHTS, ContextDistribution
@@ -19,7 +20,6 @@ from hdstore.embeddings.vocabulary import (
     describe_keys,
     sort_by_frequency,
 )
-from hdstore.resources import slice_by_size
 from hdstore.vectors.tree_table import TreeTable
 
 _TOPIC_WEIGHT = 0.5  # beside 1 for the word's contexts

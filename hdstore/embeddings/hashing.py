@@ -8,7 +8,7 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from hdstore.algebra import Kind, hash_symbols, unpack_signs
-from hdstore.corpus.ranges import factorize_ids
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.strings import StringTable
 from hdstore.settings import Settings
 

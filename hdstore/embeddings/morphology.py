@@ -8,10 +8,11 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from scipy import sparse
 
+from hdstore.arrays import slice_by_size
 from hdstore.embeddings.ngrams import list_ngrams
 from hdstore.embeddings.sparse_product import BlockMatrix, SparseProduct, apply_products
 from hdstore.embeddings.table import normalize_rows
-from hdstore.resources import Resources, slice_by_size
+from hdstore.resources import Resources
 
 _NGRAM_WEIGHT = 0.7  # the word's own contexts have the weight 1
 _INFLECTION_WEIGHT = 1.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from hdstore.resources import slice_by_size
+from hdstore.arrays import slice_by_size
 
 FAMILY_WEIGHTS = (1.0, 0.6, 1.0)
 _SMOOTHING_POWER = 0.75  # of context frequencies; without it the rarest contexts would weigh most

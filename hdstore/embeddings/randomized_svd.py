@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.embeddings.sparse_product import SparseProduct, apply_products
-from hdstore.embeddings.table import slice_blocks
 from hdstore.progress import Advance
 from hdstore.resources import Resources
 

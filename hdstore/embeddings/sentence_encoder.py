@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hdstore.algebra import unpack_signs
-from hdstore.corpus.ranges import factorize_ids
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.relations import names
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.embeddings.hashing import hash_symbol_bits, make_symbols

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks, slice_by_size
 from hdstore.corpus.corpus import WINDOW_TOKENS, Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.quantizer import build_index, encode_vectors, load_index, score_codes
 from hdstore.embeddings.sentence_encoder import SentenceEncoder
-from hdstore.embeddings.table import slice_blocks
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.resources import slice_by_size
 from hdstore.storage.caches import Cache
 from hdstore.storage.state import Commit
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from hdstore.embeddings.table import slice_blocks
+from hdstore.arrays import slice_blocks
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import SIMD_BYTES, add_scaled, allocate_simd_blocks, broadcast_bit, load_block, store_block
 from hdstore.resources import Resources

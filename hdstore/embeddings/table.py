@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.strings import StringSegment, encode_strings
 from hdstore.embeddings.quantizer import build_index, encode_vectors, load_index
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from hdstore.vectors.fast_scan import FastScanIndex
 
 _FIXED_POINT_SCALE = 32767  # int16 is as small as float16, and converts to float32 several times faster
-_ROWS_PER_BLOCK = 1024
 _MAX_SCANNED_ROWS = 512  # so few rows are scored exactly, without FAISS
 _SHORTLIST_MARGIN = 20
 
@@ -28,10 +28,6 @@ def normalize_rows(vectors: np.ndarray, min_length: float = 1e-5) -> np.ndarray:
     lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
     vectors /= np.where(lengths > min_length, lengths, np.inf)
     return vectors
-
-
-def slice_blocks(row_count: int, size: int = _ROWS_PER_BLOCK) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, row_count, size)]
 
 
 def quantize_unit_vectors(vectors: np.ndarray) -> np.ndarray:

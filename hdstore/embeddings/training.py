@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
+from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.alignment import compute_rotation
 from hdstore.embeddings.context_counts import count_contexts, get_batch_token_count
@@ -18,7 +19,7 @@ from hdstore.embeddings.morphology import blend_morphology
 from hdstore.embeddings.ppmi import FAMILY_WEIGHTS, ContextDistribution
 from hdstore.embeddings.randomized_svd import compute_embeddings
 from hdstore.embeddings.sparse_product import TILE_DIMENSIONS, BlockMatrix, SparseProduct
-from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors, slice_blocks
+from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
     MAX_DIMENSIONS,
     MIN_COUNT,
@@ -64,9 +65,13 @@ def _compute_word_vectors(
     word_count = len(columns["word"])
     lemma_ids, lemma_indexes = number_by_first_occurrence(columns["lemma_key"])
     lemmas = corpus.get_strings("lemma_key").get_texts(lemma_ids)
-    dimensions = _round_to_tiles(min(MAX_DIMENSIONS, resources.get_budget(0.6) // word_count // _BYTES_PER_COMPONENT))
+    dimensions = _round_to_tiles(
+        min(MAX_DIMENSIONS, resources.get_budget("thesaurus_vectors") // word_count // _BYTES_PER_COMPONENT)
+    )
     rank = _round_to_tiles(min(dimensions, len(lemmas) // _LEMMAS_PER_RANK))
-    max_column_count = min(corpus.live_ranges.token_count // 2, resources.get_budget(0.5) // _BYTES_PER_COLUMN)
+    max_column_count = min(
+        corpus.live_ranges.token_count // 2, resources.get_budget("thesaurus_columns") // _BYTES_PER_COLUMN
+    )
     column_count = 1 << min(max(max_column_count.bit_length() - 1, 18), 23)
 
     families, pooling = _count_corpus(corpus, columns["word"], lemma_ids, lemma_indexes, column_count, advance)
@@ -128,7 +133,7 @@ def _count_corpus(
 def _compute_sampling_rates(frequencies: np.ndarray, token_count: int, resources: Resources) -> np.ndarray:
     """Frequent words are subsampled, and more so if the counts would exceed the memory budget."""
     caps = range(1, (_MAX_OCCURRENCES if token_count > _MIN_SAMPLED_CORPUS_TOKENS else token_count) + 1)
-    max_total = resources.get_budget(0.75) // _BYTES_PER_OCCURRENCE
+    max_total = resources.get_budget("thesaurus_counts") // _BYTES_PER_OCCURRENCE
     cap = bisect.bisect(caps, max_total, key=lambda cap: np.minimum(frequencies, cap).sum())
     return np.minimum(max(cap, MIN_COUNT) / frequencies, 1)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges, factorize_ids, slice_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import expand_ranges, factorize_ids
-from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors, slice_blocks
+from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
 
 MIN_COUNT = 5  # a word with fewer occurrences gets no vector
 MAX_FOLDED_COUNT = 200  # a word is folded in from at most this many occurrences

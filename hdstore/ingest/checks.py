@@ -19,4 +19,4 @@ def check_scheme(name: str, scheme: Scheme, stored_schemes: Collection[Scheme], 
             f"{name} has {scheme} trees but the store has {next(iter(stored_schemes))} trees, "
             "and roles of the two schemes never match"
         )
-        raise SourceError(message, "mixed_schemes", "use another store, or pass mix=True", name=name, scheme=scheme)
+        raise SourceError(message, "mixed_schemes", name=name, scheme=scheme)

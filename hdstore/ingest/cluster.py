@@ -82,7 +82,7 @@ class ClusterExecutor:
     def add_blocks(
         self, editor: ContentEditor, blocks: Iterable[StoredBlock], token_count: int, advance: Advance
     ) -> None:
-        max_size = min(_MAX_SHARD_TOKENS, self._resources.get_budget(0.3) // _SHARD_BYTES_PER_TOKEN)
+        max_size = min(_MAX_SHARD_TOKENS, self._resources.get_budget("cluster_shard") // _SHARD_BYTES_PER_TOKEN)
         size_factor = min(Settings.dim / editor.transaction.settings.dim, 1)
         shards = batch_blocks(blocks, self._resources, min(max_size * size_factor, token_count / len(self._addresses)))
         while self._add_shards(editor, itertools.islice(shards, 2 * len(self._addresses)), advance):

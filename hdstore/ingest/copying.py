@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges
 from hdstore.corpus.block_table import StoredBlock, iter_blocks, save_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DOCUMENTS, list_documents
-from hdstore.corpus.ranges import expand_ranges
 from hdstore.corpus.sources import SOURCES
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.ingest.editor import ContentEditor, EncodedShard, Owner, batch_blocks, list_owners

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import batch_by_size
 from hdstore.corpus.block_table import BLOCKS, StoredBlock, save_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DOCUMENTS
@@ -15,7 +16,7 @@ from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.tokens import TokenBatch, build_token_records
 from hdstore.corpus.writer import CorpusWriter
 from hdstore.progress import Advance, ignore_progress
-from hdstore.resources import Resources, batch_by_size
+from hdstore.resources import Resources
 from hdstore.sentence import TreePath
 from hdstore.storage.transaction import Transaction
 from hdstore.vectors.bit_planes import PlaneVectors

@@ -124,4 +124,4 @@ class Feed:
 
     def _make_scheme_error(self, scheme: Scheme) -> SourceError:
         message = f"the source {self._name!r} has {scheme} trees, and a source has one scheme"
-        return SourceError(message, "feed_scheme", "use another name, and pass mix=True", name=self._name)
+        return SourceError(message, "feed_scheme", name=self._name)

@@ -17,7 +17,6 @@ from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.ingest.staging import UNCHANGED, Outcome, StagingOptions
 from hdstore.jit import expect_steps
 from hdstore.readers.paths import InputFile
-from hdstore.readers.pipelines import PIPELINE_HINT
 from hdstore.readers.selection import NOT_A_CORPUS_REASON, RAW_TEXT_REASON
 from hdstore.results.report import Report, Skipped
 from hdstore.storage.database import Database
@@ -136,5 +135,5 @@ def _make_no_corpus_error(report: Report) -> FileError:
     details = causes[:_MAX_CAUSES] + ([f"{len(causes) - _MAX_CAUSES:,} more"] if len(causes) > _MAX_CAUSES else [])
     message = "found no treebank among the inputs" + (f" ({'; '.join(details)})" if details else "")
     if any(entry.reason == RAW_TEXT_REASON for entry in skipped):
-        return FileError(message, "needs_pipeline", PIPELINE_HINT, skipped_count=len(skipped))
+        return FileError(message, "needs_pipeline", skipped_count=len(skipped))
     return FileError(message, "no_corpus", skipped_count=len(skipped))

@@ -67,8 +67,7 @@ def _merge_names(editor: ContentEditor, other: SourceCatalog, prefix: str, mix: 
             if name not in catalog.names:
                 new_names.append(row._replace(name=name, source_id=target_id, rank=rank))
             elif duplicate_id is None:
-                hint = "pass prefix= to tell them apart"
-                raise SourceError(f"both stores have a source named {name!r}", "name_conflict", hint, name=name)
+                raise SourceError(f"both stores have a source named {name!r}", "name_conflict", name=name)
     editor.transaction.save_rows(SOURCE_NAMES, new_names)
     return new_ids
 

@@ -172,7 +172,7 @@ class ImportPlan:
         if difference and (difference.changes_records or (is_strict and difference.kind != "has other annotations")):
             message = f"{staged.name} has changed since it was imported: "
             message += f"the sentence of line {difference.line} {difference.kind}"
-            raise SourceError(message, "source_changed", "pass replace=True to read it again", name=staged.name)
+            raise SourceError(message, "source_changed", name=staged.name)
         return difference
 
     def _find_duplicate_source(self, staged: StagedSource) -> SourceRow | None:

@@ -25,7 +25,7 @@ class BlockSpool:
 
     def __init__(self, directory: Path, resources: Resources) -> None:
         self._directory = directory
-        self._free_bytes = resources.get_budget(0.05)
+        self._free_bytes = resources.get_budget("staged_blocks")
         self._file = tempfile.SpooledTemporaryFile(1, dir=str(directory))  # noqa: SIM115
         self._lock = threading.Lock()
 

@@ -67,7 +67,7 @@ def stage_file(
     try:
         if file.path.exists() and not file.path.is_file():
             message = f"{file.path} is a pipe or a device"
-            raise FileError(message, "not_a_regular_file", "use import_stream", path=str(file.path))
+            raise FileError(message, "not_a_regular_file", path=str(file.path))
         with translate_read_errors(file.name), open(file.path, "rb", buffering=0) as opened:
             stamp, size = _compute_stamp(opened, options, None)
             try:

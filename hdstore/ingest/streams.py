@@ -41,7 +41,7 @@ def import_stream(database: Database, feed: Feed, name: str, stream: IO[bytes], 
     initial_count = _count_sentences(database, name)
     try:
         with database.resources.progress.task("Reading the pipe", None) as advance:
-            for group in _group_by_arrival(iter_items(), database.resources.get_budget(0.1)):
+            for group in _group_by_arrival(iter_items(), database.resources.get_budget("stream_group")):
                 feed.append([batch for batch, _ in group], group[0][1])
                 advance(sum(len(batch) for batch, _ in group))
     except (HdstoreError, KeyboardInterrupt) as error:

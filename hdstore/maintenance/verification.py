@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges
 from hdstore.corpus.block_table import iter_blocks, make_sentence_damage_error
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import COUNTED_ATTRIBUTES, Lexicon
 from hdstore.corpus.lexicon_log import read_entry
 from hdstore.corpus.postings import INDEXED_COLUMNS, build_run, list_runs
-from hdstore.corpus.ranges import expand_ranges
 from hdstore.corpus.sources import EXTENTS, SOURCE_NAMES, SOURCES
 from hdstore.corpus.tokens import build_token_batch
 from hdstore.errors import DamageError

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats, is_in_sorted, slice_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, drop_repeats, is_in_sorted
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.lookup import Term
-from hdstore.resources import slice_by_size
 from hdstore.sentence import Scheme, TreePath
 from hdstore.vectors.pairs import decode_path, list_pairs
 from hdstore.vectors.tree_table import TreeTable

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.export import list_words
-from hdstore.embeddings.table import slice_blocks
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.errors import NoLinkError, check_choice, check_count
 from hdstore.query.analogy.methods import METHODS, AnalogySolver

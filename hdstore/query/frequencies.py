@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringTable
@@ -15,7 +16,6 @@ from hdstore.errors import check_type
 from hdstore.query.contexts import PairScope, count_contexts, decode_role, merge_counts
 from hdstore.query.lookup import find_tag
 from hdstore.query.wildcards import compile_wildcards, find_matching_ids
-from hdstore.resources import slice_by_size
 from hdstore.results.catalog import Context, PathCount, TagCount
 from hdstore.results.frequencies import WORD_COLUMNS, WordFrequency
 from hdstore.results.listing import Listing

@@ -7,8 +7,9 @@ from numbers import Real
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, drop_repeats
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus, list_all_documents
 from hdstore.errors import ArgumentError
 from hdstore.query.frequencies import count_words, select_greatest, select_tagged_types
@@ -19,7 +20,7 @@ from hdstore.results.listing import Listing
 def compile_subcorpora(corpus: Corpus, focus: Subcorpus, reference: Subcorpus) -> tuple[TokenRanges, TokenRanges]:
     """A reference without conditions is the rest of the store."""
     if (focus_ranges := focus.compile(corpus)) is None:
-        raise ArgumentError("keywords need a focus subcorpus", "no_focus", "pass where or source")
+        raise ArgumentError("keywords need a focus subcorpus", "no_focus")
     reference_ranges = reference.compile(corpus) or corpus.live_ranges.subtract(focus_ranges)
     for name, ranges in (("focus", focus_ranges), ("reference", reference_ranges)):
         if not ranges.token_count:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.errors import ArgumentError, check_choice, check_count
 from hdstore.query.neighbours import MAX_CONTEXT
 from hdstore.query.pattern.limits import make_memory_error
@@ -72,7 +72,7 @@ def select_page(
 
 def _sort_by_text(corpus: Corpus, first_tokens: np.ndarray, last_tokens: np.ndarray, sort: str) -> np.ndarray:
     """Compare forms outward from the keyword. The end of a sentence sorts first, and ties stay in text order."""
-    if len(first_tokens) * _SORT_BYTES_PER_ROW > corpus.resources.get_budget(0.5):
+    if len(first_tokens) * _SORT_BYTES_PER_ROW > corpus.resources.get_budget("sort_keys"):
         raise make_memory_error(f"the sort keys of {len(first_tokens):,} lines")
     start, step = {"left": (first_tokens - 1, -1), "word": (first_tokens, 1), "right": (last_tokens + 1, 1)}[sort]
     sentence_ids = corpus.get_sentence_ids(first_tokens)

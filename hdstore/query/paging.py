@@ -7,18 +7,15 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import drop_repeats
 from hdstore.corpus.subcorpus import list_all_documents
 from hdstore.errors import StoreError
 from hdstore.query.ordering import PageOptions
 from hdstore.results.listing import LazyListing, Listing, Row
-from hdstore.results.matches import DeferredTotalListing
 from hdstore.storage.database import Database
 
 _MAX_PAGE_ROWS = 1000
-_EAGER_BUDGET_FRACTION = 0.25
-_PAGE_BUDGET_FRACTION = 0.1
 _BYTES_PER_ROW = 600
 _BYTES_PER_TOKEN = 100  # of a sentence that has been loaded
 _BYTES_PER_DECODED_TOKEN = 1000  # and of one whose columns have been read
@@ -41,7 +38,7 @@ class PinnedCommit:
             commit = snapshot.commit
             if snapshot.generation != self._generation or (commit != self._commit and not self._is_extended_by(corpus)):
                 message = "the store has changed since the query; its remaining rows are no longer available"
-                raise StoreError(message, "stale_result", "run the query again")
+                raise StoreError(message, "stale_result")
             self._commit = commit
             yield corpus
 
@@ -73,16 +70,16 @@ def build_listing(
     sentence_factor = 2 * options.context + 1
     lengths = corpus.get_column("length", drop_repeats(np.sort(corpus.get_sentence_ids(token_ids), kind="stable")))
     page_bytes = int(lengths.max(initial=1)) * sentence_factor * _BYTES_PER_DECODED_TOKEN
-    page_size = min(max(corpus.resources.get_budget(_PAGE_BUDGET_FRACTION) // page_bytes, 1), _MAX_PAGE_ROWS)
+    page_size = min(max(corpus.resources.get_budget("lazy_page") // page_bytes, 1), _MAX_PAGE_ROWS)
     byte_count = row_count * _BYTES_PER_ROW + int(lengths.sum()) * sentence_factor * _BYTES_PER_TOKEN
-    fits_budget = byte_count <= corpus.resources.get_budget(_EAGER_BUDGET_FRACTION)
+    fits_budget = byte_count <= corpus.resources.get_budget("eager_rows")
     if row_count <= page_size or (fits_budget and not options.lazy):
         rows = load_rows(corpus, slice(None))
-        return DeferredTotalListing(rows, columns, total) if callable(total) else Listing(rows, columns, total)
+        return Listing(rows, columns, total)
     commit = PinnedCommit(database, corpus, with_documents=True)
 
-    def fetch_rows(start: int, stop: int) -> list[Row]:
+    def fetch_rows(part: slice) -> list[Row]:
         with commit.read_corpus() as later_corpus:
-            return load_rows(later_corpus, slice(start - options.offset, stop - options.offset))
+            return load_rows(later_corpus, part)
 
-    return LazyListing(fetch_rows, columns, total, limit=row_count, offset=options.offset, page_size=page_size)
+    return LazyListing(fetch_rows, row_count, columns, total, page_size)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.table import normalize_rows, slice_blocks
+from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.errors import ArgumentError, TooLittleTextError
@@ -19,7 +20,6 @@ from hdstore.query.lookup import Term, find_term, find_word
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.similarity import ThesaurusInfo
 
-_GUESS_HINT = "similar(guess=True) estimates it from its spelling"
 _QUERIES_PER_JOB = 256
 
 
@@ -37,7 +37,7 @@ def find_frequent_word(corpus: Corpus, spelling: str) -> Term:
     if word.frequency < MIN_COUNT:
         times = "once" if word.frequency == 1 else f"{word.frequency} times"
         message = f"too little text for {word.text!r}: it occurs {times}, and needs {MIN_COUNT}"
-        raise TooLittleTextError(message, hint=_GUESS_HINT, word=word.text)
+        raise TooLittleTextError(message, word=word.text)
     return word
 
 
@@ -53,7 +53,7 @@ def look_up_vectors(thesaurus: Thesaurus, spellings: Sequence[str]) -> tuple[lis
     vectors = thesaurus.words.get_vectors([word.id for word in words])
     for index in np.flatnonzero(~vectors.any(axis=1)).tolist():
         message = f"too little text for {words[index].text!r}: it shares no context with another word"
-        raise TooLittleTextError(message, hint=_GUESS_HINT, word=words[index].text)
+        raise TooLittleTextError(message, word=words[index].text)
     return words, vectors
 
 
@@ -96,8 +96,9 @@ def check_dimensions(thesaurus: Thesaurus, vectors: np.ndarray) -> None:
     if length != expected:
         is_memory_vector = length == thesaurus.corpus.settings.dim
         message = f"the vector has {length:,} dimensions, but the thesaurus has {expected:,}"
-        hint = "use get_vector for thesaurus vectors, or cleanup for memory vectors" if is_memory_vector else None
-        raise ArgumentError(message, "wrong_dimensions", hint, length=length, expected=expected)
+        raise ArgumentError(
+            message, "wrong_dimensions", length=length, expected=expected, is_memory_vector=is_memory_vector
+        )
 
 
 def make_answers(texts: Iterable[str], scores: Iterable[float]) -> Answers:

@@ -139,5 +139,4 @@ def _validate_lines(
 
 
 def _make_encoding_error(name: str, line: int, cause: str, suggested_encoding: str) -> ParseError:
-    hint = f"read this file alone with its own encoding, such as encoding={suggested_encoding!r}"
-    return ParseError(name, line, cause, "undecodable", hint, suggested_encoding=suggested_encoding)
+    return ParseError(name, line, cause, "undecodable", suggested_encoding=suggested_encoding)

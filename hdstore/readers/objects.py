@@ -20,7 +20,7 @@ from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import Format
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import check_path
-from hdstore.readers.pipelines import PIPELINE_HINT, format_conllu, run_pipeline
+from hdstore.readers.pipelines import format_conllu, run_pipeline
 from hdstore.readers.validation import find_sentence_error
 from hdstore.sentence import Sentence, SentenceBatch
 
@@ -76,7 +76,7 @@ def read_one_sentence(tree: Any, pipeline: str | None = None) -> Sentence:
     """Return the only sentence of `tree`. Plain text is parsed by the spaCy `pipeline`, and may get several roots."""
     if isinstance(tree, str) and _is_plain_text(tree):
         if not pipeline:
-            raise ArgumentError("plain text requires a spaCy pipeline", "needs_pipeline", PIPELINE_HINT)
+            raise ArgumentError("plain text requires a spaCy pipeline", "needs_pipeline")
         if len(tree) > _MAX_PLAIN_TEXT_LENGTH:
             raise ArgumentError(f"the text exceeds the limit of {_MAX_PLAIN_TEXT_LENGTH:,} characters", "input_limit")
         for chunk in read_string_chunks(tree, "the sentence"):
@@ -138,8 +138,7 @@ def _read_string(text: str, name: str, format: Format | None, error_log: ErrorLo
     if format and format != "text":
         yield from parse_chunks(itertools.chain([head], chunks), format, name, error_log)
     elif sample:
-        hint = "parse raw text with spaCy and pass the Doc"
-        error_log.add_error(ParseError(name, 1, "this is neither a bracketed tree nor a CoNLL row", "not_a_tree", hint))
+        error_log.add_error(ParseError(name, 1, "this is neither a bracketed tree nor a CoNLL row", "not_a_tree"))
 
 
 def _is_nltk_tree(item: Any) -> bool:

@@ -8,7 +8,6 @@ from hdstore.errors import ArgumentError
 from hdstore.readers import formats
 from hdstore.readers.decoding import check_encoding
 from hdstore.readers.paths import check_path
-from hdstore.readers.pipelines import PIPELINE_HINT
 
 
 @dataclass(frozen=True)
@@ -31,4 +30,4 @@ class ReadOptions:
             object.__setattr__(self, "parse", check_path(self.parse))
         is_raw_text = formats.parse_format_name(self.format) == "text" or self.sentence_per_line or self.text_field
         if is_raw_text and not self.parse:
-            raise ArgumentError("raw text requires a spaCy pipeline", "needs_pipeline", PIPELINE_HINT)
+            raise ArgumentError("raw text requires a spaCy pipeline", "needs_pipeline")

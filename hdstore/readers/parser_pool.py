@@ -23,7 +23,7 @@ class ParserPool:
     """A `map` that threads can share. Its processes start only once there is enough work, and end with `close`."""
 
     def __init__(self, resources: Resources) -> None:
-        self._worker_count = min(resources.workers, resources.get_budget(0.5) // _WORKER_MEMORY_BYTES)
+        self._worker_count = min(resources.workers, resources.get_budget("parser_workers") // _WORKER_MEMORY_BYTES)
         self._remaining_seconds = _IN_PROCESS_SECONDS
         self._executor: Any = None
         self._is_closed = False
@@ -46,7 +46,7 @@ class ParserPool:
                 yield futures.popleft().result()
         except BrokenExecutor as error:
             message = "a parser process ended unexpectedly, possibly for lack of memory"
-            raise HdstoreError(message, "parser_crashed", "pass fewer workers") from error
+            raise HdstoreError(message, "parser_crashed") from error
 
     def close(self) -> None:
         """Stop the workers. Every `map` that is still running then raises an error at its next task."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from hdstore.arrays import slice_by_size
 from hdstore.errors import ParseError
 from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
 from hdstore.readers import scanning as scan
@@ -18,7 +19,6 @@ from hdstore.readers.formats import Format
 from hdstore.readers.items import ItemFilter
 from hdstore.readers.layouts import find_columns
 from hdstore.readers.vertical import TagConverter, is_vertical, mask_tags
-from hdstore.resources import slice_by_size
 from hdstore.sentence import SentenceBatch
 
 _MAX_ITEMS_PER_SCAN = 1 << 15

@@ -9,10 +9,6 @@ from typing import Any
 
 from hdstore.errors import ArgumentError, import_optional
 
-PIPELINE_HINT = (
-    'to parse raw text, run pip install ".[text]" in the hdstore checkout and python -m spacy download en_core_web_sm, '
-    'then pass parse="en_core_web_sm"'
-)
 _FIELD_ESCAPES = str.maketrans("\t\n\r", "   ")
 _lock = threading.Lock()  # a pipeline is not thread-safe
 
@@ -25,11 +21,9 @@ def _load_pipeline(name: str) -> Any:
     except Exception as error:  # loading runs the pipeline's own code, and parses its configuration and weights
         reason = " ".join(str(error).split()) or type(error).__name__
         code = "pipeline_error"
-        hint = None
         if "[E050]" in reason or "[E941]" in reason:
             code = "pipeline_not_found"
-            hint = "install it (python -m spacy download en_core_web_sm)"
-        raise ArgumentError(f"cannot load the spaCy pipeline {name!r}: {reason}", code, hint, pipeline=name) from error
+        raise ArgumentError(f"cannot load the spaCy pipeline {name!r}: {reason}", code, pipeline=name) from error
     if not any("token.dep" in pipeline.get_pipe_meta(pipe).assigns for pipe in pipeline.pipe_names):
         raise ArgumentError(f"the spaCy pipeline {name!r} has no dependency parser", "pipeline_error", pipeline=name)
     return pipeline

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from hdstore.arrays import batch_by_size
 from hdstore.errors import ParseError
 from hdstore.readers.decoding import Chunk, read_string_chunks
 from hdstore.readers.error_log import ErrorLog
@@ -15,7 +16,6 @@ from hdstore.readers.paragraphs import Paragraph, iter_paragraphs
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.pipelines import format_conllu, get_pipeline_metadata, run_pipeline
 from hdstore.readers.text_documents import iter_text_documents
-from hdstore.resources import batch_by_size
 from hdstore.sentence import SentenceBatch
 
 _CHARACTERS_PER_TASK = 30_000

@@ -11,7 +11,6 @@ from hdstore.readers import formats
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.formats import Format
 from hdstore.readers.options import ReadOptions
-from hdstore.readers.pipelines import PIPELINE_HINT
 from hdstore.readers.text_documents import DEFAULT_TEXT_FIELD, is_record_file, mentions_field
 from hdstore.readers.unsupported import identify_annotated_text, identify_signature
 from hdstore.results.report import Skipped
@@ -64,4 +63,4 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
         return Skipped(name, RAW_TEXT_REASON if is_raw_text else NOT_A_TREEBANK_REASON)
     head.check_decoded(name)
     line = head.get_line_number(text.find(sample))
-    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", "needs_pipeline", PIPELINE_HINT)
+    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", "needs_pipeline")

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from hdstore.arrays import batch_by_size
 from hdstore.errors import ParseError
 from hdstore.limits import MAX_TABLE_BYTES
 from hdstore.readers.decoding import Chunk
@@ -16,7 +17,6 @@ from hdstore.readers.formats import get_suffix
 from hdstore.readers.tables import detect_delimiter, iter_rows, split_header, split_line
 from hdstore.readers.validation import is_valid_text
 from hdstore.readers.vertical import parse_document_tag
-from hdstore.resources import batch_by_size
 
 DEFAULT_TEXT_FIELD = "text"
 _JSON_LINES_START = re.compile(rb'\s*+\{\s*+"[^\n]*\}[ \t]*\n')
@@ -152,8 +152,7 @@ def _iter_record_documents(
         if key is None:
             cause = f"the record has no field {field!r}; its fields are {', '.join(map(repr, list(fields)[:20]))}"
             if index == 0:
-                hint = "name the field to parse with text_field"
-                raise ParseError(name, line, cause, "missing_text_field", hint, field=field, fields=list(fields))
+                raise ParseError(name, line, cause, "missing_text_field", field=field, fields=list(fields))
             error_log.add_error(ParseError(name, line, cause))
             continue
         text = fields.pop(key)

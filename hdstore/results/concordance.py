@@ -16,7 +16,7 @@ DETAIL_COLUMNS = ("sentence_id", "id", "position", "lemma", "tag", "metadata")
 SORT_KEYS = ("left", "word", "right")
 
 
-def split_text(sentence: Sentence, first: int, last: int) -> tuple[str, str, str]:
+def split_around_tokens(sentence: Sentence, first: int, last: int) -> tuple[str, str, str]:
     """Return the text as written before, of and after the tokens from index `first` to `last`."""
     return _split_record(sentence.record, sentence.annotations, sentence.comments, first, last)
 
@@ -107,4 +107,4 @@ class ConcordanceLine(StoredSentence):
         return None if self.partner_position is None else self.path(self.position, self.partner_position)
 
     def _split_text(self) -> tuple[str, str, str]:
-        return split_text(self, self.position, self.position + self.token_count - 1)
+        return split_around_tokens(self, self.position, self.position + self.token_count - 1)

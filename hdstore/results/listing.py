@@ -3,7 +3,7 @@
 `pandas.DataFrame(listing)` takes its column names from the rows, so a row type must be one of these:
 
 - a `NamedTuple` whose fields include the listing's columns; this is the usual choice;
-- a `dict`, if the columns are known only at run time;
+- a `dict`, if the columns are known only at run time; or, for output alone, a `list` of the values;
 - a dataclass whose fields include the columns. If the columns are properties, add `@declare_columns(...)`.
 
 A listing of plain strings converts to one unnamed column; its `records()` have the name.
@@ -14,14 +14,17 @@ from __future__ import annotations
 import html
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import make_dataclass
-from functools import cached_property
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, NamedTuple, TypeVar, overload
 
+from hdstore.errors import HdstoreError, StoreError
 from hdstore.sentence import Sentence
 
 Row = TypeVar("Row")
 RowType = TypeVar("RowType", bound=type)
+
+Total = int | Callable[[], int] | None  # a function is called when the total is first read
 
 _NOTEBOOK_ROW_LIMIT = 200
 # Controls, line separators, bidirectional overrides and lone surrogates: they move a cursor or reorder text.
@@ -71,16 +74,62 @@ def declare_columns(*columns: str) -> Callable[[RowType], RowType]:
     return replace_fields
 
 
+class RowRange(NamedTuple):
+    """The arguments `limit` and `offset`, which every listing takes."""
+
+    limit: int | None = None
+    offset: int = 0
+
+    @property
+    def stop(self) -> int | None:
+        """The number of leading rows that a query must rank; None for all."""
+        return None if self.limit is None else self.offset + self.limit
+
+    def select(self, rows: Any) -> Any:
+        """Slice a sequence or an array that starts at the result's first row."""
+        return rows[self.offset : self.stop]
+
+
+class LexemeCount(NamedTuple):
+    """A lemma with a part of speech. A query of `lemma`, with `tag` and `exact=True`, selects it."""
+
+    lemma: str
+    tag: str
+    count: int  # type: ignore[assignment]
+
+
+class WordChoice(NamedTuple):
+    """The lexeme that a query took for a spelling, and the others that it could have taken."""
+
+    spelling: str
+    lemma: str
+    tag: str | None  # None if the query covers every part of speech, or the tag set is unknown
+    alternatives: list[LexemeCount]
+
+
 class BaseListing(Sequence[Row]):
-    """Rows with named columns. `total` is the row count without `limit` and `offset`."""
+    """What `Listing` and `LazyListing` share: rows with named columns."""
 
     columns: tuple[str, ...]
-    total: int
+    choices: Sequence[WordChoice] = ()  # one for each word of the query that was resolved to a lexeme
+    _total: Total
+
+    @property
+    def total(self) -> int | None:
+        """The row count without `limit` and `offset`. None if counting was deferred until after the store closed."""
+        if callable(self._total):
+            try:
+                self._total = self._total()
+            except StoreError:
+                return None
+        return self._total
 
     def values(self, row: Row) -> list[Any]:
         """Return the value of each column in `row`."""
         if isinstance(row, dict):
             return [row.get(column) for column in self.columns]
+        if type(row) is list:
+            return row
         return [row] if isinstance(row, str) else [getattr(row, column) for column in self.columns]
 
     def iter_records(self) -> Iterator[dict[str, Any]]:
@@ -98,72 +147,68 @@ class BaseListing(Sequence[Row]):
 
         rows = self[:_NOTEBOOK_ROW_LIMIT]
         body = "".join(format_row("td", self.values(row)) for row in rows)
-        footer = f"<p>{len(rows):,} of {self.total:,} rows</p>" if self.total > len(rows) else ""
+        total = self._get_known_total() or len(self)
+        footer = f"<p>{len(rows):,} of {total:,} rows</p>" if total > len(rows) else ""
         table = f"<thead>{format_row('th', self.columns)}</thead><tbody>{body}</tbody>"
         return f'<table class="tex2jax_ignore mathjax_ignore">{table}</table>{footer}'
 
+    def _get_known_total(self) -> int | None:
+        """Like `total`, but a count that fails, as by its timeout, gives None."""
+        with suppress(HdstoreError):
+            return self.total
+        return None
+
 
 class Listing(list[Row], BaseListing[Row], Generic[Row]):
-    """A listing whose rows are all in memory."""
+    """A listing whose rows are all in memory. By default, `total` is their number."""
 
-    def __init__(self, rows: Iterable[Row] = (), columns: Sequence[str] = (), total: int | None = None) -> None:
+    def __init__(self, rows: Iterable[Row] = (), columns: Sequence[str] = (), total: Total = None) -> None:
         super().__init__(rows)
         self.columns = tuple(columns)
-        self.total = len(self) if total is None else total
+        self._total = len(self) if total is None else total
+
+    @classmethod
+    def from_all_rows(cls, rows: Sequence[Row], columns: Sequence[str], row_range: RowRange) -> Listing[Row]:
+        """Return one range of a result whose every row is at hand."""
+        return cls(row_range.select(rows), columns, len(rows))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The function of a deferred total belongs to an open store."""
+        return vars(self) | {"_total": self._get_known_total()}
 
 
 class LazyListing(BaseListing[Row]):
-    """A listing that holds one page of rows at a time. It can be iterated repeatedly.
+    """A listing of `row_count` rows that holds one page of them at a time. It can be iterated repeatedly.
 
-    `fetch_rows(start, stop)` returns that slice of the whole result, which is short at the result's end, and must
-    return the same rows on every call. `total` is the whole result's row count, or a function that is called when the
-    count is first needed; iteration never needs it. `offset` and `limit` select the rows of this listing.
+    `fetch_rows(part)` returns a slice of the rows, and must return the same rows on every call.
     """
 
     def __init__(
         self,
-        fetch_rows: Callable[[int, int], Sequence[Row]],
+        fetch_rows: Callable[[slice], Sequence[Row]],
+        row_count: int,
         columns: Sequence[str],
-        total: int | Callable[[], int],
-        *,
-        limit: int | None = None,
-        offset: int = 0,
+        total: Total = None,
         page_size: int = 1000,
     ) -> None:
         self.columns = tuple(columns)
         self._fetch_rows = fetch_rows
-        self._total = total
-        self._limit = limit
-        self._offset = offset
+        self._row_count = row_count
+        self._total = row_count if total is None else total
         self._page_size = page_size
         self._cached_page: tuple[int, Sequence[Row]] = (-1, ())
 
-    @cached_property
-    def total(self) -> int:  # type: ignore[override]
-        return self._total() if callable(self._total) else self._total
-
     def __len__(self) -> int:
-        if callable(self._total) and self._limit is not None and self._limit <= self._page_size:
-            return len(self._load_page(0))
-        return len(range(self._offset, self.total)[: self._limit])
-
-    def __bool__(self) -> bool:
-        return bool(self._load_page(0) if callable(self._total) else len(self))
+        return self._row_count
 
     def __iter__(self) -> Iterator[Row]:
-        page_index = 0
-        while page := self._load_page(page_index):
-            yield from page
-            if len(page) < self._page_size:
-                return
-            page_index += 1
+        for start in range(0, self._row_count, self._page_size):
+            yield from self._load_page(start)
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
-
     @overload
     def __getitem__(self, index: slice) -> list[Row]: ...
-
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         selected = range(len(self))[index]
         if isinstance(selected, range):
@@ -182,23 +227,19 @@ class LazyListing(BaseListing[Row]):
         return [*other, *self]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Pickle and copy as a `Listing`, because `fetch_rows` belongs to an open store."""
-        return Listing, (list(self), self.columns, self.total)
+        """Pickle and copy as a `Listing`, because `fetch_rows` may belong to an open store."""
+        return Listing, (list(self), self.columns), {"_total": self._get_known_total(), "choices": self.choices}
 
     def __repr__(self) -> str:
         return repr(list(self)) if len(self) <= _NOTEBOOK_ROW_LIMIT else f"<listing of {len(self):,} rows>"
 
     def _get_row(self, row_index: int) -> Row:
-        page_index, page_offset = divmod(row_index, self._page_size)
-        return self._load_page(page_index)[page_offset]
+        page_offset = row_index % self._page_size
+        return self._load_page(row_index - page_offset)[page_offset]
 
-    def _load_page(self, page_index: int) -> Sequence[Row]:
-        cached_index, page = self._cached_page
-        if cached_index != page_index:
-            start = page_index * self._page_size
-            stop = start + self._page_size if self._limit is None else min(start + self._page_size, self._limit)
-            if not callable(self._total):
-                stop = min(stop, self._total - self._offset)
-            page = self._fetch_rows(self._offset + start, self._offset + stop) if start < stop else ()
-            self._cached_page = page_index, page
+    def _load_page(self, start: int) -> Sequence[Row]:
+        cached_start, page = self._cached_page
+        if cached_start != start:
+            page = self._fetch_rows(slice(start, min(start + self._page_size, self._row_count)))
+            self._cached_page = start, page
         return page

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
-from hdstore.results.concordance import CONTEXT_COLUMNS, TEXT_COLUMNS, StoredSentence, split_text
-from hdstore.results.listing import Listing, Row, declare_columns
+from hdstore.results.concordance import CONTEXT_COLUMNS, TEXT_COLUMNS, StoredSentence, split_around_tokens
+from hdstore.results.listing import declare_columns
 
 DEFAULT_QUERY_TIMEOUT = 30.0  # seconds
 MATCH_COLUMNS = (*TEXT_COLUMNS, "sentence_id", "id", "nodes", "forms", "lemmas", "tags", "relations", "metadata")
@@ -68,7 +67,9 @@ class Match:
 
     def _split_text(self) -> tuple[str, str, str]:
         position = self.position
-        return ("", "", self.sentence.text) if position is None else split_text(self.sentence, position, position)
+        return (
+            ("", "", self.sentence.text) if position is None else split_around_tokens(self.sentence, position, position)
+        )
 
     def _select_by_node(self, values: Sequence[str | None]) -> dict[str, str | None]:
         return {name: None if index is None else values[index] for name, index in self.nodes.items()}
@@ -81,19 +82,3 @@ class Group(NamedTuple):
     count: int  # type: ignore[assignment]
     per_million: float
     tokens: int
-
-
-class DeferredTotalListing(Listing[Row]):
-    """A listing whose `total` is computed when it is first read."""
-
-    def __init__(self, rows: Iterable[Row], columns: Sequence[str], count_rows: Callable[[], int]) -> None:
-        super().__init__(rows, columns)
-        del self.total
-        self._count_rows = count_rows
-
-    @cached_property
-    def total(self) -> int:  # type: ignore[override]
-        return self._count_rows()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Listing, (list(self), self.columns, self.total)

@@ -125,7 +125,7 @@ def _unwrap_answer(answer: Answer) -> dict[str, Any]:
 @_unwrap_result.register
 def _unwrap_answers(answers: Answers) -> dict[str, Any]:
     """Attributes such as `rank`, `links` and `guessed` are included where they are set."""
-    attributes = {name: value for name, value in vars(answers).items() if value and name not in ("columns", "total")}
+    attributes = {name: value for name, value in vars(answers).items() if value and name not in ("columns", "_total")}
     return {"method": answers.method, "answers": list(answers)} | attributes
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from hdstore.results.concordance import ConcordanceLine
-from hdstore.results.listing import Listing
+from hdstore.results.listing import LexemeCount, Listing
 
 
 class Collocate(NamedTuple):
@@ -50,14 +50,6 @@ class Contrast(NamedTuple):
 
 class FormCount(NamedTuple):
     form: str
-    count: int  # type: ignore[assignment]
-
-
-class LexemeCount(NamedTuple):
-    """`sketch(lemma, tag=tag)` describes this lexeme."""
-
-    lemma: str
-    tag: str
     count: int  # type: ignore[assignment]
 
 

@@ -102,7 +102,7 @@ def _build_headers(request: Request, query: Query, result: Any) -> dict[str, str
     headers = {}
     if isinstance(result, BaseListing) and isinstance(query, PagedQuery):
         headers["X-Total-Count"] = str(result.total)
-        if query.offset + query.limit < result.total:
+        if query.offset + query.limit < (result.total or 0):
             next_url = Links(request).update_url(offset=query.offset + query.limit)
             headers["Link"] = f'<{next_url}>; rel="next"'
     if notices := request_notices.get():

@@ -6,27 +6,9 @@ from collections.abc import Iterable, Mapping
 from http import HTTPStatus
 from typing import Any
 
+from hdstore.error_table import get_error_entry
 from hdstore.errors import ArgumentError, BusyError, FileError, HdstoreError, StoreError
 
-_STATUS_BY_CODE = {
-    "invalid_host": HTTPStatus.BAD_REQUEST,
-    "invalid_token": HTTPStatus.UNAUTHORIZED,
-    "not_found": HTTPStatus.NOT_FOUND,
-    "unknown_sentence": HTTPStatus.NOT_FOUND,
-    "unknown_source": HTTPStatus.NOT_FOUND,
-    "unknown_word": HTTPStatus.NOT_FOUND,
-    "method_not_allowed": HTTPStatus.METHOD_NOT_ALLOWED,
-    "length_required": HTTPStatus.LENGTH_REQUIRED,
-    "body_too_large": HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
-    "url_too_long": HTTPStatus.REQUEST_URI_TOO_LONG,
-    "no_link": HTTPStatus.UNPROCESSABLE_ENTITY,
-    "result_too_large": HTTPStatus.UNPROCESSABLE_ENTITY,
-    "too_little_text": HTTPStatus.UNPROCESSABLE_ENTITY,
-    "internal_error": HTTPStatus.INTERNAL_SERVER_ERROR,
-    "missing_extra": HTTPStatus.NOT_IMPLEMENTED,
-    "index_building": HTTPStatus.SERVICE_UNAVAILABLE,
-    "query_timeout": HTTPStatus.GATEWAY_TIMEOUT,
-}
 _CAUSE_BY_ERROR_TYPE = {
     "extra_forbidden": "unknown parameter",
     "missing": "a value is required",
@@ -35,8 +17,8 @@ _CAUSE_BY_ERROR_TYPE = {
 
 
 def get_status(error: HdstoreError) -> HTTPStatus:
-    if error.code in _STATUS_BY_CODE:
-        return _STATUS_BY_CODE[error.code]
+    if status := get_error_entry(error.code).status:
+        return HTTPStatus(status)
     if isinstance(error, BusyError):
         return HTTPStatus.SERVICE_UNAVAILABLE
     return HTTPStatus.INTERNAL_SERVER_ERROR if isinstance(error, StoreError | FileError) else HTTPStatus.BAD_REQUEST

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hdstore.resources import slice_by_size
+from hdstore.arrays import slice_by_size
 from hdstore.storage.mapped_file import FAULT_BYTES
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import compute_checksum

@@ -22,8 +22,6 @@ from hdstore.storage.state import PROPERTIES, Property, State
 from hdstore.storage.tables import compute_row_checksum
 from hdstore.storage.writer import Writer
 
-_RESIDENT_FRACTION = 0.08  # of the memory budget, for each mapped file
-
 
 class Database:
     def __init__(self, directory: Path, resources: Resources) -> None:
@@ -38,7 +36,7 @@ class Database:
             _check_is_store(directory)
             self._identity = DirectoryIdentity(directory)
             stack.callback(self._identity.close)
-            files = MappedFiles(directory, resources.get_budget(_RESIDENT_FRACTION))
+            files = MappedFiles(directory, resources.get_budget("mapped_file"))
             stack.callback(files.close)
             self._context = HandleContext(directory, Settings(), resources, files)
             stack.callback(self._context.memo.clear)
@@ -143,7 +141,6 @@ class Database:
 
 def _check_is_store(directory: Path) -> None:
     if not directory.exists():
-        hint = "create one with hdstore.create"
-        raise StoreError(f"there is no store at {directory}", "no_store", hint, path=str(directory))
+        raise StoreError(f"there is no store at {directory}", "no_store", path=str(directory))
     if not (directory / disk.CATALOG_NAME).is_file():
         raise StoreError(f"{directory} is not an hdstore store: it has no {disk.CATALOG_NAME}", "not_a_store")

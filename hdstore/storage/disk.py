@@ -83,7 +83,7 @@ def hold_lock(path: Path, reference: Path, timeout: float, on_wait: Callable[[],
             lock.acquire(timeout=-1 if math.isinf(timeout) else timeout, poll_interval=0.003)
         except Timeout:
             message = f"another process still holds {path} after {timeout:g} s"
-            raise BusyError(message, "lock_timeout", "try again, or pass a larger timeout", timeout=timeout) from None
+            raise BusyError(message, "lock_timeout", timeout=timeout) from None
     try:
         copy_permissions(reference, path)
         yield

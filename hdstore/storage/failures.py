@@ -16,7 +16,7 @@ _DISK_FULL_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def make_damage_error(path: Path, cause: str, repairable: bool = True) -> DamageError:
     """Data is `repairable` if it can be derived from the stored sentences."""
     if repairable:
-        return DamageError(cause, "damaged", "rebuild it from the sentences with verify(repair=True)", path=str(path))
+        return DamageError(cause, "damaged", path=str(path))
     return DamageError(f"{cause}, and {path} cannot be rebuilt without it; restore a backup", "beyond_repair")
 
 

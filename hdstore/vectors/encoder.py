@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from hdstore.algebra import hash_symbols
+from hdstore.arrays import drop_repeats, factorize_ids, is_in_sorted, slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.postings import group_indexes
-from hdstore.corpus.ranges import TokenRanges, drop_repeats, factorize_ids, is_in_sorted
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import SIMD_BYTES
-from hdstore.resources import Resources, slice_by_size
+from hdstore.resources import Resources
 from hdstore.sentence import TreePath
 from hdstore.settings import Settings
 from hdstore.vectors.bit_counting import allocate_symbol_table, count_planes, fill_symbol_table, sum_terms
@@ -30,7 +31,6 @@ _TERMS_PER_JOB = 2_000_000
 _BYTES_PER_JOB = 8 << 20
 _BYTES_PER_FILL = 1 << 20
 _BYTES_PER_TOKEN = 130  # at the peak of encoding a batch
-_SYMBOL_BUDGET_FRACTION = 0.25
 _MIN_MERGED_TERMS = 10_000
 _MIN_CONCURRENT_TARGETS = 100_000
 _TAG_BITS = 17
@@ -40,7 +40,7 @@ TokenSelection = TokenRanges | np.ndarray  # whole sentences, or sorted token id
 
 def get_batch_token_count(resources: Resources) -> int:
     """Batches are as long as memory allows, since each one rewrites every vector that it changes."""
-    return resources.get_budget(0.3) // _BYTES_PER_TOKEN
+    return resources.get_budget("encoder_batch") // _BYTES_PER_TOKEN
 
 
 class ContextEncoder:
@@ -64,7 +64,7 @@ class ContextEncoder:
         self._resources = resources
         self._negate = negate
         self._block_count = count_plane_blocks(settings.dim)
-        self._job_term_count = min(_TERMS_PER_JOB, resources.get_budget(0.05) // resources.workers // 16)
+        self._job_term_count = min(_TERMS_PER_JOB, resources.get_budget("encoder_terms") // resources.workers // 16)
         self.target_count = len(targets)
         self._context_ids, self._context_keys = _number_contexts(table, settings)
         self._path_counts: Counter[int] = Counter()
@@ -87,7 +87,7 @@ class ContextEncoder:
     def fits_budget(self) -> bool:
         """Whether the table of context symbols is within its share of the memory budget."""
         symbol_bytes = len(self._context_keys) * self._block_count * SIMD_BYTES
-        return symbol_bytes <= self._resources.get_budget(_SYMBOL_BUDGET_FRACTION)
+        return symbol_bytes <= self._resources.get_budget("encoder_symbols")
 
     def get_path_counts(self) -> Counter[TreePath]:
         """Return the paths of the pairs that were summed or counted so far."""
@@ -151,7 +151,7 @@ class ContextEncoder:
 
     def _sum_positions(self, positions: np.ndarray, ends: np.ndarray) -> PlaneVectors:
         pairs, paths = self._list_numbered_pairs(positions)
-        max_bytes = self._resources.get_budget(0.1) // self._resources.workers
+        max_bytes = self._resources.get_budget("encoder_sums") // self._resources.workers
         if len(paths) * self._block_count * SIMD_BYTES > max_bytes and len(positions) > 1:
             del pairs, paths
             half = len(positions) // 2

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from xxhash import xxh3_128_digest
 
+from hdstore.arrays import slice_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.resources import slice_by_size
 from hdstore.vectors.bit_counting import count_planes
 from hdstore.vectors.bit_planes import PlaneVectors
 from hdstore.vectors.encoder import get_batch_token_count, iter_word_encoders
@@ -84,6 +84,6 @@ def _estimate_sizes(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
 
 def _split_words(corpus: Corpus, word_ids: np.ndarray) -> list[slice]:
     """Split words into parts whose vectors and token ids fit the memory budget."""
-    size_loads = _estimate_sizes(corpus, word_ids) / corpus.resources.get_budget(0.1)
+    size_loads = _estimate_sizes(corpus, word_ids) / corpus.resources.get_budget("memory_vectors")
     token_loads = corpus.count_values("word")[word_ids] / get_batch_token_count(corpus.resources)
     return slice_by_size(np.maximum(size_loads, token_loads), 1)

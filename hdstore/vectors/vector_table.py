@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import slice_by_size
 from hdstore.jit.simd import SIMD_BYTES
-from hdstore.resources import slice_by_size
 from hdstore.settings import Settings
 from hdstore.storage.mapped_file import FAULT_BYTES
 from hdstore.storage.snapshot import Snapshot

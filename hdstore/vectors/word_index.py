@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.algebra import hash_symbols
+from hdstore.arrays import batch_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.resources import batch_by_size
 from hdstore.storage.caches import CacheDirectory, SaveCache
 from hdstore.storage.database import Database
 from hdstore.storage.state import Commit

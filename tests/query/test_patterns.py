@@ -13,7 +13,7 @@ import pandas
 import pytest
 
 import hdstore
-from hdstore.cli.render.patterns import format_matches
+from hdstore.cli.render.concordance import format_matches
 from tests.support.helpers import DATA_DIRECTORY, OWLS_TREE
 
 TINY_PATH = DATA_DIRECTORY / "query-cases" / "tiny.conllu"

@@ -7,20 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdstore.results.catalog import WordCount
-from hdstore.results.listing import LazyListing, Listing, declare_columns
+from hdstore.results.listing import LazyListing, Listing, RowRange, declare_columns
 
 ROWS = [WordCount(f"word{index}", index) for index in range(23)]
 
 
 def create_lazy_listing(rows, columns=WordCount._fields, **options):
-    return LazyListing(lambda start, stop: rows[start:stop], columns, len(rows), **options)
+    return LazyListing(rows.__getitem__, len(rows), columns, **options)
 
 
 @given(st.none() | st.integers(0, 30), st.integers(0, 30), st.integers(1, 30), st.booleans(), st.slices(30))
 def test_a_lazy_listing_behaves_as_the_list_of_its_rows(limit, offset, page_size, counts_lazily, selection):
     total = (lambda: len(ROWS)) if counts_lazily else len(ROWS)
-    options = {"limit": limit, "offset": offset, "page_size": page_size}
-    listing = LazyListing(lambda start, stop: ROWS[start:stop], WordCount._fields, total, **options)
+    listing = create_lazy_listing(RowRange(limit, offset).select(ROWS), total=total, page_size=page_size)
     expected = ROWS[offset:][:limit]
     assert list(listing) == list(listing) == expected
     assert (len(listing), bool(listing), listing.total) == (len(expected), bool(expected), len(ROWS))
@@ -31,19 +30,20 @@ def test_a_lazy_listing_behaves_as_the_list_of_its_rows(limit, offset, page_size
         listing[len(expected)]
 
 
-def test_a_limited_listing_neither_counts_nor_fetches_other_rows():
+def test_reading_a_row_neither_counts_nor_fetches_other_pages():
     requests = []
 
-    def fetch_rows(start, stop):
-        requests.append((start, stop))
-        return ROWS[start:stop]
+    def fetch_rows(part):
+        requests.append(part)
+        return ROWS[part]
 
-    assert list(LazyListing(fetch_rows, WordCount._fields, pytest.fail, limit=3, offset=2)) == ROWS[2:5]
-    assert requests == [(2, 5)]
+    assert LazyListing(fetch_rows, len(ROWS), WordCount._fields, pytest.fail, page_size=5)[7] == ROWS[7]
+    assert requests == [slice(5, 10)]
 
 
-def test_a_lazy_listing_pickles_with_its_rows():
-    copy = pickle.loads(pickle.dumps(create_lazy_listing(ROWS, limit=2)))
+@pytest.mark.parametrize("create_listing", [Listing, create_lazy_listing])
+def test_a_listing_pickles_with_its_rows_and_a_deferred_total(create_listing):
+    copy = pickle.loads(pickle.dumps(create_listing(ROWS[:2], WordCount._fields, total=lambda: len(ROWS))))
     assert (copy, copy.columns, copy.total) == (ROWS[:2], WordCount._fields, len(ROWS))
 
 

@@ -7,11 +7,11 @@ from typer import Argument, BadParameter, Option
 
 from hdstore import read_questions
 from hdstore.cli.command import DEFAULT, command
-from hdstore.cli.hints import Invocation, format_error
 from hdstore.cli.options import AnswerCount, Encoding, Why
 from hdstore.cli.output import Output
 from hdstore.cli.render.analogy import format_explanation
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli.streams import format_error, print_diagnostic
+from hdstore.error_table import Invocation
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value

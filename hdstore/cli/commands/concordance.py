@@ -9,7 +9,7 @@ from hdstore.cli.options import Lemma, Limit, Offset, Sources, Where, WordTag, p
 from hdstore.cli.output import Output, resolve_limit
 from hdstore.cli.render.concordance import format_concordance, format_tree
 from hdstore.results.concordance import DETAIL_COLUMNS, SORT_KEYS
-from hdstore.results.views import ColumnView, FlatView
+from hdstore.results.views import flatten_lines, map_rows
 from hdstore.store import Store
 
 _TERMINAL_TREE_LIMIT = 3
@@ -83,6 +83,10 @@ def show_concordance(
         lazy=True,
     )
     if tree:
-        return Output(rows, lines=(line for row in rows for line in format_tree(row)), csv_rows=FlatView(rows))
-    text_rows = ColumnView(rows, [column for column in rows.columns if column not in DETAIL_COLUMNS])
-    return Output(rows, text_rows, terminal_lines=format_concordance(rows, neighbour_count), csv_rows=FlatView(rows))
+        return Output(
+            rows, lines=(line for row in rows for line in format_tree(row)), csv_rows=lambda: flatten_lines(rows)
+        )
+    text_rows = map_rows(rows, [column for column in rows.columns if column not in DETAIL_COLUMNS])
+    return Output(
+        rows, text_rows, terminal_lines=format_concordance(rows, neighbour_count), csv_rows=lambda: flatten_lines(rows)
+    )

@@ -40,7 +40,7 @@ def list_documents(
     selected_keys = list(dict.fromkeys(keys or stored_keys))
     table = flatten_documents(documents, selected_keys)
     terminal_lines = format_documents(documents, selected_keys, may_omit_keys=not keys)
-    return Output(table if keys else documents, csv_rows=table, terminal_lines=terminal_lines)
+    return Output(table if keys else documents, csv_rows=lambda: table, terminal_lines=terminal_lines)
 
 
 @command("set-metadata", has_rows=False)

@@ -5,14 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from hdstore.cli.command import DEFAULT, command
-from hdstore.cli.hints import HINTS
 from hdstore.cli.options import Lemma, Limit, MinCount, Offset, Pattern, Sources, Where, Word, WordTag, parse_where
 from hdstore.cli.output import Output, resolve_limit
 from hdstore.cli.render.table import format_listing
-from hdstore.results.views import ColumnView
+from hdstore.results.views import map_rows
 from hdstore.store import Store
 
-HINTS["no_focus"] = "pass --where or --source"
 _KEYWORD_HEADINGS = ["word", "score", "log-likelihood", "count", "reference", "documents", "in reference"]
 
 
@@ -45,7 +43,7 @@ def list_words(
         offset=offset,
         counts=True,
     )
-    return Output(rows, ColumnView(rows, ["word", "count"]), terminal_lines=format_listing(rows), csv_rows=rows)
+    return Output(rows, map_rows(rows, ["word", "count"]), terminal_lines=format_listing(rows), csv_rows=lambda: rows)
 
 
 @command("keywords", Store.find_keywords)
@@ -82,7 +80,7 @@ def list_keywords(
         limit=resolve_limit(limit),
         offset=offset,
     )
-    narrow_rows = ColumnView(rows, _KEYWORD_HEADINGS, lambda row: [*row[:5], *row[7:]])
+    narrow_rows = map_rows(rows, _KEYWORD_HEADINGS, lambda row: [*row[:5], *row[7:]])
     return Output(rows, terminal_lines=format_listing(narrow_rows))
 
 

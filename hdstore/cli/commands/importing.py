@@ -8,11 +8,11 @@ from typer import Argument, BadParameter, Option
 
 import hdstore
 from hdstore.cli.command import DEFAULT, StoreLocation, command
-from hdstore.cli.hints import Invocation, format_error
 from hdstore.cli.options import Encoding, Mix, Pipeline, parse_metadata
 from hdstore.cli.output import Output
 from hdstore.cli.render.sources import format_report
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli.streams import format_error, print_diagnostic
+from hdstore.error_table import Invocation
 from hdstore.settings import Settings
 from hdstore.store import Store
 

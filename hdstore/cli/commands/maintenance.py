@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from hdstore.cli.command import command
-from hdstore.cli.hints import Invocation, format_error
 from hdstore.cli.output import Output
 from hdstore.cli.render.maintenance import format_properties, format_verification, list_properties
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli.streams import format_error, print_diagnostic
+from hdstore.error_table import Invocation
 from hdstore.store import Store
 
 

@@ -1,32 +1,21 @@
 """Commands that take a Grew request."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from hdstore.cli.command import DEFAULT, command
 from hdstore.cli.commands.concordance import Context, Sample, Seed, Sort, resolve_line_limit
-from hdstore.cli.hints import HINTS, Invocation, register_hint
 from hdstore.cli.options import Limit, Offset, Sources, Where, parse_where
 from hdstore.cli.output import Output, resolve_limit
-from hdstore.cli.render.patterns import format_match_tree, format_matches, mark_matches
+from hdstore.cli.render.concordance import format_concordance, format_tree, tabulate_matches
 from hdstore.cli.streams import read_text_argument
 from hdstore.results.listing import Listing
-from hdstore.results.views import FlatView, expand_groups
+from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.store import Store
 
 Request = Annotated[str, Argument(help="A Grew request, as in 'pattern { V -[obj]-> O }'; - reads standard input.")]
 QueryTimeout = Annotated[float, Option(min=0, help="Seconds after which the search stops; 0 for no limit.")]
-
-HINTS["query_timeout"] = "narrow it, or raise --timeout"
-HINTS["stale_result"] = "run the command again"
-
-
-@register_hint("result_too_large")
-def _suggest_smaller_result(values: Mapping[str, Any], invocation: Invocation) -> str:
-    can_page = "max_count" in values and not any(map(invocation.arguments.get, ("sort", "sample", "best")))
-    return f"narrow the query, {'pass --limit, ' * can_page}or raise --memory"
 
 
 @command("grep", Store.find_matches)
@@ -63,11 +52,14 @@ def show_matches(
         lazy=True,
     )
     if tree:
-        lines = (line for match in matches for line in format_match_tree(match))
-        return Output(matches, lines=lines, csv_rows=FlatView(matches))
-    terminal_lines = format_matches(matches, neighbour_count)
+        lines = (line for match in matches for line in format_tree(match))
+        return Output(matches, lines=lines, csv_rows=lambda: flatten_lines(matches))
+    terminal_lines = format_concordance(matches, neighbour_count)
     return Output(
-        matches, mark_matches(matches, neighbour_count), terminal_lines=terminal_lines, csv_rows=FlatView(matches)
+        matches,
+        tabulate_matches(matches, neighbour_count),
+        terminal_lines=terminal_lines,
+        csv_rows=lambda: flatten_lines(matches),
     )
 
 
@@ -95,7 +87,7 @@ def count_matches(
     seconds = timeout or None
     if not by:
         count = store.count_matches(text, parse_where(where), source=source, timeout=seconds)
-        return Output(count, lines=[str(count)], csv_rows=Listing([{"count": count}], ["count"]))
+        return Output(count, lines=[str(count)], csv_rows=lambda: Listing([{"count": count}], ["count"]))
     groups = store.group_matches(
         text, by, parse_where(where), source=source, limit=resolve_limit(limit), offset=offset, timeout=seconds
     )

@@ -8,11 +8,8 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from hdstore.cli.command import StoreLocation, command
-from hdstore.cli.hints import HINTS
 from hdstore.cli.streams import print_diagnostic
 from hdstore.errors import import_optional
-
-HINTS["port_in_use"] = "pass another --port, or --port 0 for any free one"
 
 _M_ARENA_MAX = -8  # from malloc.h
 

@@ -5,16 +5,12 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from hdstore.cli.command import DEFAULT, command
-from hdstore.cli.hints import HINTS
 from hdstore.cli.options import Sources, Where, parse_where
 from hdstore.cli.output import Output
 from hdstore.cli.render.sketch import format_comparison, format_sketch, format_summary
 from hdstore.results.listing import Listing
 from hdstore.results.sketch import Sketch
 from hdstore.store import Store
-
-HINTS["nothing_to_compare"] = "give two words, or one word with --where and --where-b"
-HINTS["path_sketch_option"] = "omit --paths and --moves, or --with and --examples"
 
 Headword = Annotated[str, Argument(help='Any form of a word, or a phrase such as "give up".')]
 HeadwordTag = Annotated[str | None, Option(help="The part of speech.", show_default="the most frequent")]

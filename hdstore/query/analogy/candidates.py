@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hdstore.arrays import SparseValues, select_top
 from hdstore.embeddings.table import normalize_rows
 from hdstore.query.analogy.affixes import AffixChange
-from hdstore.query.analogy.sparse_values import SparseValues
 from hdstore.settings import fold_apostrophes
 
 if TYPE_CHECKING:
@@ -49,18 +49,18 @@ def _propose_lemmas(question: Question, reading: Reading) -> Iterator[np.ndarray
     """The exchanged reading proposes fewer words, and the partners of its c only if its a and b are linked."""
     divisor = 2 if reading.is_exchanged else 1
     neighborhood = question.neighborhoods[reading.c]
-    yield reading.relations.lemma_scores.select_top(_FILLER_COUNT // divisor)
-    yield reading.distances.lemma_scores.select_top(_FILLER_COUNT // divisor // 2)
+    yield _select_ids(reading.relations.lemma_scores, _FILLER_COUNT // divisor)
+    yield _select_ids(reading.distances.lemma_scores, _FILLER_COUNT // divisor // 2)
     yield question.similar_lemmas[reading.c][: _NEIGHBOR_COUNT // divisor]
     if reading.is_exchanged and not reading.relations.strength:
         return
     for scope in ("direct", "sentence", "passage"):
-        yield neighborhood.associations[scope].select_top(_PARTNER_COUNT // divisor)
+        yield _select_ids(neighborhood.associations[scope], _PARTNER_COUNT // divisor)
     ids = np.sort(question.similar_lemmas[reading.b])
     strengths = neighborhood.associations["sentence"].get_values(ids) + neighborhood.associations["passage"].get_values(
         ids
     )
-    yield SparseValues(ids[strengths > 0], strengths[strengths > 0]).select_top(_PARTNER_COUNT // divisor)
+    yield _select_ids(SparseValues(ids[strengths > 0], strengths[strengths > 0]), _PARTNER_COUNT // divisor)
 
 
 def _propose_spellings(question: Question, change: AffixChange, word: str) -> np.ndarray:
@@ -74,7 +74,11 @@ def _propose_spellings(question: Question, change: AffixChange, word: str) -> np
 
 
 def _select_frequent(question: Question, word_ids: np.ndarray, count: int) -> np.ndarray:
-    return SparseValues(word_ids, question.vocabulary.word_counts[word_ids]).select_top(count)
+    return _select_ids(SparseValues(word_ids, question.vocabulary.word_counts[word_ids]), count)
+
+
+def _select_ids(scores: SparseValues, count: int) -> np.ndarray:
+    return scores.ids[select_top(scores.values, count, keep_ties=False)]
 
 
 def _filter_candidates(question: Question, ids: np.ndarray) -> dict[int, str]:

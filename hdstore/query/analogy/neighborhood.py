@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from hdstore.arrays import SparseValues, expand_ranges, sample_evenly, sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, expand_ranges
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.analogy.link_codes import (
     CONJUNCT_STEP,
     NO_STEP,
@@ -15,7 +16,6 @@ from hdstore.query.analogy.link_codes import (
     join_steps,
     load_step_table,
 )
-from hdstore.query.analogy.sparse_values import SparseValues
 from hdstore.query.analogy.vocabulary import Vocabulary
 
 MIN_LARGE_CORPUS_TOKENS = 50_000  # a smaller corpus is answered without the thesaurus and without passages
@@ -56,10 +56,10 @@ class Neighborhood:
         self.lemmas = self._window_lemmas[rows]
         self._link_rows = rows.astype(np.int32)
         is_direct = ~(is_distance(self.links) | has_two_steps(self.links))
-        self._sentence_counts = SparseValues.count_ids(self._window_lemmas)
+        self._sentence_counts = sum_by_id(self._window_lemmas)
         self.associations = {  # the strength of each other lemma, by scope
-            "direct": self._compute_associations(SparseValues.count_ids(self.lemmas[is_direct])),
-            "conjunct": self._compute_associations(SparseValues.count_ids(self.lemmas[self.links == CONJUNCT_STEP])),
+            "direct": self._compute_associations(sum_by_id(self.lemmas[is_direct])),
+            "conjunct": self._compute_associations(sum_by_id(self.lemmas[self.links == CONJUNCT_STEP])),
             "sentence": self._compute_associations(self._sentence_counts),
             "passage": self._compute_associations(_count_passages(corpus, vocabulary, token_ids)),
         }
@@ -104,7 +104,9 @@ def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Nei
     cached = cache.pop(lemma, None)
     neighborhood = cache[lemma] = cached or Neighborhood(corpus, vocabulary, lemma)
     entries = list(cache.copy().values())  # least recently used first; other threads may change the dictionary
-    excess = sum(entry.byte_count for entry in entries) - min(_MAX_CACHE_BYTES, corpus.resources.get_budget(0.05))
+    excess = sum(entry.byte_count for entry in entries) - min(
+        _MAX_CACHE_BYTES, corpus.resources.get_budget("analogy_cache")
+    )
     for entry in entries:
         if excess <= 0:
             break
@@ -125,19 +127,12 @@ def find_sample_ranges(corpus: Corpus, frequency: int) -> TokenRanges | None:
 def _sample_tokens(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> np.ndarray:
     types = np.flatnonzero(vocabulary.lemma_by_type == lemma)
     token_ids = corpus.find_tokens("type", types, find_sample_ranges(corpus, vocabulary.lemma_counts[lemma]))
-    return _select_evenly(token_ids, MAX_SAMPLE_SIZE)
-
-
-def _select_evenly(token_ids: np.ndarray, max_count: int) -> np.ndarray:
-    count = min(len(token_ids), max_count)
-    return token_ids[np.arange(count) * len(token_ids) // max(count, 1)]
+    return sample_evenly(token_ids, MAX_SAMPLE_SIZE)
 
 
 def _count_passages(corpus: Corpus, vocabulary: Vocabulary, token_ids: np.ndarray) -> SparseValues:
     """Count, for each lemma, the passages that contain it. A passage extends `_PASSAGE_RADIUS` around a token."""
-    token_ids = _select_evenly(
-        token_ids, _MAX_PASSAGE_COUNT if vocabulary.token_count >= MIN_LARGE_CORPUS_TOKENS else 0
-    )
+    token_ids = sample_evenly(token_ids, _MAX_PASSAGE_COUNT if vocabulary.token_count >= MIN_LARGE_CORPUS_TOKENS else 0)
     starts = np.maximum(token_ids - _PASSAGE_RADIUS, np.append(0, token_ids[:-1] + _PASSAGE_RADIUS))
     ranges = TokenRanges(starts, token_ids + _PASSAGE_RADIUS).intersect(corpus.live_ranges)
     lemmas = vocabulary.lemma_by_type.take(corpus.read_records(ranges, "type"))
@@ -145,7 +140,7 @@ def _count_passages(corpus: Corpus, vocabulary: Vocabulary, token_ids: np.ndarra
     passages = np.sort(np.append(lemmas, padding).reshape(-1, 2 * _PASSAGE_RADIUS))
     is_first = np.ones(passages.shape, bool)
     is_first[:, 1:] = passages[:, 1:] != passages[:, :-1]
-    return SparseValues.count_ids(passages[is_first])
+    return sum_by_id(passages[is_first])
 
 
 def _find_links(

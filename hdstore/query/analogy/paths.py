@@ -117,4 +117,4 @@ class PathAnalogy:
             c = self._c.text
             cause = f" ({b!r} is a stop word)" if self._corpus.settings.is_stop_word(b) else ""
             message = f"no role links {a!r} to {b!r} in any stored sentence{cause}"
-            raise NoLinkError(message, hint='the default method, "auto", needs no link', words=[a, b, c])
+            raise NoLinkError(message, words=[a, b, c])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from hdstore.arrays import intersect_sorted
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import intersect_sorted
 from hdstore.query.lookup import Term
 
 # Fitted on the tuning part of benchmarks/data/relational-analogies.tsv.

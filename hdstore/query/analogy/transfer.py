@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from hdstore.corpus.ranges import is_in_sorted
+from hdstore.arrays import is_in_sorted, sum_by_id
 from hdstore.query.analogy.link_codes import has_two_steps, is_distance, reverse_links
 from hdstore.query.analogy.neighborhood import Neighborhood, compute_strength
-from hdstore.query.analogy.sparse_values import SparseValues
 from hdstore.query.analogy.vocabulary import Vocabulary
 
 _TWO_STEP_DISCOUNT = 0.4
@@ -28,7 +27,7 @@ class LinkTransfer:
         origin, partner = (b, a) if self._is_reversed else (a, b)  # the rarer word's sample is the more complete
         links = origin.links[origin.lemmas == partner.lemma]
         links, counts = np.unique(links[is_distance(links) == by_distance], return_counts=True)
-        totals = SparseValues.count_ids(origin.links[is_in_sorted(origin.links, links)]).values
+        totals = sum_by_id(origin.links[is_in_sorted(origin.links, links)]).values
         strengths = compute_strength(counts, origin.compute_expected(totals, np.array(partner.lemma)))
         strengths *= np.where(has_two_steps(links), _TWO_STEP_DISCOUNT, 1)
         links = reverse_links(links) if self._is_reversed else links
@@ -45,13 +44,13 @@ class LinkTransfer:
         self._filler_lemmas = keys & 0xFFFFFFFF
         expected = c.compute_expected(np.bincount(indexes)[self._filler_indexes], self._filler_lemmas)
         self._filler_scores = self.weights[self._filler_indexes] * compute_strength(self._filler_counts, expected)
-        self.lemma_scores = SparseValues.sum_by_id(self._filler_lemmas, self._filler_scores)
-        self.word_counts = SparseValues.sum_by_id(vocabulary.word_by_type[c.types[rows]], self.weights[indexes])
+        self.lemma_scores = sum_by_id(self._filler_lemmas, self._filler_scores)
+        self.word_counts = sum_by_id(vocabulary.word_by_type[c.types[rows]], self.weights[indexes])
 
     def count_products(self, lemma_ids: np.ndarray) -> np.ndarray:
         """Return the sum over links of n(a, b, link) * n(c, x, link) for each lemma x."""
         products = self.counts[self._filler_indexes] * self._filler_counts
-        return SparseValues.sum_by_id(self._filler_lemmas, products).get_values(lemma_ids).astype(np.int64)
+        return sum_by_id(self._filler_lemmas, products).get_values(lemma_ids).astype(np.int64)
 
     def rank_links(self, lemma: int) -> list[int]:
         """Return the shared links that lead from c to `lemma`, best first."""

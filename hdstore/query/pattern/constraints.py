@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.features import UNDEFINED, ColumnFeature, Feature
 from hdstore.query.pattern.limits import Deadline

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats, expand_ranges, is_in_sorted
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, drop_repeats, expand_ranges, is_in_sorted
+from hdstore.corpus.ranges import TokenRanges
 
 NO_NODE = -1
 

@@ -22,7 +22,6 @@ from hdstore.results.matches import Group
 
 _BYTES_PER_GROUP = 350
 _BYTES_PER_VALUE = 70
-_BUDGET_FRACTION = 0.3
 _MAX_EMPTY_GROUPS = 1000
 
 
@@ -30,7 +29,7 @@ def count_groups(
     corpus: Corpus, batches: Iterable[Rows], keys: Sequence[Key], within: TokenRanges, limit: int | None, offset: int
 ) -> Listing[Group]:
     """Return the groups, largest first. If all keys are metadata, groups without matches are listed too."""
-    max_count = corpus.resources.get_budget(_BUDGET_FRACTION) // (_BYTES_PER_GROUP + len(keys) * _BYTES_PER_VALUE)
+    max_count = corpus.resources.get_budget("groups") // (_BYTES_PER_GROUP + len(keys) * _BYTES_PER_VALUE)
     counts: Counter[tuple[str, ...]] = Counter()
     for rows in batches:
         _add_labelled(counts, [key.label_rows(rows) for key in keys], np.ones(len(get_nodes(rows, SENTENCE))))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.errors import ArgumentError, check_type
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, Scope

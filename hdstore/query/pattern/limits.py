@@ -13,7 +13,6 @@ MAX_REQUEST_LENGTH = 20_000  # characters, also in a grouping key or a phrase
 MAX_NODES = 32  # in a pattern together with any one of its filters; also the words of a phrase
 MAX_CLAUSES = 256  # in a request
 MAX_KEYS = 8  # grouping keys
-_RESULT_BUDGET_FRACTION = 0.15
 
 
 class Deadline:
@@ -32,17 +31,16 @@ class Deadline:
 
     def make_error(self, cause: str = "the query") -> HdstoreError:
         message = f"{cause} exceeded the timeout of {self.timeout:g} s"
-        return HdstoreError(message, "query_timeout", "narrow it, or pass a larger timeout", timeout=self.timeout)
+        return HdstoreError(message, "query_timeout", timeout=self.timeout)
 
 
 def check_row_count(corpus: Corpus, row_count: int, column_count: int) -> None:
     """Refuse a result whose rows of int64 ids cannot be held and sorted within the memory budget."""
-    if row_count > (max_count := corpus.resources.get_budget(_RESULT_BUDGET_FRACTION) // (8 * column_count + 8)):
+    if row_count > (max_count := corpus.resources.get_budget("result_ids") // (8 * column_count + 8)):
         message = f"more than {max_count:,} matches exceed the memory budget"
-        hint = "narrow the query, or pass a limit"
-        raise HdstoreError(message, "result_too_large", f"{hint} without sort or sample", max_count=max_count)
+        raise HdstoreError(message, "result_too_large", max_count=max_count)
 
 
 def make_memory_error(subject: str) -> HdstoreError:
     message = f"{subject} exceed the memory budget"
-    return HdstoreError(message, "result_too_large", "narrow the query, or open the store with a larger memory")
+    return HdstoreError(message, "result_too_large")

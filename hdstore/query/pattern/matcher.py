@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from hdstore.arrays import drop_repeats, expand_ranges, slice_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, drop_repeats, expand_ranges
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.constraints import SENTENCE, Constraint, Distance, Edge, NodeTest, Pattern, Rows, get_nodes
 from hdstore.query.pattern.limits import MAX_NODES, Deadline, check_row_count
 from hdstore.query.pattern.planner import Plan, Step, plan_request
-from hdstore.resources import slice_by_size
 
 Pairs = Iterator[tuple[np.ndarray, np.ndarray]]  # batches of (index of a row, node that extends it)
 
@@ -20,7 +20,6 @@ _MAX_BATCH_ROWS = 1 << 17
 _MAX_WINDOW_TOKENS = 1 << 20
 _MIN_WINDOW_TOKENS = 1 << 10
 _SENTENCE_TOKENS = 24  # the typical number of tokens that are scanned for each row, if postings are not read
-_BUDGET_FRACTION = 0.2
 
 
 class Matcher:
@@ -30,7 +29,7 @@ class Matcher:
         self._plan, self._within = plan_request(corpus, pattern, within)
         self.names = list(pattern.names) or [self._plan.steps[0].name]
         self._window = self._within
-        budget = corpus.resources.get_budget(_BUDGET_FRACTION)
+        budget = corpus.resources.get_budget("matcher")
         self._batch_rows = min(_MAX_BATCH_ROWS, budget // (8 * MAX_NODES**2))
         self._window_tokens = min(_MAX_WINDOW_TOKENS, budget // (40 * self._plan.depth))
 

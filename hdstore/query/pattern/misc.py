@@ -15,7 +15,6 @@ from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.pattern.features import SpanFeature
 from hdstore.query.pattern.limits import Deadline, make_memory_error
 
-_BUDGET_FRACTION = 0.1
 _BYTES_PER_TOKEN = 60
 _BYTES_PER_VALUE = 200
 _SAMPLED_SOURCES = 20
@@ -42,7 +41,7 @@ def scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeatu
             parts.append(np.array([ranges.expand()[indexes], value_ids]))
             token_count += len(matches)
             if token_count * _BYTES_PER_TOKEN + len(ids) * _BYTES_PER_VALUE > corpus.resources.get_budget(
-                _BUDGET_FRACTION
+                "misc_column"
             ):
                 raise make_memory_error(f"the values of the MISC key {key!r}")
     token_ids, value_ids = np.concatenate(parts, axis=1)[:, ::-1]  # reversed: of a repeated key, the last value counts

@@ -28,7 +28,6 @@ from hdstore.query.wildcards import find_matching_ids, unescape_literal
 _MAX_TOKENIZATIONS = 64
 _MAX_JOINED_PARTS = 8  # between cuts, in one token
 _MAX_CUTS = 128
-_BUDGET_FRACTION = 0.02  # for the matches of one window, if every token starts one
 _UNSPACED_SCRIPTS = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
 )
@@ -52,7 +51,7 @@ def iter_phrase_rows(
     else:
         tokenizations = _Tokenizer(corpus, text, lemma, deadline).list_tokenizations()
     schema = Schema(corpus, deadline)
-    window_size = corpus.resources.get_budget(_BUDGET_FRACTION) // (8 * max(map(len, tokenizations)))
+    window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, tokenizations)))
     for window in corpus.iter_windows(within, window_size):
         parts = []
         for segments in tokenizations:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from hdstore.annotations import parse_attributes
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.corpus.subcorpus import MetadataColumn, get_metadata_column, list_all_documents
 from hdstore.query.pattern.features import (
     ANCHOR_FORM,

@@ -6,8 +6,9 @@ import itertools
 
 import numpy as np
 
+from hdstore.arrays import is_in_sorted
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, is_in_sorted
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.sketch.lexemes import get_lexeme_table
 from hdstore.query.sketch.roles import get_role_table
 

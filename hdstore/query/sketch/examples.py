@@ -7,11 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids, slice_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.corpus.relations import names
 from hdstore.query.sketch.lexemes import get_lexeme_table
-from hdstore.resources import slice_by_size
 
 _MIN_LENGTH = 9  # in tokens, without a penalty
 _MAX_LENGTH = 22

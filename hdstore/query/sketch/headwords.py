@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, factorize_ids
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
 from hdstore.query.sketch.combinations import find_combinations
 from hdstore.query.sketch.lexemes import (
@@ -19,7 +20,7 @@ from hdstore.query.sketch.lexemes import (
     match_tag,
     rank_lexemes,
 )
-from hdstore.results.sketch import LexemeCount
+from hdstore.results.listing import LexemeCount
 
 COMBINATION_SEPARATOR = " + "
 MAX_WORD_COUNT = 8

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import Lexicon
-from hdstore.corpus.ranges import factorize_ids
 from hdstore.errors import UnknownWordError, check_type
 from hdstore.query.lookup import find_tag, suggest_spellings
 from hdstore.query.sketch.inflections import infer_lemma_ids

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges, slice_by_size
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges, expand_ranges
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.sketch.headwords import Occurrences
 from hdstore.query.sketch.lexemes import get_lexeme_table
 from hdstore.query.sketch.roles import EXCLUDED, get_role_table
-from hdstore.resources import slice_by_size
 
 _TOKENS_PER_BATCH = 1 << 18
 _TYPICAL_SENTENCE_LENGTH = 32

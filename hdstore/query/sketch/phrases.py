@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
+from hdstore.arrays import expand_ranges
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import expand_ranges
 from hdstore.query.sketch.examples import hash_sequences
 from hdstore.sentence import ABSENT
 

@@ -64,7 +64,7 @@ def compare_words(
     if b is None and second == Subcorpus():
         if ranges[0] is None:
             message = "a comparison needs a second word or a subcorpus"
-            raise ArgumentError(message, "nothing_to_compare", "pass b, or where and where_b")
+            raise ArgumentError(message, "nothing_to_compare")
         ranges[1] = corpus.live_ranges.subtract(ranges[0])
     if paths or moves:
         from hdstore.query.sketch.paths import build_path_scope, compare_path_sketches

@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from hdstore.error_table import get_error_entry
 from hdstore.errors import ArgumentError, HdstoreError
 from hdstore.results.listing import escape_controls, format_cell
+from hdstore.results.marking import mark_row, split_text
 from hdstore.results.matches import UNDEFINED_VALUE
 from hdstore.server import text
 from hdstore.server.backend import Backend
@@ -109,8 +111,9 @@ _ENVIRONMENT.filters |= {
 _ENVIRONMENT.globals |= {
     "build_csv_url": build_csv_url,
     "format_url": format_url,
-    "mark_row": text.mark_row,
-    "split_text": text.split_text,
+    "get_error_entry": get_error_entry,
+    "mark_row": mark_row,
+    "split_text": split_text,
     "zip": zip,
     "MAX_ROWS": MAX_ROWS,
     "UNDEFINED_VALUE": UNDEFINED_VALUE,

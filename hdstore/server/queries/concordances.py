@@ -9,7 +9,7 @@ from pydantic import Field
 from hdstore.errors import ArgumentError
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import BaseListing, Listing
-from hdstore.results.views import FlatView, expand_groups
+from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.server.backend import Backend
 from hdstore.server.limits import MAX_ROWS
 from hdstore.server.queries.base import PagedQuery, Query, RankCount, SubcorpusQuery, Tag, Word
@@ -51,7 +51,7 @@ class _LineQuery(PagedQuery):
     context: Context = 0
 
     def get_csv_rows(self, result: BaseListing) -> BaseListing:
-        return FlatView(result)
+        return flatten_lines(result)
 
     def get_options(self) -> dict[str, Any]:
         if len(self.by) != len(self.value):

@@ -1,0 +1,210 @@
+"""What each error code means to each interface: the remedy in its terms, and the HTTP status.
+
+A `raise` gives only a message, a code and values. A code without a row has no hint.
+"""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+_EXAMPLE_PIPELINE = "en_core_web_sm"
+_DOWNLOAD_COMMAND = f"python -m spacy download {_EXAMPLE_PIPELINE}"
+_INSTALL_PARSER = f'to parse raw text, run pip install ".[text]" in the hdstore checkout and {_DOWNLOAD_COMMAND}'
+
+Values = Mapping[str, Any]
+
+
+class Invocation(NamedTuple):
+    """The command that failed. `arguments` is keyed by parameter name."""
+
+    command: str
+    store_path: str
+    arguments: Mapping[str, Any]
+
+
+class ErrorEntry(NamedTuple):
+    """A hint is a text, or a function of the error's values that returns a text or None."""
+
+    python: str | Callable[[Values], str | None] | None = None
+    command: str | Callable[[Values, Invocation], str | None] | None = None
+    site: str = ""
+    title: str = "The request could not be answered"  # of the site's error page
+    status: int | None = None  # of HTTP; by default it follows from the error's class
+
+
+def format_python_hint(code: str, values: Values) -> str | None:
+    hint = get_error_entry(code).python
+    return hint(values) if callable(hint) else hint
+
+
+def format_command_hint(code: str, values: Values, invocation: Invocation) -> str | None:
+    hint = get_error_entry(code).command
+    return hint(values, invocation) if callable(hint) else hint
+
+
+def get_error_entry(code: str) -> ErrorEntry:
+    return ERROR_TABLE.get(code, ErrorEntry())
+
+
+def format_command(name: str, *arguments: object, options: Sequence[str] = ()) -> str:
+    """Return a shell command line that runs as printed, even if an argument starts with a dash."""
+    words = list(map(str, arguments))
+    has_dash = any(word.startswith("-") and word != "-" for word in words)
+    return shlex.join(["hdstore", name, *([*options, "--", *words] if has_dash else [*words, *options])])
+
+
+def _can_skip(invocation: Invocation) -> bool:
+    return invocation.arguments.get("skip_bad") is False
+
+
+def _suggest_skipping(values: Values, invocation: Invocation) -> str | None:
+    return "pass --skip-bad to store the valid trees and list the broken ones" if _can_skip(invocation) else None
+
+
+def _suggest_encoding(values: Values, invocation: Invocation) -> str | None:
+    """One --encoding applies to every input, so the suggested import has exactly one."""
+    encoding = values["suggested_encoding"]
+    path = values.get("path")
+    arguments = invocation.arguments
+    if invocation.command == "import" and values["source"] == arguments.get("stop_words"):
+        options = ["--stop-words", values["source"], "--encoding", encoding]
+        return f"save it as UTF-8, or first run: {format_command('init', invocation.store_path, options=options)}"
+    if invocation.command != "import" or "-" in arguments["paths"]:
+        return f"pass its encoding, such as --encoding {encoding}"
+    options = ["--encoding", encoding]
+    for name, value in arguments.items():
+        if name not in ("paths", "encoding", "skip_bad", "scheduler") and value is not None and value is not False:
+            flag = "--" + name.replace("_", "-")
+            for item in value if isinstance(value, list | tuple) else [value]:
+                options += [flag] if item is True else [flag, str(item)]
+    path = str(path or values["source"])
+    is_archive_member = values["source"].startswith(f"{path}/")
+    action = "extract this file and import it alone" if is_archive_member else "import this file alone"
+    command = format_command("import", invocation.store_path, "FILE" if is_archive_member else path, options=options)
+    skip = "pass --skip-bad to skip it, or " if _can_skip(invocation) else ""
+    return f"{skip}{action} with its own encoding, for example: {command}"
+
+
+def _suggest_pipeline(values: Values, invocation: Invocation) -> str | None:
+    return f"{_INSTALL_PARSER}, then pass --parse {_EXAMPLE_PIPELINE}" if "parse" in invocation.arguments else None
+
+
+def _suggest_repair(values: Values, invocation: Invocation) -> str | None:
+    return f"rebuild it from the sentences with: {format_command('verify', values['path'], options=['--repair'])}"
+
+
+def _suggest_replacement(values: Values, invocation: Invocation) -> str | None:
+    command = format_command("remove", values["path"], *values["names"])
+    return f"import the file again with --replace, restore a backup, or run: {command}"
+
+
+def _suggest_source_list(values: Values, invocation: Invocation) -> str | None:
+    command = "documents" if invocation.command == "set-metadata" else "sources"
+    return None if values["close"] else f"{format_command(command, invocation.store_path)} lists them"
+
+
+def _suggest_default_method(values: Values, invocation: Invocation) -> str | None:
+    command = format_command("analogy", invocation.store_path, *values["words"])
+    return f"the default method needs no link: {command}"
+
+
+def _suggest_guess(values: Values, invocation: Invocation) -> str | None:
+    return None if invocation.arguments.get("guess") else "similar --guess estimates a word from its spelling"
+
+
+def _suggest_smaller_result(values: Values, invocation: Invocation) -> str:
+    can_page = "max_count" in values and not any(map(invocation.arguments.get, ("sort", "sample", "best")))
+    return f"narrow the query, {'pass --limit, ' * can_page}or raise --memory"
+
+
+def _suggest_smaller_python_result(values: Values) -> str:
+    if "max_count" in values:
+        return "narrow the query, or pass a limit without sort or sample"
+    return "narrow the query, or open the store with a larger memory"
+
+
+def _suggest_python_encoding(values: Values) -> str:
+    return f"read this file alone with its own encoding, such as encoding={values['suggested_encoding']!r}"
+
+
+def _suggest_vector_method(values: Values) -> str | None:
+    return "use get_vector for thesaurus vectors, or cleanup for memory vectors" if values["is_memory_vector"] else None
+
+
+ERROR_TABLE = {
+    # Stores
+    "no_store": ErrorEntry("create one with hdstore.create", "create one with hdstore init or hdstore import"),
+    "lock_timeout": ErrorEntry("try again, or pass a larger timeout", "try again, or raise --timeout"),
+    "memory_limit": ErrorEntry("pass a larger memory", "raise --memory"),
+    "damaged": ErrorEntry("rebuild it from the sentences with verify(repair=True)", _suggest_repair),
+    "damaged_sentences": ErrorEntry(
+        "import the file again with replace=True, restore a backup, or remove the source", _suggest_replacement
+    ),
+    # Input
+    "parse_error": ErrorEntry(command=_suggest_skipping),
+    "undecodable": ErrorEntry(_suggest_python_encoding, _suggest_encoding),
+    "not_a_regular_file": ErrorEntry("use import_stream", "to import a stream, give - and --name"),
+    "not_a_tree": ErrorEntry("parse raw text with spaCy and pass the Doc"),
+    "missing_text_field": ErrorEntry("name the field to parse with text_field", "name the field with --text-field"),
+    "needs_pipeline": ErrorEntry(f'{_INSTALL_PARSER}, then pass parse="{_EXAMPLE_PIPELINE}"', _suggest_pipeline),
+    "pipeline_not_found": ErrorEntry(
+        f"install it ({_DOWNLOAD_COMMAND})", f"install it, as in {_DOWNLOAD_COMMAND}, or give its directory"
+    ),
+    "parser_crashed": ErrorEntry("pass fewer workers", "lower --workers"),
+    "missing_extra": ErrorEntry(status=501),
+    # Sources
+    "feed_scheme": ErrorEntry("use another name, and pass mix=True", "use another --name, and pass --mix"),
+    "mixed_schemes": ErrorEntry("use another store, or pass mix=True", "use another store, or pass --mix"),
+    "name_conflict": ErrorEntry("pass prefix= to distinguish them", "pass --prefix to distinguish them"),
+    "name_is_feed": ErrorEntry(command="pass --name"),
+    "source_changed": ErrorEntry("pass replace=True to read it again", "pass --replace to read it again"),
+    "unknown_source": ErrorEntry(
+        lambda values: None if values.get("close") else "sources() lists them", _suggest_source_list, status=404
+    ),
+    # Queries
+    "unknown_word": ErrorEntry(status=404),
+    "unknown_sentence": ErrorEntry(
+        site="The store has changed since this link was made. Search for the sentence again.",
+        title="There is no such sentence",
+        status=404,
+    ),
+    "too_little_text": ErrorEntry(
+        "similar(guess=True) estimates it from its spelling",
+        _suggest_guess,
+        title="There is too little text",
+        status=422,
+    ),
+    "no_link": ErrorEntry(
+        'the default method, "auto", needs no link',
+        _suggest_default_method,
+        "The method auto needs no link.",
+        "Nothing links the first two words",
+        422,
+    ),
+    "wrong_dimensions": ErrorEntry(_suggest_vector_method),
+    "no_focus": ErrorEntry("pass where or source", "pass --where or --source"),
+    "nothing_to_compare": ErrorEntry(
+        "pass b, or where and where_b", "give two words, or one word with --where and --where-b"
+    ),
+    "path_sketch_option": ErrorEntry(command="omit --paths and --moves, or --with"),
+    "query_timeout": ErrorEntry(
+        "narrow it, or pass a larger timeout",
+        "narrow it, or raise --timeout",
+        "Make it more specific, or select a smaller subcorpus.",
+        "The query took too long",
+        504,
+    ),
+    "result_too_large": ErrorEntry(_suggest_smaller_python_result, _suggest_smaller_result, status=422),
+    "stale_result": ErrorEntry("run the query again", "run the command again"),
+    # The server
+    "port_in_use": ErrorEntry(command="pass another --port, or --port 0 for any free one"),
+    "invalid_host": ErrorEntry(status=400),
+    "invalid_token": ErrorEntry(status=401),
+    "not_found": ErrorEntry(title="There is no such page", status=404),
+    "method_not_allowed": ErrorEntry(status=405),
+    "length_required": ErrorEntry(status=411),
+    "body_too_large": ErrorEntry(status=413),
+    "url_too_long": ErrorEntry(status=414),
+    "internal_error": ErrorEntry(status=500),
+    "index_building": ErrorEntry(status=503),
+}
