@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from typing import Any
 
 import hdstore
 from benchmarks.bench import Bench, print_table
@@ -22,7 +23,7 @@ def print_poster_table(bench: Bench) -> None:
     print_table("The poster's corpus", columns, _iter_rows(bench))
 
 
-def measure_agreement(store: hdstore.Store, method: str, by_token: bool) -> float:
+def measure_agreement(store: hdstore.Store, method: Any, by_token: bool) -> float:
     """Return the share of sampled analogies between content words whose top answer has the best true score.
 
     a and b are at most `_MAX_MOVES` apart in some sentence; c is any content word that has an answer.

@@ -94,7 +94,7 @@ def measure_roles(store: Store, corpus: list[Sentence], wordnet: WordNet) -> Ite
 def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: list[Sentence]) -> Iterator[Row]:
     """The queries are sentences that the corpus lacks. The scan is NumPy's, over a float32 matrix in memory."""
     from hdstore.embeddings.sentence_encoder import SentenceEncoder
-    from hdstore.embeddings.sentence_segment import list_sentences, split_sentences
+    from hdstore.embeddings.sentence_segment import find_sentence_ids, split_sentences
 
     for path in store.path.glob("index/sentences-*"):
         path.unlink()
@@ -102,7 +102,9 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
     index_bytes = sum(path.stat().st_size for path in store.path.glob("index/sentences-*"))
     yield "Index bytes a sentence", f"{index_bytes / len(corpus):.0f}"
     with store._thesaurus.open_thesaurus() as thesaurus:
-        jobs = split_sentences(thesaurus.corpus, list_sentences(thesaurus.corpus, range(len(thesaurus.corpus.tokens))))
+        jobs = split_sentences(
+            thesaurus.corpus, find_sentence_ids(thesaurus.corpus, range(len(thesaurus.corpus.tokens)))
+        )
         matrix = np.concatenate(list(map(SentenceEncoder(thesaurus).encode_stored, jobs)))
 
     def scan_exactly(vector: np.ndarray) -> np.ndarray:

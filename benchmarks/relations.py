@@ -17,7 +17,7 @@ import numpy as np
 
 import hdstore
 from benchmarks.bench import Bench, print_table
-from hdstore.corpus.relations import Links, TreeBatch, derive_dependencies, derive_relations, names
+from hdstore.corpus.relations import LabelledHeads, TreeBatch, derive_dependencies, derive_relations, names
 from hdstore.sentence import RECORD_FIELD_COUNT, Sentence
 
 Triple = tuple[str, int, int]  # the forward relation, the governor and the dependent, as 0-based token indexes
@@ -57,7 +57,7 @@ def _intern_texts(texts: Iterable[str]) -> tuple[np.ndarray, list[str]]:
     return np.array([ids.setdefault(text, len(ids)) for text in texts], np.int32), list(ids)
 
 
-def derive_links(batch: TreeBatch) -> Links:
+def derive_links(batch: TreeBatch) -> LabelledHeads:
     return derive_relations(batch, derive_dependencies(batch))
 
 
@@ -125,7 +125,7 @@ def print_agreement(pairs: Sequence[tuple[Sentence, Sentence]]) -> None:
     agreement = measure_agreement(pairs)
     print_table(
         f"Relations from bracketed trees, against gold UD trees of the same {len(pairs):,} sentences",
-        ["Relation", "Precision", "Recall", "F1", "Links"],
+        ["Relation", "Precision", "Recall", "F1", "LabelledHeads"],
         (
             [f"`{name}`", *(f"{value:.3f}" for value in agreement[name][:3]), f"{agreement[name].reference_count:,}"]
             for name in REPORTED_RELATIONS

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import hdstore
+from hdstore.parameters import get_declaration
 
 REFERENCE_PATH = Path(__file__).with_name("reference.md")
 _HEADER = """# Python reference
@@ -16,7 +17,7 @@ _HEADER = """# Python reference
 
 
 def format_reference() -> str:
-    functions = [name for name in hdstore.__all__ if inspect.isfunction(getattr(hdstore, name)) and name != "init"]
+    functions = [name for name in hdstore.__all__ if inspect.isfunction(getattr(hdstore, name))]
     lines = [_HEADER, "## Functions\n"]
     lines += [_format_function(f"hdstore.{name}", getattr(hdstore, name)) for name in functions]
     for public_class in (hdstore.Store, hdstore.Sentence, hdstore.Progress):
@@ -30,7 +31,8 @@ def format_reference() -> str:
 
 
 def _format_members(public_class: type) -> Iterator[str]:
-    for name, member in vars(public_class).items():
+    members = (item for base in public_class.__mro__[:-1] for item in vars(base).items())
+    for name, member in members:
         label = f"{public_class.__name__.lower()}.{name}"
         if name.startswith("_"):
             continue
@@ -43,9 +45,18 @@ def _format_members(public_class: type) -> Iterator[str]:
 def _format_function(label: str, function: Callable[..., Any]) -> str:
     signature = inspect.signature(function)
     parameters = [item.replace(annotation=item.empty) for item in signature.parameters.values() if item.name != "self"]
-    text = str(inspect.Signature(parameters))
-    description = re.sub(r"(?m)^>>> .*(\n.+)*", "```python\n\\g<0>\n```", _get_docstring(function))
-    return f"### `{label}`\n\n    {label}{text} -> {signature.return_annotation}\n\n{description}\n"
+    returned = re.sub(r"[\w.]+\.(?=\w)|'", "", inspect.formatannotation(signature.return_annotation))
+    declaration = get_declaration(function) if parameters else None
+    description = declaration.description if declaration else _get_docstring(function)
+    description = re.sub(r"(?m)^>>> .*(\n.+)*", "```python\n\\g<0>\n```", description)
+    lines = [f"- `{item.name}`: {item.format_help()}" for item in declaration.list_parameters()] if declaration else []
+    parts = [
+        f"### `{label}`",
+        f"    {label}{inspect.Signature(parameters)} -> {returned}",
+        description,
+        "\n".join(lines),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _get_docstring(member: object) -> str:

@@ -21,7 +21,7 @@ from hdstore.errors import (
 from hdstore.progress import Progress
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
-from hdstore.store import Store, create, init, open, open_or_create
+from hdstore.store import Store, create, open, open_or_create
 
 # The readers are imported on first use: a query needs none, and they would add a tenth to its start-up time.
 _READER_MODULES = {"read": "members", "read_questions": "lists", "read_table": "tables", "read_word_list": "lists"}
@@ -60,7 +60,6 @@ __all__ = [
     "bind",
     "bundle",
     "create",
-    "init",
     "open",
     "open_or_create",
     "read",

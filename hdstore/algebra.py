@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable
 from hashlib import shake_128
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hdstore.errors import ArgumentError
+from hdstore.parameters import Parameter, publish
 from hdstore.settings import Settings
 
+Operands = Annotated[ArrayLike, Parameter("Vectors of one length, given separately or in one sequence.")]
 Kind = Literal["word", "tag", "path"]
 
 
@@ -37,7 +39,8 @@ def make_symbol(settings: Settings, kind: Kind, text: str) -> np.ndarray:
     return unpack_signs(hash_symbols(settings, kind, [text])[0])
 
 
-def bind(*vectors: ArrayLike) -> np.ndarray:
+@publish()
+def bind(*vectors: Operands) -> np.ndarray:
     """The element-wise product. Binding with a symbol twice undoes it.
 
     >>> bind([1, -1, 1], [1, 1, -1]).tolist()
@@ -46,7 +49,8 @@ def bind(*vectors: ArrayLike) -> np.ndarray:
     return functools.reduce(np.multiply, _stack_operands(vectors))
 
 
-def bundle(*vectors: ArrayLike) -> np.ndarray:
+@publish()
+def bundle(*vectors: Operands) -> np.ndarray:
     """The sum, which resembles each of its parts.
 
     >>> bundle([1, -1, 1], [1, 1, -1]).tolist()

@@ -130,7 +130,8 @@ def check_count(name: str, value: Any, min_value: int = 1, required: bool = Fals
     """Require an integer from `min_value` to `max_value`. None is accepted unless `required`."""
     if value is None and not required:
         return
-    if not hasattr(value, "__index__") or getattr(value, "shape", None) or value < min_value:
+    is_integer = hasattr(value, "__index__") and not isinstance(value, bool) and not getattr(value, "shape", None)
+    if not is_integer or value < min_value:
         raise ArgumentError(f"{name} must be an integer of at least {min_value}, not {value!r}")
     if value > max_value:
         raise ArgumentError(f"{name} must be at most {max_value:,}, not {value!r}")

@@ -10,3 +10,6 @@ MAX_TABLE_BYTES = 1 << 26  # in a word list, test set or metadata table
 MAX_QUESTIONS = 2_000_000  # that the word pairs of one test set expand to
 MAX_LABELS = 65_535  # distinct tags and relations in a store
 MAX_BATCH_BYTES = 1 << 21  # a batch of sentences ends with the sentence that reaches this size
+
+
+MAX_CONTEXT = 100  # neighboring sentences on each side of a result's row

@@ -11,13 +11,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import TypedDict, TypeVar
 
 import numpy as np
 
 from hdstore.budget import LIBRARY_BYTES, SHARES
-from hdstore.errors import ArgumentError, check_count, check_type
+from hdstore.errors import ArgumentError, check_type
 from hdstore.progress import Progress
 
 Item = TypeVar("Item")
@@ -33,9 +32,9 @@ _SIZE_PATTERN = re.compile(r"(\d{1,20}(?:\.\d*)?) ?(?:([kmgt])(i?))?b?")
 class ResourceOptions(TypedDict, total=False):
     """The keyword arguments of `hdstore.open` and `hdstore.create` that limit resource use."""
 
-    workers: int | None  # thread count; None is every usable core
-    memory: int | str | None  # bytes, or a size such as "4GB"
-    timeout: float | None  # seconds to wait for a lock; None waits indefinitely
+    workers: int | None
+    memory: int | str | None
+    timeout: float | None
     progress: Progress | None
 
 
@@ -60,20 +59,13 @@ class Resources:
     progress: Progress = field(default_factory=Progress)
 
     @classmethod
-    def from_options(cls, options: ResourceOptions) -> Resources:
-        """Validate the options, and apply the default of each one that is absent."""
-        if unknown := options.keys() - ResourceOptions.__annotations__.keys():
-            raise ArgumentError(f"unknown option {min(unknown)!r}")
-        workers = options.get("workers")
-        memory = options.get("memory")
-        progress = options.get("progress")
-        timeout = options.get("timeout", DEFAULT_TIMEOUT)
-        check_count("workers", workers, max_value=MAX_WORKERS)
+    def from_arguments(
+        cls, workers: int | None, memory: int | str | None, timeout: float | None, progress: Progress | None
+    ) -> Resources:
+        """Take the arguments of `hdstore.open`."""
         memory_bytes = parse_size(DEFAULT_MEMORY if memory is None else memory)
         if memory_bytes < MIN_MEMORY_BYTES:
             raise ArgumentError(f"memory must be at least {MIN_MEMORY_BYTES:,} bytes, not {memory_bytes:,}")
-        if timeout is not None and not (isinstance(timeout, Real) and timeout >= 0):
-            raise ArgumentError(f"timeout must be None or at least 0 seconds, not {timeout!r}")
         if not (hasattr(progress, "task") and hasattr(progress, "notice")):
             check_type("progress", progress, Progress | None, "an hdstore.Progress")
         seconds = math.inf if timeout is None else float(timeout)

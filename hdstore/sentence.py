@@ -21,18 +21,32 @@ None of the three ends with a line break, or contains an empty line or a NUL.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from hdstore.annotations import build_text, is_document_key, list_comment_pairs, parse_attributes
-from hdstore.errors import check_count
+from hdstore.errors import ArgumentError, check_count
+from hdstore.parameters import Parameter, publish
 
 Scheme = Literal["constituency", "dependency"]
 RECORD_FIELD_COUNT = 6
 ANNOTATION_FIELD_COUNT = 4
 ABSENT = "_"
+
+
+_PATH_CODE = re.compile(r"[01]:.+|(?=.)1*0*", re.DOTALL)
+
+
+def is_path_code(text: object) -> bool:
+    return isinstance(text, str) and bool(_PATH_CODE.fullmatch(text))
+
+
+def check_path_code(code: str) -> None:
+    if not is_path_code(code):
+        raise ArgumentError(f"{code!r} is not a path code: write 1s then 0s, as in 1100, or one move, as in 0:amod")
 
 
 def parse_comment_metadata(comments: bytes) -> dict[str, str]:
@@ -181,8 +195,13 @@ class Sentence:
                 phrase = tree.parents[phrase]
         return tree
 
-    def path(self, start: int, end: int) -> str:
-        """The path code between two tokens, counted from 0."""
+    @publish()
+    def path(
+        self,
+        start: Annotated[int, Parameter("The index of the first token, from 0.")],
+        end: Annotated[int, Parameter("The index of the second token.")],
+    ) -> str:
+        """Return the path code from one token to another."""
         for name, index in (("start", start), ("end", end)):
             check_count(name, index, min_value=0, required=True, max_value=len(self) - 1)
         return self.tree.find_path(start, end).code

@@ -37,6 +37,7 @@ class Corpus:
         self.resources = snapshot.resources
         self._written_lexicon = lexicon
         self._memoized: dict[str, Any] = {}
+        self._subcorpus_counts: dict[tuple[str, TokenRanges | None], np.ndarray] = {}
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -133,10 +134,12 @@ class Corpus:
             return self.lexicon.get_counts(column)
         if column in TYPE_ATTRIBUTES:
             return self.lexicon.sum_by_attribute(column, self.count_values("type", within))
-        counts = np.zeros(self.lexicon.count_ids(column), np.int64)
-        for window in self.iter_windows(within):
-            counts += np.bincount(self.read_records(window, column), minlength=len(counts))
-        return counts
+        if (column, within) not in self._subcorpus_counts:
+            counts = np.zeros(self.lexicon.count_ids(column), np.int64)
+            for window in self.iter_windows(within):
+                counts += np.bincount(self.read_records(window, column), minlength=len(counts))
+            self._subcorpus_counts[column, within] = counts
+        return self._subcorpus_counts[column, within]
 
     def find_tokens(self, column: str, ids: Any, within: TokenRanges | None = None) -> np.ndarray:
         """Return the sorted ids of the live tokens whose `column` (an attribute or "type") is one of `ids`.

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from hdstore.arrays import sum_by_id
+from hdstore.corpus.inflections import infer_lemma_ids
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
 from hdstore.resources import Resources
 from hdstore.sentence import ABSENT, Scheme
@@ -23,7 +24,7 @@ SCHEMES: tuple[Scheme, ...] = ("dependency", "constituency")
 STRING_TABLES = ("words", "spellings", "labels", "features", "relations")
 
 # Each attribute, and the string table that its ids index.
-TYPE_ATTRIBUTES = {
+STORED_ATTRIBUTES = {
     # As written. These identify the type.
     "form": "spellings",
     "lemma": "spellings",
@@ -35,19 +36,21 @@ TYPE_ATTRIBUTES = {
     # Derived.
     "word": "words",  # the word of the memory vectors: the normalized form, or lemma under the setting `lemmas`
     "form_key": "spellings",  # `Settings.make_search_key` of the form
-    "lemma_key": "spellings",  # likewise of the lemma, or of the form where there is no lemma
+    "stored_lemma_key": "spellings",  # likewise of the lemma, or of the form where there is no lemma
     "multiword_key": "spellings",
     "tag": "labels",  # the tag of the memory vectors: UPOS, or XPOS where there is none
     "pos": "labels",  # that tag mapped to a universal one
 }
 WRITTEN_ATTRIBUTE_COUNT = 7
+# The lemma of every query: the stored one, or one that `inflections.py` infers from the words of the store.
+TYPE_ATTRIBUTES = STORED_ATTRIBUTES | {"lemma_key": "spellings"}
 ATTRIBUTES = TYPE_ATTRIBUTES | {"deprel": "labels", "relation": "relations"}
 
 # An entry has an (id, increment) array of each of these names, and a (page, checksum) array for tokens and postings.
 COUNTED_ATTRIBUTES = ("type", "word", "deprel")
 
 Arrays = Mapping[str, np.ndarray]
-_TYPE_ROWS = {attribute: row for row, attribute in enumerate(TYPE_ATTRIBUTES)}
+_TYPE_ROWS = {attribute: row for row, attribute in enumerate(STORED_ATTRIBUTES)}
 
 _CACHED_BYTES_PER_TYPE = 500  # a dictionary entry, and about two decoded and indexed strings
 _MIN_LARGE_BATCH_TOKENS = 50_000  # fewer need too little memory to justify rebuilding the caches
@@ -138,6 +141,8 @@ class Lexicon:
 
     def get_type_column(self, attribute: str) -> np.ndarray:
         """Return the int32 id of `attribute` for each type."""
+        if attribute == "lemma_key":
+            return self._lemma_ids
         entry_count, column = self._columns.get(attribute, (0, np.zeros(0, np.int32)))
         if len(column) < self.type_count:
             parts = [
@@ -187,6 +192,10 @@ class Lexicon:
                     missing = [item for item in missing if item[0] not in found]
             first_id += entry.type_count
         return ids
+
+    @cached_property
+    def _lemma_ids(self) -> np.ndarray:
+        return infer_lemma_ids(self)
 
     def _fold_entries(self, name: str, size: int, accumulate: bool) -> np.ndarray:
         """Apply each entry's (index, value) rows to an array of `size` elements, by addition or by assignment."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hdstore.arrays import factorize_ids
-from hdstore.corpus.lexicon import STRING_TABLES, TYPE_ATTRIBUTES, WRITTEN_ATTRIBUTE_COUNT, Lexicon
+from hdstore.corpus.lexicon import STORED_ATTRIBUTES, STRING_TABLES, WRITTEN_ATTRIBUTE_COUNT, Lexicon
 from hdstore.corpus.relations import get_universal_tag
 from hdstore.corpus.strings import StringTable, encode_strings
 from hdstore.errors import SourceError
@@ -62,7 +62,7 @@ class LexiconBuilder:
         self._settings = settings
         self.interners = {table: StringInterner(base.get_table(table)) for table in STRING_TABLES}
         self._max_text_size = resources.get_budget("lexicon_text")
-        self._new_types = np.zeros((len(TYPE_ATTRIBUTES), 0), "<i4")
+        self._new_types = np.zeros((len(STORED_ATTRIBUTES), 0), "<i4")
 
     def intern_types(self, text: bytes) -> np.ndarray:
         """Return the int32 id of each line's type. No earlier call may have had it.
@@ -70,7 +70,7 @@ class LexiconBuilder:
         A line has the written attributes, joined by tabs.
         """
         fields = text.replace(b"\n", b"\t").decode().split("\t")
-        tables = list(TYPE_ATTRIBUTES.values())[:WRITTEN_ATTRIBUTE_COUNT]
+        tables = list(STORED_ATTRIBUTES.values())[:WRITTEN_ATTRIBUTE_COUNT]
         columns = (fields[index:-1:WRITTEN_ATTRIBUTE_COUNT] for index in range(WRITTEN_ATTRIBUTE_COUNT))
         pairs = zip(tables, columns, strict=True)
         written = np.array([self.interners[table].intern_texts(texts) for table, texts in pairs], "<i4")
@@ -89,9 +89,9 @@ class LexiconBuilder:
     def translate_types(self, other: Lexicon, type_ids: np.ndarray) -> np.ndarray:
         """Likewise for the type ids of a lexicon with the same settings. Call this once, and intern no other types."""
         distinct, indexes = factorize_ids(type_ids)
-        types = np.array([other.get_type_column(attribute)[distinct] for attribute in TYPE_ATTRIBUTES], "<i4")
-        for table in set(TYPE_ATTRIBUTES.values()):
-            rows = [name == table for name in TYPE_ATTRIBUTES.values()]
+        types = np.array([other.get_type_column(attribute)[distinct] for attribute in STORED_ATTRIBUTES], "<i4")
+        for table in set(STORED_ATTRIBUTES.values()):
+            rows = [name == table for name in STORED_ATTRIBUTES.values()]
             types[rows] = self.translate_ids(other, table, types[rows])
         ids = self._base.find_written_types(types)
         ids[ids < 0] = self._append_types(types[:, ids < 0])
@@ -102,7 +102,7 @@ class LexiconBuilder:
         values = np.empty(len(type_ids), np.int32)
         values[~is_new] = self._base.get_type_column(attribute)[type_ids[~is_new]]
         values[is_new] = self._new_types[
-            list(TYPE_ATTRIBUTES).index(attribute), type_ids[is_new] - self._base.type_count
+            list(STORED_ATTRIBUTES).index(attribute), type_ids[is_new] - self._base.type_count
         ]
         return values
 
@@ -124,7 +124,7 @@ class LexiconBuilder:
         return first_id + np.arange(types.shape[1])
 
     def _derive_columns(self, written: np.ndarray) -> list[np.ndarray]:
-        """Return the ids of the derived attributes, in the order of `TYPE_ATTRIBUTES`. Id 0 is an absent value."""
+        """Return the ids of the derived attributes, in the order of `STORED_ATTRIBUTES`. Id 0 is an absent value."""
         forms, lemmas, upos_tags, xpos_tags, _, multiwords, _ = written
         spelling_ids, indexes = factorize_ids(np.concatenate([forms, np.where(lemmas, lemmas, forms), multiwords]))
         form_indexes, lemma_indexes, multiword_indexes = indexes.reshape(3, -1)

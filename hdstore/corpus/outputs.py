@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from hdstore.corpus.sources import SOURCE_NAMES
 from hdstore.errors import FileError
-from hdstore.readers.paths import PathLike
+from hdstore.parameters import PathLike
 from hdstore.storage import disk
 from hdstore.storage.database import Database
 from hdstore.storage.directory import get_private_file_mode, make_scratch_name, resolve_path

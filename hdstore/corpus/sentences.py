@@ -5,15 +5,18 @@ from __future__ import annotations
 import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hdstore.corpus.block_table import StoredBlock, find_block, iter_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import DocumentRow, find_document, list_documents
+from hdstore.corpus.documents import find_document, list_documents
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.results.listing import LazyListing, RowRange
 from hdstore.sentence import Sentence, SentenceBatch
+
+_SENTENCES_PER_PAGE = 256
 
 
 def list_token_offsets(stored: StoredBlock, records: Iterable[bytes]) -> list[int]:
@@ -49,69 +52,59 @@ def load_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> dict[int, Senten
     return sentences
 
 
-class _SourceContext(NamedTuple):
-    name: str
-    document_offsets: list[int]
+class _SelectedBlock(NamedTuple):
+    stored: StoredBlock
+    indexes: Sequence[int]  # of the selected sentences
+    source_name: str
+    document_offsets: list[int]  # of the whole source
     document_metadata: list[dict[str, str]]
 
-
-class SentenceSequence(Sequence[Sentence]):
-    """The sentences of some sources at one commit. They stay compressed in memory until they are read."""
-
-    def __init__(
-        self,
-        corpus: Corpus,
-        source_ids: Iterable[int],
-        within: TokenRanges | None = None,
-        limit: int | None = None,
-        offset: int = 0,
-    ) -> None:
-        self._blocks: list[tuple[StoredBlock, Sequence[int], _SourceContext]] = []  # with the selected indexes
-        self._starts = [0]
-        for source in map(corpus.catalog.sources.__getitem__, source_ids):
-            documents: list[DocumentRow] = list_documents(corpus.snapshot, source)
-            metadata = [document.resolve_metadata(source) for document in documents]
-            context = _SourceContext(
-                corpus.catalog.get_name(source.id), [row.token_offset for row in documents], metadata
-            )
-            for stored in iter_blocks(corpus.snapshot, source):
-                if limit is not None and self._starts[-1] >= limit:
-                    break
-                indexes = _select_sentences(corpus, stored, within)
-                indexes, offset = indexes[offset:], max(offset - len(indexes), 0)
-                if indexes:
-                    self._blocks.append((stored, indexes, context))
-                    self._starts.append(self._starts[-1] + len(indexes))
-        self._length = len(range(self._starts[-1])[:limit])
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __iter__(self) -> Iterator[Sentence]:
-        sentences = itertools.chain.from_iterable(map(self._unpack_block, range(len(self._blocks))))
-        return itertools.islice(sentences, self._length)
-
-    def __getitem__(self, index: Any) -> Any:
-        selected = range(len(self))[index]
-        if isinstance(selected, range):
-            return [self[number] for number in selected]
-        number = bisect.bisect(self._starts, selected) - 1
-        return self._unpack_block(number)[selected - self._starts[number]]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and list(self) == list(other)
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} sentences>"
-
-    def _unpack_block(self, number: int) -> list[Sentence]:
-        stored, indexes, (name, document_offsets, metadata) = self._blocks[number]
-        batch = stored.block.unpack()
-        offsets = list_token_offsets(stored, batch.records)
+    def unpack(self) -> list[Sentence]:
+        batch = self.stored.block.unpack()
+        offsets = list_token_offsets(self.stored, batch.records)
+        documents = [bisect.bisect(self.document_offsets, offsets[index]) - 1 for index in self.indexes]
         return [
-            batch.get_sentence(index, name, metadata[bisect.bisect(document_offsets, offsets[index]) - 1])
-            for index in indexes
+            batch.get_sentence(index, self.source_name, self.document_metadata[document])
+            for index, document in zip(self.indexes, documents, strict=True)
         ]
+
+
+def list_sentences(
+    corpus: Corpus, source_ids: Sequence[int], within: TokenRanges | None, row_range: RowRange
+) -> LazyListing[Sentence]:
+    """List the sentences of some sources. They stay compressed in memory until they are read."""
+    blocks: list[_SelectedBlock] = []
+    starts = [0]
+    total = 0
+    for block in _iter_selected_blocks(corpus, source_ids, within):
+        stop = None if row_range.stop is None else max(row_range.stop - total, 0)
+        indexes = block.indexes[max(row_range.offset - total, 0) : stop]
+        total += len(block.indexes)
+        if indexes:
+            blocks.append(block._replace(indexes=indexes))
+            starts.append(starts[-1] + len(indexes))
+        if stop == 0 and within is None:
+            total = sum(corpus.catalog.sources[id].sentence_count for id in source_ids)
+            break
+
+    def fetch_rows(part: slice) -> list[Sentence]:
+        first = bisect.bisect(starts, part.start) - 1
+        sentences = [row for block in blocks[first : bisect.bisect_left(starts, part.stop)] for row in block.unpack()]
+        return sentences[part.start - starts[first] : part.stop - starts[first]]
+
+    return LazyListing(fetch_rows, starts[-1], ("source", "line", "id", "text"), total, _SENTENCES_PER_PAGE)
+
+
+def _iter_selected_blocks(
+    corpus: Corpus, source_ids: Sequence[int], within: TokenRanges | None
+) -> Iterator[_SelectedBlock]:
+    for source in map(corpus.catalog.sources.__getitem__, source_ids):
+        documents = list_documents(corpus.snapshot, source)
+        name = corpus.catalog.get_name(source.id)
+        offsets = [document.token_offset for document in documents]
+        metadata = [document.resolve_metadata(source) for document in documents]
+        for stored in iter_blocks(corpus.snapshot, source):
+            yield _SelectedBlock(stored, _select_sentences(corpus, stored, within), name, offsets, metadata)
 
 
 def _select_sentences(corpus: Corpus, stored: StoredBlock, within: TokenRanges | None) -> Sequence[int]:

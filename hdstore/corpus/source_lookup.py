@@ -7,22 +7,10 @@ import difflib
 import fnmatch
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from hdstore.corpus.sources import NameRow, SourceCatalog
-from hdstore.errors import ArgumentError, SourceError
-from hdstore.readers.paths import PathLike, make_source_name
-
-Paths = PathLike | Iterable[PathLike]
-
-
-def list_paths(name: str, value: Any) -> list[str]:
-    """Return the strings of the argument `name`: one string or path, or any nesting of iterables of them."""
-    if isinstance(value, str | os.PathLike):
-        return [os.fsdecode(value)]
-    if isinstance(value, bytes) or not isinstance(value, Iterable):
-        raise ArgumentError(f"{name} must be a string, a path or a list of them, not {type(value).__name__}")
-    return [path for item in value for path in list_paths(name, item)]
+from hdstore.errors import SourceError
+from hdstore.readers.paths import make_source_name
 
 
 def find_names(catalog: SourceCatalog, queries: Iterable[str], for_removal: bool = False) -> list[NameRow]:

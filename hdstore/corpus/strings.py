@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
+
 _NEWLINE = ord("\n")
 _SCANS_BEFORE_INDEXING = 20  # building a segment's dictionary costs about as much as this many scans
 
@@ -91,6 +93,12 @@ class StringTable(Sequence[str]):
         """Return the string of each id in an array or list."""
         ids = np.asarray(ids, np.int64).tolist()
         return list(map((self._texts if len(ids) * 30 > len(self) else self).__getitem__, ids))
+
+    def rank_texts(self, ids: np.ndarray) -> np.ndarray:
+        """Return each id's rank among them in code-point order. Unlike ids, ranks ignore the order of import."""
+        distinct, indexes = factorize_ids(ids)
+        texts = self.get_texts(distinct)
+        return np.argsort(np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64))[indexes]
 
     def map_texts(self, texts: Collection[str]) -> dict[str, int]:
         """Return the id of each of `texts` that the table contains."""

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,12 +14,12 @@ from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DocumentRow, list_documents
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.source_lookup import Paths, find_names, list_paths
+from hdstore.corpus.source_lookup import find_names
 from hdstore.corpus.sources import SourceRow
-from hdstore.errors import ArgumentError, check_type
+from hdstore.errors import ArgumentError
+from hdstore.parameters import Conditions, Paths, list_strings
 from hdstore.sentence import parse_comment_metadata
 
-Where = Mapping[str, Any]  # each key's value, or a list of alternatives
 SENTENCE_ID_KEY = "sent_id"
 
 
@@ -34,12 +33,11 @@ class Subcorpus:
 
     @classmethod
     def from_arguments(
-        cls, source: Paths | None = None, where: Where | None = None, outside: bool = False
+        cls, source: Paths | None = None, where: Conditions | None = None, outside: bool = False
     ) -> Subcorpus:
         """Validate these arguments of a query. An iterator in `source` or `where` is read once, here."""
         if outside and source is None and not where:
             raise ArgumentError("outside needs a subcorpus: source or where")
-        check_type("where", where, Mapping | None, "a mapping from metadata keys to values")
         conditions = []
         for key, value in (where or {}).items():
             values = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
@@ -48,7 +46,7 @@ class Subcorpus:
             ):
                 raise ArgumentError(f"where needs string keys and string values, not {key!r}: {value!r}")
             conditions.append((key, frozenset(map(str, values))))
-        return cls(None if source is None else tuple(list_paths("source", source)), tuple(conditions), bool(outside))
+        return cls(None if source is None else tuple(list_strings("source", source)), tuple(conditions), bool(outside))
 
     def find_source_ids(self, corpus: Corpus) -> list[int]:
         if self.sources is None:

@@ -14,7 +14,7 @@ from hdstore.corpus.blocks import Block
 from hdstore.corpus.interning import LocalColumns, TypeNumbering, intern_blocks
 from hdstore.corpus.lexicon import Lexicon, LexiconEntry
 from hdstore.corpus.lexicon_builder import LexiconBuilder, StringInterner
-from hdstore.corpus.relations import Links, TreeBatch, derive_dependencies, derive_relations
+from hdstore.corpus.relations import LabelledHeads, TreeBatch, derive_dependencies, derive_relations
 from hdstore.jit import checked_kernel, run_kernel
 from hdstore.resources import Resources
 from hdstore.settings import Settings
@@ -60,7 +60,9 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
     type_ids = np.zeros(0, np.int32)
     offset = 0
 
-    def fill_records(task: tuple[LocalColumns, np.ndarray, np.ndarray]) -> tuple[np.ndarray, Links, Links]:
+    def fill_records(
+        task: tuple[LocalColumns, np.ndarray, np.ndarray],
+    ) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
         columns, ids, part = task
         part["type"] = ids.take(columns.types)
         return _fill_structure(_build_tree_batch(columns, ids, builder), part)
@@ -81,7 +83,7 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
     return records
 
 
-def _intern_labels(links: Links, interner: StringInterner) -> np.ndarray:
+def _intern_labels(links: LabelledHeads, interner: StringInterner) -> np.ndarray:
     return interner.intern_texts(links.label_texts).take(links.labels)
 
 
@@ -102,13 +104,15 @@ def _split_jobs(blocks: Iterable[Block], resources: Resources) -> Iterator[list[
 def _build_tree_batch(columns: LocalColumns, type_ids: np.ndarray, builder: LexiconBuilder) -> TreeBatch:
     tag_ids, tag_indexes = factorize_ids(builder.get_type_values("tag", type_ids))
     tags = tag_indexes.take(columns.types), builder.interners["labels"].get_texts(tag_ids)
-    lemmas, forms = (builder.get_type_values(name, type_ids).take(columns.types) for name in ("lemma_key", "form_key"))
+    lemmas, forms = (
+        builder.get_type_values(name, type_ids).take(columns.types) for name in ("stored_lemma_key", "form_key")
+    )
     words = (lemmas, builder.interners["spellings"])
     labels = (columns.labels, columns.label_texts)
     return TreeBatch(columns.scheme, columns.starts, *tags, *words, *labels, columns.numbers, forms)
 
 
-def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, Links, Links]:
+def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
     """Fill the fields that need no ids. Return `records`, the dependencies and the grammatical relations."""
     lengths = np.diff(trees.starts)
     positions = (np.arange(len(records)) - np.repeat(trees.starts[:-1], lengths)).astype(np.int16)
@@ -123,9 +127,9 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     return records, _drop_unused_labels(dependencies), _drop_unused_labels(relations)
 
 
-def _drop_unused_labels(links: Links) -> Links:
+def _drop_unused_labels(links: LabelledHeads) -> LabelledHeads:
     used, indexes = factorize_ids(links.labels)
-    return Links(links.heads, indexes, [links.label_texts[index] for index in used.tolist()])
+    return LabelledHeads(links.heads, indexes, [links.label_texts[index] for index in used.tolist()])
 
 
 def _lay_out_phrases(trees: TreeBatch, positions: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -44,7 +44,7 @@ class _SequentialWriter(io.RawIOBase):
         return self._file.write(data)
 
 
-def list_words(corpus: Corpus, min_count: int) -> tuple[np.ndarray, list[str], np.ndarray]:
+def list_frequent_words(corpus: Corpus, min_count: int) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Return the ids, texts and frequencies of the words with at least `min_count` occurrences, most frequent first."""
     counts = corpus.count_values("word")
     ids = sort_by_frequency(corpus, np.flatnonzero(counts >= min_count))
@@ -55,7 +55,7 @@ def export_thesaurus(
     database: Database, manager: ThesaurusManager, path: str, format: str | None, min_count: int
 ) -> Exported:
     with manager.open_thesaurus() as thesaurus:
-        ids, words, counts = list_words(thesaurus.corpus, max(min_count, MIN_COUNT))
+        ids, words, counts = list_frequent_words(thesaurus.corpus, max(min_count, MIN_COUNT))
     rows = (row for block in slice_blocks(len(ids)) for row in thesaurus.words.get_vectors(ids[block]))
     return _write_files(database, path, format, _Vectors(words, counts, thesaurus.dimensions, np.dtype("f4"), rows))
 
@@ -66,7 +66,7 @@ def export_memory_vectors(database: Database, path: str, format: str | None, min
 
     with database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
-        ids, words, counts = list_words(corpus, min_count)
+        ids, words, counts = list_frequent_words(corpus, min_count)
         dtype = np.dtype(np.int32 if counts.max(initial=0) * MAX_TOKENS < 2**31 else np.int64)
         vectors = _Vectors(words, counts, corpus.settings.dim, dtype, iter_memory_vectors(corpus, ids))
         return _write_files(database, path, format, vectors)
@@ -75,7 +75,7 @@ def export_memory_vectors(database: Database, path: str, format: str | None, min
 def convert_to_gensim(manager: ThesaurusManager) -> Any:
     models = import_optional("gensim.models", "gensim")
     with manager.open_thesaurus() as thesaurus:
-        ids, words, counts = list_words(thesaurus.corpus, MIN_COUNT)
+        ids, words, counts = list_frequent_words(thesaurus.corpus, MIN_COUNT)
     keyed_vectors = models.KeyedVectors(thesaurus.dimensions)
     keyed_vectors.add_vectors(words, thesaurus.words.get_vectors(ids))
     for word, count in zip(words, counts.tolist(), strict=True):

@@ -49,7 +49,7 @@ class SentenceSegment:
         corpus = thesaurus.corpus
         encoder = SentenceEncoder(thesaurus)
         dimensions = thesaurus.dimensions
-        sentence_ids = list_sentences(corpus, token_ids)
+        sentence_ids = find_sentence_ids(corpus, token_ids)
         center = np.zeros(dimensions, np.float32)
         if len(sentence_ids) > 4 * _CENTER_SAMPLE_SIZE:
             sample = sentence_ids[:: len(sentence_ids) // _CENTER_SAMPLE_SIZE]
@@ -103,7 +103,7 @@ class SentenceSegment:
         return self.sentence_ids[rows], np.concatenate([np.zeros(0, np.float32), *scores]) + vector @ self.center
 
 
-def list_sentences(corpus: Corpus, token_ids: range) -> np.ndarray:
+def find_sentence_ids(corpus: Corpus, token_ids: range) -> np.ndarray:
     parts = [np.zeros(0, np.int64)]
     for start in token_ids[::WINDOW_TOKENS]:
         ids = corpus.live_ranges.clip(start, min(start + WINDOW_TOKENS, token_ids.stop)).expand()

@@ -75,5 +75,13 @@ class Thesaurus:
 
     @property
     def has_lemmas(self) -> bool:
-        """Whether any stored token has a lemma."""
-        return self.corpus.memoize("has_lemmas", lambda: bool(self.corpus.count_values("lemma")[1:].any()))
+        """Whether any stored token has a lemma, written or inferred."""
+        corpus = self.corpus
+
+        def find_lemma() -> bool:
+            is_inferred = corpus.lexicon.get_type_column("lemma_key") != corpus.lexicon.get_type_column(
+                "stored_lemma_key"
+            )
+            return bool(corpus.count_values("lemma")[1:].any() or is_inferred.any())
+
+        return corpus.memoize("has_lemmas", find_lemma)

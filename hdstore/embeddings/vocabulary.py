@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import expand_ranges, factorize_ids, slice_blocks
+from hdstore.arrays import expand_ranges, slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
 
@@ -34,15 +34,10 @@ def compute_idf_weights(counts: np.ndarray, token_count: int) -> np.ndarray:
     return np.log1p(max(token_count, 1) / (_IDF_SCALE * (counts + _IDF_COUNT_PRIOR)))
 
 
-def rank_by_text(corpus: Corpus, attribute: str, ids: np.ndarray) -> np.ndarray:
-    """Return each id's rank in code-point order. Ids depend on the order of import, so they never break a tie."""
-    distinct, indexes = factorize_ids(ids)
-    texts = corpus.get_strings(attribute).get_texts(distinct)
-    return np.argsort(np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64))[indexes]
-
-
 def sort_by_frequency(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
-    return word_ids[np.lexsort((rank_by_text(corpus, "word", word_ids), -corpus.count_values("word")[word_ids]))]
+    return word_ids[
+        np.lexsort((corpus.get_strings("word").rank_texts(word_ids), -corpus.count_values("word")[word_ids]))
+    ]
 
 
 def find_most_frequent(corpus: Corpus, key: str, ids: np.ndarray, attribute: str) -> np.ndarray:
@@ -54,7 +49,9 @@ def find_most_frequent(corpus: Corpus, key: str, ids: np.ndarray, attribute: str
     pairs, indexes = np.unique(pairs, return_inverse=True)
     keys = pairs >> 32
     values = pairs & 0xFFFFFFFF
-    order = np.lexsort((rank_by_text(corpus, attribute, values), np.bincount(indexes, type_counts[types]), keys))
+    order = np.lexsort(
+        (corpus.get_strings(attribute).rank_texts(values), np.bincount(indexes, type_counts[types]), keys)
+    )
     return values[order[np.searchsorted(keys, ids, side="right") - 1]]
 
 

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.arrays import rank_top, sum_by_id
 from hdstore.corpus.blocks import pack_blocks
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import match_word
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.tokens import TokenBatch, build_token_batch
 from hdstore.errors import ArgumentError, HdstoreError
-from hdstore.query.contexts import PairScope, count_contexts, decode_role
-from hdstore.query.lookup import match_term
+from hdstore.parameters import PathLike
+from hdstore.query.contexts import PairScope, count_contexts, decode_path_role
 from hdstore.readers.objects import read_one_sentence
 from hdstore.resources import Resources
 from hdstore.results.answers import Answer, Answers
@@ -28,13 +30,13 @@ _MAX_SAMPLED_TOKENS = 8_000  # of each voting word
 _PRIOR_COUNT = 5  # added to a word's frequency, so that one chance co-occurrence is not a perfect fit
 
 
-def parse_sentence(tree: Any, pipeline: str | None, recorded_parsers: list[str]) -> Sentence:
+def parse_sentence(tree: Any, pipeline: PathLike | None, recorded_parsers: list[str]) -> Sentence:
     """Without `pipeline`, plain text goes to the latest of the recorded parsers that is an installed spaCy package.
 
     A recorded name is never used as a path, so a store cannot make a process load code that its user did not install.
     """
     try:
-        return read_one_sentence(tree, pipeline and os.fspath(pipeline))
+        return read_one_sentence(tree, None if pipeline is None else os.fspath(pipeline))
     except HdstoreError as error:
         if error.code != "needs_pipeline" or not recorded_parsers:
             raise
@@ -71,7 +73,7 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
     spellings = (
         (corpus.settings.lemmas and lemma) or form for form, lemma in zip(sentence.words, sentence.lemmas, strict=True)
     )
-    terms = [match_term(corpus, "word", spelling) for spelling in spellings]
+    terms = [match_word(corpus, spelling) for spelling in spellings]
     paths = {
         token: sentence.tree.find_path(token, position)
         for token, term in enumerate(terms)
@@ -86,18 +88,18 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         contexts = count_contexts(
             corpus, PairScope(term, max_path_length=path.moves, max_token_count=_MAX_SAMPLED_TOKENS)
         )
-        roles = {role: decode_role(corpus, role) for role in np.unique(contexts.roles).tolist()}
+        roles = {role: decode_path_role(corpus, role) for role in np.unique(contexts.roles).tolist()}
         fitting = [
             id for id, role in roles.items() if role[1:] == (path, sentence.scheme) and gap_tag in (ABSENT, role.tag)
         ]
         contexts = contexts.select(np.isin(contexts.roles, fitting))
-        ids, indexes = np.unique(contexts.words, return_inverse=True)
-        counts = np.bincount(indexes, contexts.counts, len(ids))
+        ids, counts = sum_by_id(contexts.words, contexts.counts)
         expected = (frequencies[ids] + _PRIOR_COUNT) * counts.sum() / corpus.catalog.token_count
         scores[ids] += np.log1p(counts) * np.log1p(counts / expected) / path.moves
     ids = np.flatnonzero(scores)
-    ranked = sorted(zip((-scores[ids]).tolist(), corpus.get_strings("word").get_texts(ids), strict=True))
-    return Answers([Answer(word, -score) for score, word in ranked[:count]], "exact")
+    words = corpus.get_strings("word")
+    ids = ids[rank_top(scores[ids], count, lambda indexes: words.get_texts(ids[indexes]))]
+    return Answers(map(Answer, words.get_texts(ids), scores[ids].tolist()), "exact")
 
 
 def _find_gap(sentence: Sentence, gap: str | int | None) -> int:

@@ -8,31 +8,32 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.errors import ArgumentError, check_type
-from hdstore.query.contexts import PairScope
-from hdstore.query.evidence import iter_path_pairs, load_lines
-from hdstore.query.frequencies import select_tagged_types
-from hdstore.query.lookup import Term, find_tag, find_term, match_term
-from hdstore.query.ordering import PageOptions, select_page
-from hdstore.query.paging import build_listing
+from hdstore.errors import ArgumentError
+from hdstore.query.contexts import PairScope, find_pair_term, iter_path_pairs
+from hdstore.query.lines import load_lines
+from hdstore.query.paging import LineOptions, build_listing, select_page
 from hdstore.query.pattern.limits import Deadline, check_row_count
-from hdstore.query.pattern.phrases import iter_phrase_rows
+from hdstore.query.pattern.phrases import PhraseSearch
 from hdstore.results.concordance import CONTEXT_COLUMNS, DETAIL_COLUMNS, PARTNER_COLUMNS, TEXT_COLUMNS, ConcordanceLine
-from hdstore.results.listing import LazyListing, Listing
+from hdstore.results.listing import LazyListing, Listing, RowRange, WordChoice
 from hdstore.results.matches import Group
+from hdstore.sentence import is_path_code
 from hdstore.storage.database import Database
 
 
 class WordQuery(NamedTuple):
+    """The arguments that `Store.sentences` and `Store.group_occurrences` share."""
+
     word: str
-    lemma: bool = False
-    exact: bool = False
-    tag: str | None = None
-    partner: str | None = None
-    role: str | None = None
-    partner_tag: str | None = None
-    form: str | None = None
+    lemma: bool
+    exact: bool
+    tag: str | None
+    partner: str | None
+    role: str | None
+    partner_tag: str | None
+    form: str | None
 
     @property
     def is_pair(self) -> bool:
@@ -45,16 +46,16 @@ def build_concordance(
     query: WordQuery,
     within: TokenRanges | None,
     group: Mapping[str, str] | None,
-    options: PageOptions,
+    options: LineOptions,
     timeout: float | None,
 ) -> Listing[ConcordanceLine] | LazyListing[ConcordanceLine]:
     deadline = Deadline(timeout)
-    batches = _iter_occurrences(corpus, query, within, deadline)
+    batches, choices = _find_rows(corpus, query, within, deadline)
     if group is not None:
         from hdstore.query.pattern.grouping import select_token_group
 
         batches = select_token_group(corpus, batches, group, deadline)
-    rows, skipped_count = _collect_rows(corpus, batches, None if options.needs_all_rows else options.stop)
+    rows, skipped_count = _collect_rows(corpus, batches, None if options.needs_all_rows else options.row_range.stop)
     indexes, total = select_page(corpus, rows[:, 0], rows[:, 0 if query.is_pair else 1], options)
     token_ids, other_ids = rows[indexes].T
 
@@ -65,17 +66,27 @@ def build_concordance(
 
     columns: tuple[str, ...] = (*TEXT_COLUMNS, *PARTNER_COLUMNS) if query.is_pair else TEXT_COLUMNS
     columns += (*CONTEXT_COLUMNS, *DETAIL_COLUMNS) if options.context else DETAIL_COLUMNS
-    return build_listing(database, corpus, token_ids, load_rows, columns, total + skipped_count, options)
+    listing = build_listing(database, corpus, token_ids, load_rows, columns, total + skipped_count, options)
+    listing.choices = choices
+    return listing
 
 
 def group_occurrences(
-    corpus: Corpus, query: WordQuery, within: TokenRanges | None, by: str | Iterable[str], timeout: float | None
+    corpus: Corpus,
+    query: WordQuery,
+    within: TokenRanges | None,
+    by: str | Iterable[str],
+    row_range: RowRange,
+    timeout: float | None,
 ) -> Listing[Group]:
     from hdstore.query.pattern.grouping import group_tokens
 
     deadline = Deadline(timeout)
-    batches = (rows[:, 0] for rows in _iter_occurrences(corpus, query, within, deadline))
-    return group_tokens(corpus, batches, by, within or corpus.live_ranges, deadline)
+    batches, choices = _find_rows(corpus, query, within, deadline)
+    token_ids = (rows[:, 0] for rows in batches)
+    listing = group_tokens(corpus, token_ids, by, within or corpus.live_ranges, row_range, deadline)
+    listing.choices = choices
+    return listing
 
 
 def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int | None) -> tuple[np.ndarray, int]:
@@ -91,42 +102,68 @@ def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int 
     return np.concatenate(parts), skipped_count
 
 
-def _iter_occurrences(
+def _find_rows(
     corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
-) -> Iterator[np.ndarray]:
-    """Yield sorted rows of two token ids: a word and its partner, or the first and last token of a phrase."""
-    check_type("a word", query.word, str, "a string")
-    for name in ("tag", "partner", "role", "partner_tag", "form"):
-        check_type(name, getattr(query, name), str | None, "a string")
+) -> tuple[Iterable[np.ndarray], list[WordChoice]]:
+    """Return batches of sorted rows of two token ids: a word and its partner, or the ends of a phrase."""
     if query.role is not None or query.form is not None:
-        from hdstore.query.sketch.evidence import HEADWORD_ROLE, find_relation_pairs
+        from hdstore.query.sketch.evidence import find_relation_pairs
 
-        role = HEADWORD_ROLE if query.role is None else query.role
-        pairs = find_relation_pairs(
-            corpus, query.word, role, query.partner, query.tag, query.partner_tag, query.form, within
-        )
-        if pairs is not None:
-            yield pairs
-            return
+        if relation_pairs := find_relation_pairs(corpus, query, within):
+            rows, choices = relation_pairs
+            return [rows], choices
         if query.form is not None:
-            raise ArgumentError(f"form needs the role of a sketch, not {role!r}")
-    is_tagged = None if query.tag is None else select_tagged_types(corpus, query.tag)
+            raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
     if query.is_pair:
-        if query.partner_tag is not None:
-            find_tag(corpus, query.partner_tag)
-        partner = None if query.partner is None else _find_pair_term(corpus, query.partner, query.lemma)
-        scope = PairScope(_find_pair_term(corpus, query.word, query.lemma), None, partner, within)
-        batches = iter_path_pairs(corpus, scope, query.role, query.partner_tag)
-    else:
-        batches = iter_phrase_rows(corpus, query.word, query.lemma, query.exact, within, deadline)
-    for rows in batches:
-        deadline.check()
-        yield rows if is_tagged is None else rows[is_tagged[corpus.get_column("type", rows[:, 0])]]
+        return _find_path_rows(corpus, query, within, deadline)
+    has_tag = None if query.tag is None else match_tag(corpus, query.tag)
+    search = PhraseSearch(corpus, query.word, within, deadline, query.lemma, query.exact, query.tag)
+    if has_tag is None:
+        return search.iter_rows(), search.choices
+    return (rows[has_tag[corpus.get_column("type", rows[:, 0])]] for rows in search.iter_rows()), search.choices
 
 
-def _find_pair_term(corpus: Corpus, spelling: str, lemma: bool) -> Term:
-    """In a store of lemmas, a lemma comes first, so that a row of `contexts` leads to the pairs that it counts."""
-    if corpus.settings.lemmas and not lemma:
-        term = match_term(corpus, "lemma_key", spelling)
-        lemma = not term or term.text == corpus.settings.make_search_key(spelling)
-    return find_term(corpus, "lemma_key" if lemma else "form_key", spelling)
+def _find_path_rows(
+    corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
+) -> tuple[Iterator[np.ndarray], list[WordChoice]]:
+    role = query.role
+    if role is not None and not is_path_code(role) and not match_term(corpus, "deprel", role):
+        message = (
+            f"the store has no role {role!r}; give a name such as 'object of', a dependency label, or a path code such "
+            "as 1100 or 0:amod"
+        )
+        raise ArgumentError(message, "unknown_role", role=role)
+    word, choices = _find_pair_word(corpus, query, query.word, query.tag, within)
+    partners: list[Term | None] = [None]
+    if query.partner is not None:
+        partner, partner_choices = _find_pair_word(corpus, query, query.partner, query.partner_tag, within)
+        partners = [partner]
+        row_word = match_term(corpus, "lemma_key", corpus.settings.make_search_key(query.partner))
+        if role is not None and word.attribute == "lemma_key" and row_word not in (None, partner):
+            partners.insert(0, row_word)  # as in a sketch by relations, the word of a row comes first
+        else:
+            choices += partner_choices
+
+    def iter_rows() -> Iterator[np.ndarray]:
+        for partner in partners:
+            row_count = 0
+            for rows in iter_path_pairs(corpus, PairScope(word, query.tag, partner, within), role, query.partner_tag):
+                deadline.check()
+                row_count += len(rows)
+                yield rows
+            if row_count:
+                break
+
+    return iter_rows(), choices
+
+
+def _find_pair_word(
+    corpus: Corpus, query: WordQuery, spelling: str, tag: str | None, within: TokenRanges | None
+) -> tuple[Term, list[WordChoice]]:
+    """In a store of lemmas, a lemma stands for itself, so that a row of `contexts` leads to its pairs."""
+    lemma = query.lemma
+    if corpus.settings.lemmas and not (lemma or query.exact):
+        lemma = resolve_spelling(corpus, spelling, tag, within=within).lexeme.lemma == corpus.settings.make_search_key(
+            spelling
+        )
+    return find_pair_term(corpus, spelling, lemma, query.exact, tag, within)

@@ -11,10 +11,10 @@ import numpy as np
 
 from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.embeddings.export import list_words
+from hdstore.embeddings.export import list_frequent_words
 from hdstore.embeddings.vocabulary import MIN_COUNT
-from hdstore.errors import NoLinkError, check_choice, check_count
-from hdstore.query.analogy.methods import METHODS, AnalogySolver
+from hdstore.errors import NoLinkError
+from hdstore.query.analogy.methods import AnalogySolver
 from hdstore.readers.test_sets import Question, TestSet
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import Score
@@ -32,7 +32,7 @@ class _WordList:
     """Words by descending frequency. Case is ignored: a word stands for its most frequent spelling."""
 
     def __init__(self, corpus: Corpus, min_count: int, max_length: int | None = None) -> None:
-        ids, words, _ = list_words(corpus, min_count)
+        ids, words, _ = list_frequent_words(corpus, min_count)
         self.ids = ids[:max_length]
         self.words = words[:max_length]
         self._rows = dict[str, int]()
@@ -107,8 +107,6 @@ class _Evaluator:
 
 
 def evaluate_test_sets(solver: AnalogySolver, test_sets: list[TestSet], method: str, min_count: int) -> Listing[Score]:
-    check_choice("method", method, METHODS)
-    check_count("min_count", min_count, required=True)
     evaluator = _Evaluator(solver, method, min_count)
     scores = list[Score]()
     for test_set in test_sets:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from numbers import Real
 
 import numpy as np
 
-from hdstore.arrays import drop_repeats
+from hdstore.arrays import drop_repeats, rank_top
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import get_list_attribute, match_tag
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus, list_all_documents
 from hdstore.errors import ArgumentError
-from hdstore.query.frequencies import count_words, select_greatest, select_tagged_types
-from hdstore.results.frequencies import Keyword
-from hdstore.results.listing import Listing
+from hdstore.query.frequencies import count_words
+from hdstore.results.catalog import Keyword
+from hdstore.results.listing import Listing, RowRange
 
 
 def compile_subcorpora(corpus: Corpus, focus: Subcorpus, reference: Subcorpus) -> tuple[TokenRanges, TokenRanges]:
@@ -31,34 +31,33 @@ def compile_subcorpora(corpus: Corpus, focus: Subcorpus, reference: Subcorpus) -
 def list_keywords(
     corpus: Corpus,
     subcorpora: tuple[TokenRanges, TokenRanges],
-    attribute: str,
+    lemma: bool,
     tag: str | None,
     smoothing: float,
     min_count: int,
-    limit: int | None,
-    offset: int,
+    row_range: RowRange,
 ) -> Listing[Keyword]:
     """Rank the words of the focus by (focus per million + smoothing) / (reference per million + smoothing)."""
-    if not (isinstance(smoothing, Real) and 1e-9 <= smoothing < math.inf):
-        raise ArgumentError(f"smoothing must be a finite number of at least 1e-9, not {smoothing!r}")
+    if smoothing == math.inf:
+        raise ArgumentError("smoothing must be finite")
+    attribute = get_list_attribute(corpus, lemma)
+    strings = corpus.get_strings(attribute)
     counts = np.array([count_words(corpus, attribute, tag, ranges) for ranges in subcorpora])
     sizes = np.array([[ranges.token_count] for ranges in subcorpora])
-    ids = np.flatnonzero(counts[0] >= max(min_count, 1))
-    rates = counts[:, ids] * 1e6 / sizes
+    all_ids = np.flatnonzero(counts[0] >= max(min_count, 1))
+    rates = counts[:, all_ids] * 1e6 / sizes
     scores = (rates[0] + smoothing) / (rates[1] + smoothing)
-    total = len(ids)
-    stop = limit and offset + limit
-    kept = select_greatest(scores, stop)
-    ids = ids[kept]
-    rates = rates[:, kept]
-    scores = scores[kept]
+    indexes = row_range.select(rank_top(scores, row_range.stop, lambda rows: strings.get_texts(all_ids[rows])))
+    ids = all_ids[indexes]
+
     is_counted = np.isin(corpus.lexicon.get_type_column(attribute), ids)
     if tag is not None:
-        is_counted &= select_tagged_types(corpus, tag)
+        is_counted &= match_tag(corpus, tag)
     documents = [_count_documents(corpus, attribute, is_counted, ranges)[ids] for ranges in subcorpora]
-    columns = scores, _compute_log_likelihoods(counts[:, ids], sizes), *counts[:, ids], *rates, *documents
-    rows = map(Keyword, corpus.get_strings(attribute).get_texts(ids), *(column.tolist() for column in columns))
-    return Listing(sorted(rows, key=lambda row: (-row.score, row.word))[offset:stop], Keyword._fields, total)
+    log_likelihoods = _compute_log_likelihoods(counts[:, ids], sizes)
+    columns = [scores[indexes], log_likelihoods, *counts[:, ids], *rates[:, indexes], *documents]
+    rows = map(Keyword, strings.get_texts(ids), *(column.tolist() for column in columns))
+    return Listing(rows, Keyword._fields, len(all_ids))
 
 
 def _compute_log_likelihoods(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -1,24 +1,46 @@
-"""Turns rows of token ids into a listing: a list if that fits the memory budget, and otherwise a lazy sequence."""
+"""From rows of token ids to a listing: samples, sorts and pages them, and only then reads their sentences."""
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import drop_repeats
+from hdstore.arrays import drop_repeats, factorize_ids
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.subcorpus import list_all_documents
-from hdstore.errors import StoreError
-from hdstore.query.ordering import PageOptions
-from hdstore.results.listing import LazyListing, Listing, Row
+from hdstore.errors import ArgumentError, StoreError
+from hdstore.query.pattern.limits import make_memory_error
+from hdstore.results.listing import LazyListing, Listing, Row, RowRange
 from hdstore.storage.database import Database
 
 _MAX_PAGE_ROWS = 1000
 _BYTES_PER_ROW = 600
 _BYTES_PER_TOKEN = 100  # of a sentence that has been loaded
 _BYTES_PER_DECODED_TOKEN = 1000  # and of one whose columns have been read
+_SORTED_TOKEN_COUNT = 8  # of the context
+_SORT_BYTES_PER_ROW = 120
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+class LineOptions(NamedTuple):
+    """The arguments that `Store.sentences` and `Store.find_matches` share."""
+
+    row_range: RowRange
+    sort: str | None
+    sample: int | None
+    seed: int
+    context: int
+    lazy: bool
+    best: bool
+
+    @property
+    def needs_all_rows(self) -> bool:
+        return bool(self.sort or self.sample or self.best)
 
 
 class PinnedCommit:
@@ -56,6 +78,25 @@ def _describe_documents(corpus: Corpus) -> dict[tuple[int, int], tuple[str, dict
     }
 
 
+def select_page(
+    corpus: Corpus, first_tokens: np.ndarray, last_tokens: np.ndarray, options: LineOptions
+) -> tuple[np.ndarray, int]:
+    """Return the indexes of the rows to show, and the total. A row's keyword runs from its first to its last token."""
+    if options.sort and options.best:
+        raise ArgumentError("sort and best are mutually exclusive")
+    indexes = np.arange(len(first_tokens))
+    if options.sample is not None and options.sample < len(indexes):
+        indexes = np.sort(np.random.default_rng(options.seed).choice(len(indexes), options.sample, replace=False))
+    total = len(indexes)
+    if options.sort and total:
+        indexes = indexes[_sort_by_text(corpus, first_tokens[indexes], last_tokens[indexes], options.sort)]
+    elif options.best and total:
+        from hdstore.query.examples import rank_examples
+
+        indexes = indexes[rank_examples(corpus, first_tokens[indexes], options.row_range.stop)]
+    return options.row_range.select(indexes), total
+
+
 def build_listing(
     database: Database,
     corpus: Corpus,
@@ -63,7 +104,7 @@ def build_listing(
     load_rows: Callable[[Corpus, slice], list[Row]],
     columns: Sequence[str],
     total: int | Callable[[], int],
-    options: PageOptions,
+    options: LineOptions,
 ) -> Listing[Row] | LazyListing[Row]:
     """`token_ids` has a token of each row's sentence. `load_rows` loads a slice of the rows."""
     row_count = len(token_ids)
@@ -83,3 +124,29 @@ def build_listing(
             return load_rows(later_corpus, part)
 
     return LazyListing(fetch_rows, row_count, columns, total, page_size)
+
+
+def _sort_by_text(corpus: Corpus, first_tokens: np.ndarray, last_tokens: np.ndarray, sort: str) -> np.ndarray:
+    """Compare forms outward from the keyword. The end of a sentence sorts first, and ties stay in text order."""
+    if len(first_tokens) * _SORT_BYTES_PER_ROW > corpus.resources.get_budget("sort_keys"):
+        raise make_memory_error(f"the sort keys of {len(first_tokens):,} lines")
+    start, step = {"left": (first_tokens - 1, -1), "word": (first_tokens, 1), "right": (last_tokens + 1, 1)}[sort]
+    sentence_ids = corpus.get_sentence_ids(first_tokens)
+    stops = sentence_ids + corpus.get_column("length", first_tokens)
+    keys = []
+    for distance in range(_SORTED_TOKEN_COUNT):
+        token_ids = start + step * distance
+        is_inside = (token_ids >= sentence_ids) & (token_ids < stops)
+        keys.append(np.zeros(len(token_ids), np.int32))
+        keys[-1][is_inside] = _rank_forms(corpus, corpus.get_column("form_key", token_ids[is_inside]))
+    return np.lexsort(keys[::-1])
+
+
+def _rank_forms(corpus: Corpus, form_ids: np.ndarray) -> np.ndarray:
+    """Return each form's alphabetical rank, from 1. Case and accents only break ties."""
+    ids, indexes = factorize_ids(form_ids)
+    texts = corpus.get_strings("form_key").get_texts(ids)
+    keys = [(_ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold())), text) for text in texts]
+    ranks = np.empty(len(ids), np.int32)
+    ranks[sorted(range(len(ids)), key=keys.__getitem__)] = np.arange(1, len(ids) + 1)
+    return ranks[indexes]

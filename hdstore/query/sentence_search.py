@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from numbers import Real
+
 import numpy as np
 
 from hdstore.corpus.lexicon import Lexicon
@@ -11,12 +13,19 @@ from hdstore.embeddings.sentence_encoder import SentenceEncoder
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.composition import tokenize_sentence
-from hdstore.query.neighbours import load_sentence_fields
+from hdstore.query.lines import load_sentence_fields
 from hdstore.query.word_vectors import check_dimensions, convert_vectors
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import SentenceMatch
 from hdstore.sentence import Sentence
+
+
+def is_vector(value: object) -> bool:
+    """Return whether the argument `tree` is an array or a list of numbers, and so no sentence."""
+    if isinstance(value, list | tuple):
+        return bool(value) and isinstance(value[0], Real)
+    return hasattr(value, "__array__")
 
 
 def encode_sentence(manager: ThesaurusManager, sentence: Sentence) -> np.ndarray:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import Term, get_term, match_tag
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.ngrams import estimate_vector
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError, import_optional
-from hdstore.query.lookup import Term, find_tag, get_term, normalize_word
 from hdstore.query.word_vectors import look_up_vectors, make_answers, open_for_words
 from hdstore.results.answers import Answers
 from hdstore.storage.database import Database
@@ -53,7 +53,11 @@ def rank_similar_words(thesaurus: Thesaurus, query: SimilarityQuery) -> Answers:
     words, rows = zip(*(_resolve_word(thesaurus, spelling, query.guess) for spelling in spellings), strict=True)
     vectors = np.array(rows)
     own_ids = np.array([word.id if word else -1 for word in words])
-    required = {} if query.tag is None else {"tag": np.array([find_tag(corpus, query.tag)])}
+    required = (
+        {}
+        if query.tag is None
+        else {"tag": np.unique(corpus.lexicon.get_type_column("tag")[match_tag(corpus, query.tag)])}
+    )
     if not query.forms:
         # Without lemmas, a fine-grained tag such as NNS is all that separates a word from its other forms.
         attribute = "pos" if thesaurus.has_lemmas else "tag"
@@ -139,7 +143,7 @@ def _resolve_word(thesaurus: Thesaurus, spelling: str, guess: bool) -> tuple[Ter
     try:
         (word,), (vector,) = look_up_vectors(thesaurus, [spelling])
     except (UnknownWordError, TooLittleTextError):
-        estimate = estimate_vector(thesaurus, normalize_word(thesaurus.corpus.settings, spelling)) if guess else None
+        estimate = estimate_vector(thesaurus, thesaurus.corpus.settings.normalize(spelling)) if guess else None
         if estimate is None:
             raise
         return None, estimate
@@ -148,7 +152,8 @@ def _resolve_word(thesaurus: Thesaurus, spelling: str, guess: bool) -> tuple[Ter
 
 def _add_shared_contexts(corpus: Corpus, answers: Answers, terms: list[Term]) -> None:
     """`terms` has the query word, followed by the answers."""
-    from hdstore.query.sketch.paths import find_shared_contexts
+    from hdstore.query.sketch.tables import find_shared_collocates
 
-    shared = find_shared_contexts(corpus, terms[0], terms[1:], _SHARED_CONTEXT_COUNT)
+    type_ids = [corpus.lexicon.find_types(term.attribute, np.array([term.id])) for term in terms]
+    shared = find_shared_collocates(corpus, type_ids[0], type_ids[1:], _SHARED_CONTEXT_COUNT)
     answers[:] = [answer._replace(why=rows) for answer, rows in zip(answers, shared, strict=True)]

@@ -9,7 +9,7 @@ from hdstore.corpus.documents import DOCUMENT_ID_KEY
 from hdstore.corpus.source_lookup import find_names
 from hdstore.corpus.subcorpus import Subcorpus, list_all_documents
 from hdstore.results.catalog import Info
-from hdstore.results.listing import Listing
+from hdstore.results.listing import Listing, RowRange
 from hdstore.results.sources import Document, Source
 from hdstore.storage.database import Database
 from hdstore.vectors.path_counts import PATHS
@@ -33,17 +33,17 @@ def describe_store(database: Database, corpus: Corpus) -> Info:
     )
 
 
-def describe_sources(corpus: Corpus, queries: list[str] | None) -> Listing[Source]:
+def describe_sources(corpus: Corpus, queries: list[str] | None, row_range: RowRange) -> Listing[Source]:
     """Return a row for each source or, given `queries`, for each name that `remove` would take."""
     catalog = corpus.catalog
     if queries is None:
         rows = [catalog.list_names(source.id)[0] for source in catalog.list_sources()]
     else:
         rows = find_names(catalog, queries, for_removal=True)
-    return Listing(map(catalog.describe_name, rows), Source._fields)
+    return Listing(map(catalog.describe_name, row_range.select(rows)), Source._fields, len(rows))
 
 
-def describe_documents(corpus: Corpus, subcorpus: Subcorpus, limit: int | None, offset: int) -> Listing[Document]:
+def describe_documents(corpus: Corpus, subcorpus: Subcorpus, row_range: RowRange) -> Listing[Document]:
     """List the documents that have a sentence in the subcorpus."""
     ranges = subcorpus.compile(corpus)
     documents = []
@@ -53,4 +53,4 @@ def describe_documents(corpus: Corpus, subcorpus: Subcorpus, limit: int | None, 
             name = corpus.catalog.get_name(row.source_id)
             id = metadata.get(DOCUMENT_ID_KEY, "")
             documents.append(Document(name, id, row.line, row.sentence_count, row.token_count, dict(metadata)))
-    return Listing(documents[offset:][:limit], Document._fields, len(documents))
+    return Listing.from_all_rows(documents, Document._fields, row_range)

@@ -11,14 +11,12 @@ from collections.abc import Callable
 import numpy as np
 
 from hdstore.corpus.strings import StringTable
-from hdstore.errors import check_type
 
 _PIECE = re.compile(r"\\[*?\\]|.", re.DOTALL)
 
 
 def compile_wildcards(pattern: str | None) -> Callable[[str], object]:
     """Return a function that tests a whole string. None matches everything."""
-    check_type("a pattern", pattern, str | None, "a string")
     if pattern is None:
         return lambda text: True
     runs = [""]

@@ -11,25 +11,16 @@ import numpy as np
 
 from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import Term, find_word, get_term, resolve_spelling
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.errors import ArgumentError, TooLittleTextError
-from hdstore.query.lookup import Term, find_term, find_word
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.similarity import ThesaurusInfo
 
 _QUERIES_PER_JOB = 256
-
-
-def list_words(name: str, words: Any) -> list[str]:
-    """Return the strings of the argument `name`: one string, or any nesting of iterables of them."""
-    if isinstance(words, str):
-        return [words]
-    if isinstance(words, bytes) or not isinstance(words, Iterable):
-        raise ArgumentError(f"{name} must be a string or a list of strings, not {type(words).__name__}")
-    return [word for item in words for word in list_words(name, item)]
 
 
 def find_frequent_word(corpus: Corpus, spelling: str) -> Term:
@@ -64,7 +55,9 @@ def get_word_vectors(manager: ThesaurusManager, spellings: Sequence[str]) -> np.
 
 def get_lemma_vectors(manager: ThesaurusManager, spellings: Sequence[str]) -> np.ndarray:
     def find_lemmas(corpus: Corpus) -> list[Term]:
-        return [find_term(corpus, "lemma_key", spelling) for spelling in spellings]
+        return [
+            get_term(corpus, "lemma_key", resolve_spelling(corpus, spelling).lexeme.lemma_id) for spelling in spellings
+        ]
 
     with manager.open_thesaurus(find_lemmas) as thesaurus:
         lemmas = find_lemmas(thesaurus.corpus)

@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import suppress
 
-from hdstore.readers.paths import PathLike
+from hdstore.parameters import PathLike
 from hdstore.readers.tables import (
     WHITESPACE,
     Row,

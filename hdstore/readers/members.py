@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from hdstore.errors import FileError, ParseError
 from hdstore.limits import MAX_TEXT_BYTES
+from hdstore.parameters import PathLike
 from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
@@ -16,7 +17,7 @@ from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import Format
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.parsing import parse_chunks
-from hdstore.readers.paths import InputFile, PathLike, find_input_files, translate_read_errors
+from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
 from hdstore.results.report import Skipped
 from hdstore.sentence import Sentence, SentenceBatch

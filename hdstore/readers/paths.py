@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hdstore.errors import ArgumentError, FileError
+from hdstore.parameters import PathLike
 from hdstore.results.report import Skipped
-
-PathLike = str | os.PathLike[str]
 
 _READ_ERRORS = OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, NotImplementedError
 _UNRELEASED_DIRECTORY = "not-to-release"  # in a Universal Dependencies repository; it repeats the released data

@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 from hdstore.errors import FileError, ParseError
 from hdstore.limits import MAX_TABLE_BYTES, MAX_TEXT_BYTES
+from hdstore.parameters import PathLike
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import check_encoding, read_chunks
-from hdstore.readers.paths import PathLike, check_path, translate_read_errors
+from hdstore.readers.paths import check_path, translate_read_errors
 
 WHITESPACE = " "  # as a delimiter, any run of whitespace
 _DELIMITERS = "\t;,|"

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from hdstore.errors import FileError
 from hdstore.limits import MAX_QUESTIONS
+from hdstore.parameters import PathLike
 from hdstore.readers.formats import is_documentation_file
-from hdstore.readers.paths import InputFile, PathLike, check_path, find_input_files
+from hdstore.readers.paths import InputFile, check_path, find_input_files
 from hdstore.readers.rated_pairs import list_rating_candidates, parse_rated_pairs
 from hdstore.readers.tables import WHITESPACE, TextFile, iter_text_files, make_table_error
 from hdstore.readers.word_tables import WordTable, parse_word_table, split_loose_row

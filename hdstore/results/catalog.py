@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from hdstore.results.listing import declare_columns
 from hdstore.results.similarity import ThesaurusInfo
 
 
 class WordCount(NamedTuple):
     word: str
     count: int  # type: ignore[assignment]
+
+
+WORD_COLUMNS = (*WordCount._fields, "per_million")
+
+
+@declare_columns(*WORD_COLUMNS)
+class WordFrequency(WordCount):
+    """It unpacks and compares as (word, count). `per_million` is relative to the tokens of the subcorpus."""
+
+    per_million: float
 
 
 class TagCount(NamedTuple):
@@ -48,3 +59,15 @@ class Info(NamedTuple):
     stop_words: list[str]
     language: str | None
     thesaurus: ThesaurusInfo | None = None  # None until one is built
+
+
+class Keyword(NamedTuple):
+    word: str
+    score: float
+    log_likelihood: float  # negative if the word is rarer in the focus
+    focus_count: int
+    reference_count: int
+    focus_per_million: float
+    reference_per_million: float
+    focus_documents: int
+    reference_documents: int

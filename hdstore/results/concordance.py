@@ -13,7 +13,6 @@ TEXT_COLUMNS = ("source", "line", "left", "word", "right")
 PARTNER_COLUMNS = ("partner", "path_code")
 CONTEXT_COLUMNS = ("text_before", "text_after")
 DETAIL_COLUMNS = ("sentence_id", "id", "position", "lemma", "tag", "metadata")
-SORT_KEYS = ("left", "word", "right")
 
 
 def split_around_tokens(sentence: Sentence, first: int, last: int) -> tuple[str, str, str]:

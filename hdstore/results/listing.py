@@ -129,7 +129,7 @@ class BaseListing(Sequence[Row]):
         if isinstance(row, dict):
             return [row.get(column) for column in self.columns]
         if type(row) is list:
-            return row
+            return list(row)  # type: ignore[call-overload]
         return [row] if isinstance(row, str) else [getattr(row, column) for column in self.columns]
 
     def iter_records(self) -> Iterator[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import LexemeCount, Listing
@@ -12,8 +12,7 @@ from hdstore.results.listing import LexemeCount, Listing
 class Collocate(NamedTuple):
     """A row of a sketch. `sentences(headword.word, tag=headword.tag, role=role, partner=word)` has `count` lines."""
 
-    role: str
-    path: str  # identifies the table; equal to `role`, except in a `PathCollocate`
+    role: str  # the name of a relation's role, or a path code
     tag: str  # the collocate's most frequent part of speech in this role
     word: str
     count: int  # type: ignore[assignment]
@@ -23,22 +22,10 @@ class Collocate(NamedTuple):
     examples: tuple[ConcordanceLine, ...] = ()
 
 
-class PathCollocate(NamedTuple):
-    """A row of a sketch by path roles. `path` is a path code."""
-
-    role: str
-    path: str
-    tag: str
-    word: str
-    count: int  # type: ignore[assignment]
-    log_dice: float
-
-
 class Contrast(NamedTuple):
     """A row of a comparison. A score is None where the count is 0."""
 
     role: str
-    path: str
     tag: str
     side: str  # "both", or else "a" or "b" for the headword that it is typical of
     word: str
@@ -77,25 +64,27 @@ class Headword(NamedTuple):
     frequency: int
     per_million: float
     forms: list[FormCount]
-    alternatives: list[LexemeCount]  # other parts of speech, and other lemmas of the same spelling
+    alternatives: list[LexemeCount]  # the other lexemes of the spelling, and then those of the lemma
     spread: Spread
+    exact: bool  # `word` selects it only with `exact=True`, and in `sentences` also `lemma=True`
 
 
 class SketchTable(NamedTuple):
     role: str
-    title: str  # `role`, with the headword beside a preposition: "run into X"
+    title: str  # `role`, with the headword beside a preposition, "run into X", or with a path's tag
     total: int  # the pairs in this role, including those of rows that are not shown
-    rows: list[Any]  # of `Collocate` or of `PathCollocate`
+    rows: list[Collocate]
 
 
 class ComparisonTable(NamedTuple):
     role: str
+    title: str
     total_a: int
     total_b: int
     rows: list[Contrast]
 
 
-class Sketch(Listing[Any]):
+class Sketch(Listing[Collocate]):
     """The rows of all `tables`, in order."""
 
     def __init__(self, headword: Headword, tables: Iterable[SketchTable], columns: Sequence[str]) -> None:

@@ -45,6 +45,10 @@ class Backend:
         except TimeoutError:
             raise make_timeout_error(self.timeout) from None
 
+    def call_store(self, function: Callable[[], Result]) -> Result:
+        """Call a method of the store. Raise `index_building` if it needs an index whose build takes long."""
+        return self.use_index("words", function)
+
     def use_index(self, index: Index, function: Callable[[], Result]) -> Result:
         """Call `function`, which builds `index` if that is missing.
 

@@ -1,6 +1,6 @@
 """The sentences command, and the options that it shares with grep."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -8,14 +8,14 @@ from hdstore.cli.command import DEFAULT, command
 from hdstore.cli.options import Lemma, Limit, Offset, Sources, Where, WordTag, parse_where
 from hdstore.cli.output import Output, resolve_limit
 from hdstore.cli.render.concordance import format_concordance, format_tree
-from hdstore.results.concordance import DETAIL_COLUMNS, SORT_KEYS
+from hdstore.results.concordance import DETAIL_COLUMNS
 from hdstore.results.views import flatten_lines, map_rows
 from hdstore.store import Store
 
 _TERMINAL_TREE_LIMIT = 3
 
 Sort = Annotated[
-    str | None, Option(metavar="|".join(SORT_KEYS), help="Sort by the left context, the keyword or the right context.")
+    Literal["left", "word", "right"] | None, Option(help="Sort by the left context, the keyword or the right context.")
 ]
 Sample = Annotated[int | None, Option(min=1, metavar="N", help="Only a random sample of this many lines.")]
 Seed = Annotated[int, Option(min=0, help="The seed of the sample.")]

@@ -27,7 +27,7 @@ def format_explanation(answers: Answers, a: str, b: str) -> Iterator[str]:
         else:
             for shared in answer.why:
                 counts = f"{shared.count_a:,} and {shared.count_b:,} times"
-                yield f"  {shared.role} [{shared.path} {shared.tag}] {shared.word}: {counts}"
+                yield f"  {shared.role}: {shared.word}: {counts}"
 
 
 def _format_reasons(reasons: Iterable[Reason]) -> Iterator[str]:
@@ -44,5 +44,7 @@ def _format_reasons(reasons: Iterable[Reason]) -> Iterator[str]:
 
 def _format_evidence(evidence: Iterable[Evidence]) -> Iterator[str]:
     for item in evidence:
-        yield f"  {item.role} [{item.path} {item.tag}], {format_count(item.times, 'time')}"
+        path = f"{item.path} {item.tag}"
+        role = path if item.role == item.path else f"{item.role} [{path}]"
+        yield f"  {role}, {format_count(item.times, 'time')}"
         yield from (f"    {format_marked_sentence(line)}" for line in item.sentences)

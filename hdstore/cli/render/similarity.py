@@ -12,7 +12,7 @@ def format_shared_contexts(answers: Answers) -> Iterator[str]:
         yield f"{answer.word}  {format_cell(answer.score)}"
         for context in answer.why:
             counts = f"{context.count_a:,} and {context.count_b:,} times"
-            yield f"  {context.role} [{context.path} {context.tag}] {context.word}: {counts}"
+            yield f"  {context.role}: {context.word}: {counts}"
         if not answer.why:
             yield "  no shared context is stored"
 

@@ -15,12 +15,11 @@ from hdstore.cli.render.cells import (
 )
 from hdstore.cli.render.table import Block, arrange_blocks, build_table
 from hdstore.results.concordance import ConcordanceLine
-from hdstore.results.sketch import Comparison, ComparisonTable, Headword, PathCollocate, Sketch, SketchTable, Spread
+from hdstore.results.sketch import Comparison, ComparisonTable, Headword, Sketch, SketchTable, Spread
 
 _MIN_TABLE_WIDTH = 38
 _MAX_TABLE_WIDTH = 60
 _TABLE_GAP = 4
-_MIN_PATH_TABLE_WIDTH = 30
 _LABEL_WIDTH = 7
 _SIDE_STYLES = {"both": "", "a": "green", "b": "magenta"}
 
@@ -30,9 +29,6 @@ def format_sketch(sketch: Sketch) -> Iterator[str]:
     if not sketch:
         return
     yield ""
-    if isinstance(sketch[0], PathCollocate):
-        yield from arrange_blocks(list(map(_build_path_table, sketch.tables)))
-        return
     width = get_terminal_width()
     if "examples" in sketch.columns:
         yield from arrange_blocks([_build_sketch_table(table, width) for table in sketch.tables])
@@ -155,12 +151,6 @@ def _mark_pair(line: ConcordanceLine) -> list[Span]:
     return [*spans, Span(line.text[offset:])]
 
 
-def _build_path_table(table: SketchTable) -> Block:
-    titles = [[Span(table.title, "bold")], [Span(f"{table.rows[0].path} {table.rows[0].tag}", "dim")]]
-    rows = [[row.word, row.count, f"{row.log_dice:7.1f}"] for row in table.rows]
-    return build_table(["word", "count", "logDice"], rows, titles, _MIN_PATH_TABLE_WIDTH)
-
-
 def _build_comparison_table(table: ComparisonTable) -> Block:
     """The rows go from those typical of A, through the shared ones, to those typical of B."""
     width = min(_MIN_TABLE_WIDTH, get_terminal_width())
@@ -174,8 +164,5 @@ def _build_comparison_table(table: ComparisonTable) -> Block:
     widths[1] += max(width - sum(widths) - 6, 1 - widths[1])
     alignments: list[Alignment] = ["left", "left", "right", "right", "right", "right"]
     header, *body = (_render_row(cells, widths, alignments, [" ", " ", " ", "  ", " ", ""]) for cells in rows)
-    first = table.rows[0]
-    legend = "" if first.path == first.role else f"{first.path} {first.tag}"
-    titles = [_render_title(table.role, f"{table.total_a:,} / {table.total_b:,}", "", width)]
-    titles += [render_cell([Span(legend, "dim")], width)] if legend else []
-    return Block([*titles, header, "─" * width, *body], width)
+    title = _render_title(table.title, f"{table.total_a:,} / {table.total_b:,}", "", width)
+    return Block([title, header, "─" * width, *body], width)

@@ -5,9 +5,9 @@
 The result for a sentence depends on that sentence alone. `names` has the relation names and their helpers.
 """
 
-from hdstore.corpus.relations.batch import Links, TreeBatch
+from hdstore.corpus.relations.batch import LabelledHeads, TreeBatch
 from hdstore.corpus.relations.dependencies import derive_dependencies
 from hdstore.corpus.relations.grammatical import derive_relations
 from hdstore.corpus.relations.tags import get_universal_tag
 
-__all__ = ["Links", "TreeBatch", "derive_dependencies", "derive_relations", "get_universal_tag"]
+__all__ = ["LabelledHeads", "TreeBatch", "derive_dependencies", "derive_relations", "get_universal_tag"]

@@ -26,7 +26,7 @@ class TreeBatch(NamedTuple):
     forms: np.ndarray | None = None  # indexes `word_texts`; names participial prepositions, as "according to"
 
 
-class Links(NamedTuple):
+class LabelledHeads(NamedTuple):
     """One labelled link for each token."""
 
     heads: np.ndarray  # int32: 1-based within the sentence, 0 for none
@@ -55,7 +55,7 @@ def _index_heads(starts: Any, heads: Any) -> bool:
     return is_valid
 
 
-def build_links(batch: TreeBatch, heads: np.ndarray, labels: np.ndarray, texts: Sequence[str]) -> Links:
+def build_links(batch: TreeBatch, heads: np.ndarray, labels: np.ndarray, texts: Sequence[str]) -> LabelledHeads:
     """Convert `heads` from batch indexes and renumber `labels`, both in place, to the distinct `texts` in use."""
     is_used = np.zeros(len(texts), np.uint8)
     label_ids = dict[str, int]()
@@ -64,7 +64,7 @@ def build_links(batch: TreeBatch, heads: np.ndarray, labels: np.ndarray, texts: 
     new_labels = np.empty(len(texts), np.int32)
     new_labels[used] = [label_ids.setdefault(texts[label], len(label_ids)) for label in used.tolist()]
     run_kernel(_map_labels, len(labels), labels, new_labels)
-    return Links(heads, labels, list(label_ids))
+    return LabelledHeads(heads, labels, list(label_ids))
 
 
 @kernel

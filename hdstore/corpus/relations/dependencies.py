@@ -10,15 +10,15 @@ import numpy as np
 from hdstore.corpus.relations import categories as c
 from hdstore.corpus.relations import penn
 from hdstore.corpus.relations.attachment import revise_label
-from hdstore.corpus.relations.batch import Links, TreeBatch, build_links, look_up_words
+from hdstore.corpus.relations.batch import LabelledHeads, TreeBatch, build_links, look_up_words
 from hdstore.corpus.relations.phrases import reduce_phrase
 from hdstore.jit import kernel, run_kernel
 
 
-def derive_dependencies(batch: TreeBatch) -> Links:
+def derive_dependencies(batch: TreeBatch) -> LabelledHeads:
     """Return the dependencies of a dependency batch as written, and those of a constituency batch by head rules."""
     if batch.scheme == "dependency":
-        return Links(batch.numbers, batch.labels, list(batch.label_texts))
+        return LabelledHeads(batch.numbers, batch.labels, list(batch.label_texts))
     token_count = len(batch.tags)
     categories = np.array(list(map(penn.get_tag_category, batch.tag_texts)), np.int32).take(batch.tags)
     features = np.array(list(map(penn.get_tag_features, batch.tag_texts)), np.int64).take(batch.tags)

@@ -7,7 +7,7 @@ import numpy as np
 from hdstore.corpus.relations import names, penn
 from hdstore.corpus.relations import roles as role
 from hdstore.corpus.relations.batch import (
-    Links,
+    LabelledHeads,
     TreeBatch,
     build_links,
     factorize_words,
@@ -30,7 +30,7 @@ _BE_CLASSES = dict.fromkeys(penn.BE_FORMS.split(), role.BE)
 _BY_CLASSES = {penn.AGENT_PREPOSITION: role.BY}
 
 
-def derive_relations(batch: TreeBatch, dependencies: Links) -> Links:
+def derive_relations(batch: TreeBatch, dependencies: LabelledHeads) -> LabelledHeads:
     """Return each token's governor and relation, or 0 and "_" for a root. The links of a sentence form a forest.
 
     `dependencies` is the result of `derive_dependencies(batch)`.

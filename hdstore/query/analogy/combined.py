@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import Term, find_word, match_term
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.query.analogy.model import load_model, score_candidates
 from hdstore.query.analogy.neighborhood import MIN_LARGE_CORPUS_TOKENS
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Question
-from hdstore.query.lookup import Term, find_word, match_term
 from hdstore.results.answers import Answer, Answers
 
 
@@ -28,7 +28,11 @@ def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
     """Return words; but forms where the setting `lemmas` would turn a and b, or a and c, into the same word."""
     words = [find_word(corpus, spelling) for spelling in spellings]
     if corpus.settings.lemmas and words[0] in words[1:]:
-        forms = [form for spelling in spellings if (form := match_term(corpus, "form_key", spelling))]
+        forms = [
+            form
+            for spelling in spellings
+            if (form := match_term(corpus, "form_key", corpus.settings.make_search_key(spelling)))
+        ]
         if len(forms) == len(words) and len(set(forms)) > len(set(words)):
             return forms
     return words

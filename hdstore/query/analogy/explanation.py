@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.query.analogy.link_codes import NO_STEP, load_step_table
 from hdstore.query.analogy.model import Scores
 from hdstore.query.analogy.neighborhood import find_sample_ranges
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Question, Reading
 from hdstore.query.analogy.transfer import LinkTransfer
-from hdstore.query.evidence import load_lines
+from hdstore.query.lines import load_lines
 from hdstore.results.answers import Answers, Evidence, Reason
 from hdstore.results.concordance import ConcordanceLine
 
@@ -28,7 +27,7 @@ class _Finding(NamedTuple):
     description: str
     times: int
     pairs: np.ndarray  # rows of a token id and its partner's, or of one token id
-    link: int = NO_STEP
+    link: int = 0  # the code of a relation's link
 
 
 def explain_answers(words: Candidates, scores: Scores, indexes: list[int], answers: Answers) -> None:
@@ -65,7 +64,7 @@ def _load_link(question: Question, link: int) -> Evidence:
     """Return the sentences in which `link` leads from a to b."""
     reading = question.readings[0]
     pairs = (reading.distances if link in reading.distances.links else reading.relations).find_example_pairs(link)
-    role = load_step_table(question.corpus).describe_link(link)
+    role = question.vocabulary.link_codes.describe_link(link)
     return _load_evidence(question, _Finding(role, "", len(pairs), _sort_pairs(question, pairs, question.word_ids[:2])))
 
 
@@ -124,7 +123,7 @@ class _Explainer:
     def _find_link(self, transfer: LinkTransfer) -> _Finding | None:
         if self._lemma == self._neighborhood.lemma or not (links := transfer.rank_links(self._lemma)):
             return None
-        role = load_step_table(self._question.corpus).describe_link(links[0])
+        role = self._question.vocabulary.link_codes.describe_link(links[0])
         pairs = self._neighborhood.find_linked_pairs(links[0], self._lemma)
         pairs = _sort_pairs(self._question, pairs, self._words.word_ids[[self._reading.c, self._row]])
         text = f'{self._c} and {self._x} are linked as {self._a} and {self._b} are, by "{role}"'

@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import find_word
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.errors import ArgumentError, check_choice, check_count
+from hdstore.errors import ArgumentError
 from hdstore.query.analogy.combined import combine_evidence, open_evidence
-from hdstore.query.lookup import find_word
 from hdstore.query.similarity import answer_by_offset
 from hdstore.results.answers import Answers
 from hdstore.storage.database import Database
@@ -19,8 +19,6 @@ from hdstore.storage.database import Database
 if TYPE_CHECKING:
     from hdstore.vectors.word_index import WordIndex
 
-METHODS = ("auto", "vector", "poster", "exact", "offset")
-RANKS = ("salience", "count")
 
 AnswerQuestion = Callable[[Sequence[str], int], Answers]  # takes a, b and c, and the number of answers
 
@@ -34,10 +32,7 @@ class AnalogySolver(NamedTuple):
         self, spellings: Sequence[str], count: int, method: str, rank: str | None = None, why: bool = False
     ) -> Answers:
         """`spellings` are a, b and c. A `rank` turns the method `auto` into `exact`."""
-        check_count("k", count, required=True)
-        check_choice("method", method, METHODS)
         if rank is not None:
-            check_choice("rank", rank, RANKS)
             method = "exact" if method == "auto" else method
         if rank == "salience" and method != "exact":
             raise ArgumentError(f"the rank salience needs true counts, which the method {method} does not give")

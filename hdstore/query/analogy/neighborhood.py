@@ -6,16 +6,9 @@ import numpy as np
 
 from hdstore.arrays import SparseValues, expand_ranges, sample_evenly, sum_by_id
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.links import NO_ROLE, LinkGraph
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.query.analogy.link_codes import (
-    CONJUNCT_STEP,
-    NO_STEP,
-    STEP_BY_DISTANCE,
-    has_two_steps,
-    is_distance,
-    join_steps,
-    load_step_table,
-)
+from hdstore.query.analogy.link_codes import STEP_BY_DISTANCE, LinkCodes, has_two_steps, is_distance
 from hdstore.query.analogy.vocabulary import Vocabulary
 
 MIN_LARGE_CORPUS_TOKENS = 50_000  # a smaller corpus is answered without the thesaurus and without passages
@@ -51,7 +44,7 @@ class Neighborhood:
         records = corpus.tokens.take(expand_ranges(self._window_first_ids, lengths))
         self._window_lemmas = vocabulary.lemma_by_type.take(records["type"])
 
-        rows, self.links = _find_links(corpus, records, self._window_starts, before, lengths)
+        rows, self.links = _find_window_links(vocabulary.link_codes, records, self._window_starts, before, lengths)
         self.types = records["type"][rows]
         self.lemmas = self._window_lemmas[rows]
         self._link_rows = rows.astype(np.int32)
@@ -59,7 +52,9 @@ class Neighborhood:
         self._sentence_counts = sum_by_id(self._window_lemmas)
         self.associations = {  # the strength of each other lemma, by scope
             "direct": self._compute_associations(sum_by_id(self.lemmas[is_direct])),
-            "conjunct": self._compute_associations(sum_by_id(self.lemmas[self.links == CONJUNCT_STEP])),
+            "conjunct": self._compute_associations(
+                sum_by_id(self.lemmas[self.links == vocabulary.link_codes.conjunct_link])
+            ),
             "sentence": self._compute_associations(self._sentence_counts),
             "passage": self._compute_associations(_count_passages(corpus, vocabulary, token_ids)),
         }
@@ -143,41 +138,28 @@ def _count_passages(corpus: Corpus, vocabulary: Vocabulary, token_ids: np.ndarra
     return sum_by_id(passages[is_first])
 
 
-def _find_links(
-    corpus: Corpus, records: np.ndarray, starts: np.ndarray, before: np.ndarray, lengths: np.ndarray
+def _find_window_links(
+    codes: LinkCodes, records: np.ndarray, starts: np.ndarray, before: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`records` are concatenated windows, each with `before` tokens ahead of its origin. Return rows and links."""
-    steps = load_step_table(corpus)
-    row_count = len(records)
+    """Return the row at the end of each link, and its code.
+
+    `records` are concatenated windows, each of which has `before` tokens ahead of the origin of its links.
+    """
     origins = starts + before
     stops = starts + lengths
-    # The extra row stands for every governor that is missing or outside the window, and is its own governor.
-    governors = np.arange(row_count) + records["governor"]
-    is_outside = (governors < np.repeat(starts, lengths)) | (governors >= np.repeat(stops, lengths))
-    governors[is_outside | (records["governor"] == 0)] = row_count
-    governors = np.append(governors, row_count)
-    relations = np.append(records["relation"], 0)
-    up_steps = steps.to_governor[relations[origins]]
-    parents = governors[origins]
+    governors = np.arange(len(records)) + records["governor"]
+    is_inside = (governors >= np.repeat(starts, lengths)) & (governors < np.repeat(stops, lengths))
+    graph = LinkGraph(codes.roles, records["governor"] * is_inside, records["relation"].__getitem__)
 
-    def find_dependents(rows: np.ndarray, links: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the dependents of `rows`, the link of each one's governor, and the step from that governor."""
-        link_by_row = np.zeros(row_count + 1, np.int64)
-        link_by_row[rows] = links
-        link_by_row[[row_count]] = NO_STEP
-        inherited = link_by_row.take(governors)
-        inherited[origins] = NO_STEP
-        dependents = np.flatnonzero(inherited != NO_STEP)
-        return dependents, inherited[dependents], steps.to_dependent[relations[dependents]]
-
-    children, _, down_steps = find_dependents(origins, np.ones(len(origins), np.int64))
-    parts = [(parents, up_steps), (children, down_steps)]
-    second_rows, first_steps, second_steps = find_dependents(*map(np.concatenate, zip(*parts, strict=True)))
-    parts.append((second_rows, join_steps(first_steps, second_steps)))
-    parts.append((governors[parents], join_steps(up_steps, steps.to_governor[relations[parents]])))
+    direct = graph.find_links(origins)
+    direct = direct.select(np.flatnonzero(codes.roles.reverse_roles[direct.role_ids] != NO_ROLE))
+    onward = graph.find_links(direct.targets)
+    is_return = onward.targets == origins[direct.origins[onward.origins]]
+    onward = onward.select(np.flatnonzero(~is_return & (codes.roles.reverse_roles[onward.role_ids] != NO_ROLE)))
+    direct_steps = codes.encode_roles(direct.role_ids)
+    rows = [direct.targets, onward.targets]
+    links = [direct_steps, codes.join_steps(direct_steps[onward.origins], codes.encode_roles(onward.role_ids))]
     for distance, step in STEP_BY_DISTANCE.items():
-        rows = (origins + distance)[(origins + distance >= starts) & (origins + distance < stops)]
-        parts.append((rows, np.full(len(rows), step)))
-    rows, links = map(np.concatenate, zip(*parts, strict=True))
-    is_valid = (rows < row_count) & (links != NO_STEP)
-    return rows[is_valid], links[is_valid]
+        rows.append((origins + distance)[(origins + distance >= starts) & (origins + distance < stops)])
+        links.append(np.full(len(rows[-1]), step))
+    return np.concatenate(rows), np.concatenate(links)

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import Term
 from hdstore.errors import NoLinkError
 from hdstore.query.analogy.salience import compute_salience, weigh_roles
-from hdstore.query.contexts import ContextCounts, PairScope, count_contexts, decode_role
-from hdstore.query.evidence import find_path_examples
-from hdstore.query.lookup import Term
-from hdstore.query.roles import name_role
+from hdstore.query.contexts import ContextCounts, PairScope, count_contexts, decode_path_role, find_path_examples
 from hdstore.results.answers import Answer, Answers, Evidence
 from hdstore.vectors.unbinding import apply_poster_formula, unbind_roles
 
@@ -33,7 +31,7 @@ class PathAnalogy:
         self._c = c
         self._question_ids = [a.id, b.id, c.id]
         self._links = count_contexts(corpus, PairScope(a, partner=b))
-        self._roles = [decode_role(corpus, role) for role in self._links.roles.tolist()]
+        self._roles = [decode_path_role(corpus, role) for role in self._links.roles.tolist()]
 
     def count_answers(self, rank: str, count: int, why: bool) -> Answers:
         self._check_linked()
@@ -99,15 +97,9 @@ class PathAnalogy:
         requests = list(zip(contexts.roles.tolist(), contexts.words.tolist(), strict=True))
         examples = find_path_examples(self._corpus, scope, requests, _EXAMPLE_COUNT)
         return [
-            Evidence(
-                name_role(lines[0], lines[0].position, lines[0].partner_position or 0),
-                role.path.code,
-                role.tag,
-                count,
-                lines,
-            )
+            Evidence(role.path.code, role.path.code, role.tag, count, lines)
             for (id, _), count, lines in zip(requests, contexts.counts.tolist(), examples, strict=True)
-            for role in [decode_role(self._corpus, id)]
+            for role in [decode_path_role(self._corpus, id)]
         ]
 
     def _check_linked(self) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.corpus.lexemes import Term
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.query.analogy.affixes import AffixChange, find_affix_change, measure_shared_stem
@@ -14,7 +15,6 @@ from hdstore.query.analogy.candidates import propose_candidates
 from hdstore.query.analogy.neighborhood import load_neighborhood
 from hdstore.query.analogy.transfer import LinkTransfer
 from hdstore.query.analogy.vocabulary import Annotations, load_vocabulary
-from hdstore.query.lookup import Term
 
 GIVEN_COUNT = 3  # a, b and c
 _SIMILAR_LEMMA_COUNT = 80

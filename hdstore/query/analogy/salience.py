@@ -6,7 +6,7 @@ import numpy as np
 
 from hdstore.arrays import intersect_sorted
 from hdstore.corpus.corpus import Corpus
-from hdstore.query.lookup import Term
+from hdstore.corpus.lexemes import Term
 
 # Fitted on the tuning part of benchmarks/data/relational-analogies.tsv.
 _DECAY_PER_MOVE = 0.25

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hdstore.arrays import is_in_sorted, sum_by_id
-from hdstore.query.analogy.link_codes import has_two_steps, is_distance, reverse_links
+from hdstore.query.analogy.link_codes import has_two_steps, is_distance
 from hdstore.query.analogy.neighborhood import Neighborhood, compute_strength
 from hdstore.query.analogy.vocabulary import Vocabulary
 
@@ -21,6 +21,7 @@ class LinkTransfer:
     def __init__(
         self, vocabulary: Vocabulary, a: Neighborhood, b: Neighborhood, c: Neighborhood, by_distance: bool
     ) -> None:
+        self._codes = vocabulary.link_codes
         self._a = a
         self._b = b
         self._is_reversed = b.frequency < a.frequency
@@ -30,7 +31,7 @@ class LinkTransfer:
         totals = sum_by_id(origin.links[is_in_sorted(origin.links, links)]).values
         strengths = compute_strength(counts, origin.compute_expected(totals, np.array(partner.lemma)))
         strengths *= np.where(has_two_steps(links), _TWO_STEP_DISCOUNT, 1)
-        links = reverse_links(links) if self._is_reversed else links
+        links = self._codes.reverse_links(links) if self._is_reversed else links
         order = np.argsort(links)
         self.strength = float(strengths.max(initial=0))
         self.links = links[order]
@@ -60,5 +61,5 @@ class LinkTransfer:
     def find_example_pairs(self, link: int) -> np.ndarray:
         """Return the (token id of a, token id of b) rows of one of `links`."""
         if self._is_reversed:
-            return self._b.find_linked_pairs(reverse_links(np.array([link]))[0], self._a.lemma)[:, ::-1]
+            return self._b.find_linked_pairs(self._codes.reverse_links(np.array([link]))[0], self._a.lemma)[:, ::-1]
         return self._a.find_linked_pairs(link, self._b.lemma)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.links import get_role_table
 from hdstore.embeddings.vocabulary import find_most_frequent
+from hdstore.query.analogy.link_codes import LinkCodes
 
 
 class Vocabulary(NamedTuple):
@@ -20,6 +22,7 @@ class Vocabulary(NamedTuple):
     word_by_type: np.ndarray
     lemma_by_type: np.ndarray
     token_count: int
+    link_codes: LinkCodes
 
     def find_forms(self, lemma_ids: np.ndarray) -> np.ndarray:
         """Return the sorted ids of the words of the lemmas."""
@@ -40,7 +43,9 @@ def load_vocabulary(corpus: Corpus, attribute: str) -> Vocabulary:
         if len(ambiguous):
             lemma_by_word[ambiguous] = find_most_frequent(corpus, attribute, ambiguous, "lemma_key")
         lemma_counts = np.bincount(lemma_by_word, counts, corpus.lexicon.count_ids("lemma_key")).astype(np.int64)
-        return Vocabulary(attribute, counts, lemma_counts, lemma_by_word, words, lemma_by_word[words], counts.sum())
+        lemma_by_type = lemma_by_word[words]
+        codes = LinkCodes(get_role_table(corpus))
+        return Vocabulary(attribute, counts, lemma_counts, lemma_by_word, words, lemma_by_type, counts.sum(), codes)
 
     return corpus.memoize(f"analogy_vocabulary.{attribute}", build_vocabulary)
 

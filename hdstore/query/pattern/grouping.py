@@ -9,7 +9,6 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.errors import check_type
 from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import MetadataFeature
@@ -17,7 +16,7 @@ from hdstore.query.pattern.graph import to_nodes
 from hdstore.query.pattern.keys import Key, Labels, factorize_rows, label_values, list_key_texts, make_feature_key
 from hdstore.query.pattern.limits import Deadline, make_memory_error
 from hdstore.query.pattern.syntax import METADATA
-from hdstore.results.listing import Listing
+from hdstore.results.listing import Listing, RowRange
 from hdstore.results.matches import Group
 
 _BYTES_PER_GROUP = 350
@@ -26,7 +25,7 @@ _MAX_EMPTY_GROUPS = 1000
 
 
 def count_groups(
-    corpus: Corpus, batches: Iterable[Rows], keys: Sequence[Key], within: TokenRanges, limit: int | None, offset: int
+    corpus: Corpus, batches: Iterable[Rows], keys: Sequence[Key], within: TokenRanges, row_range: RowRange
 ) -> Listing[Group]:
     """Return the groups, largest first. If all keys are metadata, groups without matches are listed too."""
     max_count = corpus.resources.get_budget("groups") // (_BYTES_PER_GROUP + len(keys) * _BYTES_PER_VALUE)
@@ -39,16 +38,10 @@ def count_groups(
     if all(key.metadata for key in keys) and len(sizes) <= _MAX_EMPTY_GROUPS:
         counts.update(dict.fromkeys(sizes, 0))
     groups = []
-    for values, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))[offset:][:limit]:
+    for values, count in row_range.select(sorted(counts.items(), key=lambda item: (-item[1], item[0]))):
         token_count = sizes[tuple(value for value, key in zip(values, keys, strict=True) if key.metadata)]
         groups.append(Group(values, count, count * 1e6 / max(token_count, 1), token_count))
     return Listing(groups, Group._fields, len(counts))
-
-
-def split_group(group: Mapping[str, str] | None) -> tuple[list[str], list[str]]:
-    """Validate the argument `group`, and return its keys and its values."""
-    check_type("group", group, Mapping | None, "a mapping from grouping keys to values")
-    return list(group or ()), list(map(str, (group or {}).values()))
 
 
 def is_in_group(rows: Rows, keys: Sequence[Key], values: Sequence[str]) -> np.ndarray:
@@ -61,19 +54,24 @@ def is_in_group(rows: Rows, keys: Sequence[Key], values: Sequence[str]) -> np.nd
 
 
 def group_tokens(
-    corpus: Corpus, batches: Iterable[np.ndarray], by: str | Iterable[str], within: TokenRanges, deadline: Deadline
+    corpus: Corpus,
+    batches: Iterable[np.ndarray],
+    by: str | Iterable[str],
+    within: TokenRanges,
+    row_range: RowRange,
+    deadline: Deadline,
 ) -> Listing[Group]:
     """Count batches of token ids by keys, each of which is `meta.KEY` or a feature's name."""
     keys = _compile_token_keys(corpus, by, deadline)
-    return count_groups(corpus, ({SENTENCE: to_nodes(token_ids)} for token_ids in batches), keys, within, None, 0)
+    return count_groups(corpus, ({SENTENCE: to_nodes(token_ids)} for token_ids in batches), keys, within, row_range)
 
 
 def select_token_group(
     corpus: Corpus, batches: Iterable[np.ndarray], group: Mapping[str, str], deadline: Deadline
 ) -> Iterator[np.ndarray]:
     """Keep the rows of token ids whose first token is in one group of `group_tokens`."""
-    by, values = split_group(group)
-    keys = _compile_token_keys(corpus, by, deadline)
+    keys = _compile_token_keys(corpus, list(group), deadline)
+    values = list(map(str, group.values()))
     return (rows[is_in_group({SENTENCE: to_nodes(rows[:, 0])}, keys, values)] for rows in batches)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.errors import ArgumentError, check_type
+from hdstore.errors import ArgumentError
+from hdstore.parameters import list_strings
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, Scope
 from hdstore.query.pattern.constraints import Rows, get_nodes
@@ -32,10 +33,7 @@ class Key(NamedTuple):
 
 def list_key_texts(by: str | Iterable[str]) -> list[str]:
     """Validate the argument `by`."""
-    check_type("by", by, Iterable, "a grouping key or a list of them")
-    texts = [by] if isinstance(by, str) else list(by)
-    for text in texts:
-        check_type("a grouping key", text, str, "a string")
+    texts = list_strings("by", by)
     if len(texts) > MAX_KEYS:
         raise ArgumentError(f"{len(texts)} grouping keys were given; the limit is {MAX_KEYS}", "request_limit")
     return texts

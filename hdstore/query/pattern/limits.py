@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from numbers import Real
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.errors import ArgumentError, HdstoreError
+from hdstore.errors import HdstoreError
 
 MAX_REQUEST_LENGTH = 20_000  # characters, also in a grouping key or a phrase
 MAX_NODES = 32  # in a pattern together with any one of its filters; also the words of a phrase
@@ -18,8 +17,6 @@ MAX_KEYS = 8  # grouping keys
 class Deadline:
     def __init__(self, timeout: float | None) -> None:
         """`timeout` is in seconds from now; None is unlimited."""
-        if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
-            raise ArgumentError(f"timeout must be None or more than 0 seconds, not {timeout!r}")
         self.timeout = math.inf if timeout is None or timeout > 1e9 else float(timeout)
         self._end = time.monotonic() + self.timeout
 

@@ -15,15 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import find_multiword_ends, find_term, make_unknown_word_error, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.errors import ArgumentError, UnknownWordError
-from hdstore.query.lookup import find_term, match_term, suggest_spellings
+from hdstore.errors import ArgumentError
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.constraints import Condition, Constraint, Distance, NodeTest, Pattern, Predicate
 from hdstore.query.pattern.limits import MAX_NODES, MAX_REQUEST_LENGTH, Deadline
 from hdstore.query.pattern.matcher import Matcher
 from hdstore.query.pattern.schema import Schema
 from hdstore.query.wildcards import find_matching_ids, unescape_literal
+from hdstore.results.listing import WordChoice
 
 _MAX_TOKENIZATIONS = 64
 _MAX_JOINED_PARTS = 8  # between cuts, in one token
@@ -39,29 +40,48 @@ class Segment(NamedTuple):
     end: int
     attribute: str
     ids: Sequence[int] | np.ndarray
+    choice: WordChoice | None = None
 
 
-def iter_phrase_rows(
-    corpus: Corpus, text: str, lemma: bool, exact: bool, within: TokenRanges | None, deadline: Deadline
-) -> Iterator[np.ndarray]:
-    """Yield batches with a (first token id, last token id) row for each occurrence, in text order."""
-    if exact:
-        term = find_term(corpus, "lemma_key" if lemma else "form_key", text)
-        tokenizations: list[tuple[Segment, ...]] = [(Segment(len(text), term.attribute, [term.id]),)]
-    else:
-        tokenizations = _Tokenizer(corpus, text, lemma, deadline).list_tokenizations()
-    schema = Schema(corpus, deadline)
-    window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, tokenizations)))
-    for window in corpus.iter_windows(within, window_size):
-        parts = []
-        for segments in tokenizations:
-            parts.append(
-                Matcher(corpus, _build_pattern(schema, segments), window, deadline).list_matches()[:, [0, -1]] >> 1
-            )
-            if segments[-1].attribute == "multiword_key":
-                parts[-1][:, 1] = _find_multiword_ends(corpus, parts[-1][:, 1])
-        rows = np.concatenate(parts)
-        yield rows[np.unique(rows[:, 0], return_index=True)[1]] if len(parts) > 1 else rows
+class PhraseSearch:
+    """A text, cut into stored tokens in every way. `choices` has the lemma of each word of a lemma search."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        text: str,
+        within: TokenRanges | None,
+        deadline: Deadline,
+        lemma: bool = False,
+        exact: bool = False,
+        tag: str | None = None,
+    ) -> None:
+        """`tag` only selects the lexeme of the first word; it filters no row."""
+        self._corpus = corpus
+        self._within = within
+        self._deadline = deadline
+        if exact:
+            term = find_term(corpus, "lemma_key" if lemma else "form_key", text)
+            self._tokenizations: list[tuple[Segment, ...]] = [(Segment(len(text), term.attribute, [term.id]),)]
+        else:
+            self._tokenizations = _Tokenizer(corpus, text, lemma, tag, within, deadline).list_tokenizations()
+        self.choices = [segment.choice for segment in self._tokenizations[0] if segment.choice]
+
+    def iter_rows(self) -> Iterator[np.ndarray]:
+        """Yield batches with a (first token id, last token id) row for each occurrence, in text order."""
+        corpus = self._corpus
+        schema = Schema(corpus, self._deadline)
+        window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, self._tokenizations)))
+        for window in corpus.iter_windows(self._within, window_size):
+            parts = []
+            for segments in self._tokenizations:
+                matches = Matcher(corpus, _build_pattern(schema, segments), window, self._deadline).list_matches()
+                rows = matches[:, [0, -1]] >> 1
+                if segments[-1].attribute == "multiword_key":
+                    rows[:, 1] = find_multiword_ends(corpus, rows[:, 1])
+                parts.append(rows)
+            rows = np.concatenate(parts)
+            yield rows[np.unique(rows[:, 0], return_index=True)[1]] if len(parts) > 1 else rows
 
 
 def _build_pattern(schema: Schema, segments: Sequence[Segment]) -> Pattern:
@@ -78,24 +98,16 @@ def _build_pattern(schema: Schema, segments: Sequence[Segment]) -> Pattern:
 
 def _follows_multiword(corpus: Corpus, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return whether `second` is the next token after the multiword token that starts at `first`."""
-    return graph.to_nodes(_find_multiword_ends(corpus, first >> 1) + 1) == second
-
-
-def _find_multiword_ends(corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
-    """Return the id of the last word of the multiword token that starts at each of `token_ids`."""
-    continuation_ids = corpus.get_strings("multiword").find_ids([""])
-    ends = token_ids.copy()
-    stops = corpus.get_sentence_ids(token_ids) + corpus.get_column("length", token_ids)
-    indexes = np.arange(len(ends))
-    while len(indexes := indexes[ends[indexes] + 1 < stops[indexes]]):
-        indexes = indexes[corpus.get_column("multiword", ends[indexes] + 1) == continuation_ids]
-        ends[indexes] += 1
-    return ends
+    return graph.to_nodes(find_multiword_ends(corpus, first >> 1) + 1) == second
 
 
 class _Tokenizer:
-    def __init__(self, corpus: Corpus, text: str, lemma: bool, deadline: Deadline) -> None:
+    def __init__(
+        self, corpus: Corpus, text: str, lemma: bool, tag: str | None, within: TokenRanges | None, deadline: Deadline
+    ) -> None:
         self._corpus = corpus
+        self._tag = tag
+        self._within = within
         self._text = text
         self._lemma = lemma
         self._deadline = deadline
@@ -127,7 +139,7 @@ class _Tokenizer:
         spelling = next(
             (item for item in self._text.split() if self._corpus.settings.make_search_key(item) == word), word
         )
-        raise UnknownWordError(spelling, suggest_spellings(self._corpus, self._attribute, word))
+        raise make_unknown_word_error(self._corpus, spelling, self._attribute)
 
     def _list_cuts(self) -> list[int]:
         """Return the offsets at which a token may end: before a space, around punctuation, and in unspaced scripts."""
@@ -158,13 +170,15 @@ class _Tokenizer:
         if (id := corpus.get_strings(self._attribute).find_id(text) if text else None) is None:
             return []
         multiwords = [Segment(end, "multiword_key", [id])] if id and corpus.count_values("multiword_key")[id] else []
-        if self._lemma:
-            term = match_term(corpus, "lemma_key", text)
-            return [Segment(end, "lemma_key", [term.id])] if term else multiwords
-        for attribute in ("form_key", "lemma_key")[: 1 + corpus.settings.lemmas]:
-            if corpus.count_values(attribute)[id]:
-                return [Segment(end, attribute, [id]), *multiwords]
-        return multiwords
+        has_form = corpus.count_values("form_key")[id]
+        if has_form and not self._lemma:
+            return [Segment(end, "form_key", [id]), *multiwords]
+        if not (self._lemma or corpus.settings.lemmas) or not (has_form or corpus.count_values("lemma_key")[id]):
+            return multiwords
+        tag = self._tag if end == len(text) else None
+        resolution = resolve_spelling(corpus, text, tag, within=self._within)
+        choice = resolution.describe(covers_lemma=tag is None)
+        return [Segment(end, "lemma_key", [resolution.lexeme.lemma_id], choice), *([] if self._lemma else multiwords)]
 
 
 def _list_word_cuts(word: str, is_stored: bool) -> set[int]:

@@ -8,9 +8,8 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.subcorpus import Subcorpus
-from hdstore.query.neighbours import load_sentence_fields
-from hdstore.query.ordering import PageOptions, select_page
-from hdstore.query.paging import PinnedCommit, build_listing
+from hdstore.query.lines import load_sentence_fields
+from hdstore.query.paging import LineOptions, PinnedCommit, build_listing, select_page
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import compile_request
 from hdstore.query.pattern.conditions import ConditionCompiler
@@ -20,7 +19,7 @@ from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.matcher import Matcher, select_rows
 from hdstore.query.pattern.parser import parse_request
 from hdstore.results.concordance import CONTEXT_COLUMNS, StoredSentence
-from hdstore.results.listing import LazyListing, Listing
+from hdstore.results.listing import LazyListing, Listing, RowRange
 from hdstore.results.matches import MATCH_COLUMNS, Group, Match
 from hdstore.storage.database import Database
 
@@ -43,18 +42,18 @@ class Search:
     def count_matches(self) -> int:
         return self._matcher.count_matches()
 
-    def group_matches(self, limit: int | None, offset: int) -> Listing[Group]:
-        return count_groups(self._corpus, self._matcher.iter_batches(), self._keys, self._within, limit, offset)
+    def group_matches(self, row_range: RowRange) -> Listing[Group]:
+        return count_groups(self._corpus, self._matcher.iter_batches(), self._keys, self._within, row_range)
 
     def find_matches(
-        self, database: Database, options: PageOptions, values: Sequence[str] = ()
+        self, database: Database, options: LineOptions, values: Sequence[str] = ()
     ) -> Listing[Match] | LazyListing[Match]:
         """`values` selects one group: it has the required value of each key."""
         corpus = self._corpus
         pattern = self._pattern
         within = self._within
         timeout = self._deadline.timeout
-        max_count = None if options.needs_all_rows or values else options.stop
+        max_count = None if options.needs_all_rows or values else options.row_range.stop
         matches = self._matcher.list_matches(
             max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
         )

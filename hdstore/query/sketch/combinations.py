@@ -8,9 +8,9 @@ import numpy as np
 
 from hdstore.arrays import is_in_sorted
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import get_lexeme_table
+from hdstore.corpus.links import get_role_table
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.query.sketch.lexemes import get_lexeme_table
-from hdstore.query.sketch.roles import get_role_table
 
 _UNMATCHED = -1
 Edges = dict[tuple[int, int], np.ndarray]  # for (dependent's column, governor's column), rows of their token ids
@@ -33,9 +33,7 @@ def find_combinations(
         return _connect_words(candidates, edges, 0, np.zeros(len(candidates[0]), bool)), 0
     table = get_lexeme_table(corpus)
     downward_results = []
-    requires_order = [
-        ~table.has_tag({"VERB"}, table.tag_indexes[corpus.get_column("type", token_ids)]) for token_ids in candidates
-    ]
+    requires_order = [~table.has_tag({"VERB"}, corpus.get_column("type", token_ids)) for token_ids in candidates]
     for column, is_ordered in enumerate(requires_order):
         downward_results.append(len(_connect_words(candidates, edges, column, is_ordered, downward_only=True)))
     head_column = int(np.argmax(downward_results))

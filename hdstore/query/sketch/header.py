@@ -10,7 +10,6 @@ import numpy as np
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import MetadataColumn, get_metadata_column, list_all_documents, make_unknown_key_error
-from hdstore.errors import check_type
 from hdstore.query.sketch.headwords import Occurrences, factorize_forms
 from hdstore.results.sketch import FormCount, Headword, PartFrequency, Spread
 
@@ -21,7 +20,7 @@ _PREFERRED_KEYS = ("genre", "register", "domain", "type", "category")
 
 def describe_headword(corpus: Corpus, occurrences: Occurrences, spread_key: str | None) -> Headword:
     frequency = len(occurrences.members)
-    within = occurrences.scope.within
+    within = occurrences.within
     ranges = corpus.live_ranges if within is None else within
     return Headword(
         occurrences.word,
@@ -32,6 +31,7 @@ def describe_headword(corpus: Corpus, occurrences: Occurrences, spread_key: str 
         _count_forms(corpus, occurrences),
         occurrences.alternatives,
         _measure_spread(corpus, occurrences.heads, ranges, spread_key),
+        occurrences.exact,
     )
 
 
@@ -42,7 +42,6 @@ def _count_forms(corpus: Corpus, occurrences: Occurrences) -> list[FormCount]:
 
 
 def _measure_spread(corpus: Corpus, token_ids: np.ndarray, ranges: TokenRanges, key: str | None) -> Spread:
-    check_type("by", key, str | None, "a string")
     if key is None:
         key, column = corpus.memoize("default_partition", lambda: _choose_partition(corpus))
     else:

@@ -7,49 +7,63 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import factorize_ids
+from hdstore.arrays import factorize_ids, sum_by_id
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import LEXEME_TAGS, find_spelled_types, get_lexeme_table, match_tag, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
 from hdstore.query.sketch.combinations import find_combinations
-from hdstore.query.sketch.lexemes import (
-    UNIVERSAL_TAGS,
-    Lexeme,
-    find_spelled_types,
-    get_lexeme_table,
-    match_tag,
-    rank_lexemes,
-)
-from hdstore.results.listing import LexemeCount
+from hdstore.results.listing import LexemeCount, WordChoice, escape_pattern
+from hdstore.sentence import ABSENT
 
 COMBINATION_SEPARATOR = " + "
 MAX_WORD_COUNT = 8
 
 
-class Scope(NamedTuple):
-    """A subcorpus, with the frequency of each type in it."""
-
-    within: TokenRanges | None
-    type_counts: np.ndarray
-
-
 class Occurrences(NamedTuple):
-    word: str  # resolves to these occurrences, given `tag`
+    word: str  # resolves to these occurrences, given `tag` and `exact`
+    exact: bool
     lemmas: list[str]  # one for each word of the headword
     tag: str | None
     members: np.ndarray  # token ids, in shape (occurrences, words)
     head_column: int
     alternatives: list[LexemeCount]
-    scope: Scope
+    within: TokenRanges | None
+
+    @classmethod
+    def from_tokens(cls, word: str, tag: str | None, token_ids: np.ndarray, within: TokenRanges | None) -> Occurrences:
+        """Make a headword of the sorted `token_ids`, whatever their lexemes."""
+        return cls(word, False, [word], tag, token_ids[:, None], 0, [], within)
 
     @property
     def heads(self) -> np.ndarray:
         """The sorted, distinct token ids of the head word."""
         return self.members[:, self.head_column]
 
+    @property
+    def exact_word(self) -> str:
+        """The spelling that selects this lemma or phrase with `exact`, in any part of speech."""
+        return self.word if len(self.lemmas) > 1 else self.lemmas[0]
 
-def build_scope(corpus: Corpus, within: TokenRanges | None) -> Scope:
-    return Scope(within, corpus.count_values("type", within))
+    def describe_choice(self, spelling: str) -> WordChoice:
+        return WordChoice(spelling, " ".join(self.lemmas), self.tag, self.alternatives)
+
+
+def find_occurrences(
+    corpus: Corpus, word: str, tag: str | None, exact: bool, within: TokenRanges | None
+) -> Occurrences:
+    """Without `tag`, select the most frequent part of speech. A stored token is never split into words."""
+    if len(find_spelled_types(corpus, word)):
+        return _find_lexeme_occurrences(corpus, word, tag, exact, within)
+    spellings = word.replace(COMBINATION_SEPARATOR, " ").split()
+    spellings = [part for spelling in spellings for part in _split_hyphenated(corpus, spelling)]
+    if len(spellings) > MAX_WORD_COUNT:
+        raise ArgumentError(f"a headword can have at most {MAX_WORD_COUNT} words, not {len(spellings)}")
+    if len(spellings) > 1:
+        return _find_linked_occurrences(corpus, word, spellings, tag, exact, within)
+    if not spellings or len(find_spelled_types(corpus, spellings[0])):
+        return _find_lexeme_occurrences(corpus, spellings[0] if spellings else word, tag, exact, within)
+    return _find_contraction_occurrences(corpus, spellings[0], tag, within)
 
 
 def factorize_forms(corpus: Corpus, occurrences: Occurrences) -> tuple[list[str], np.ndarray]:
@@ -65,38 +79,19 @@ def factorize_forms(corpus: Corpus, occurrences: Occurrences) -> tuple[list[str]
     return list(map(separator.join, zip(*words, strict=True))), indexes
 
 
-def find_occurrences(corpus: Corpus, word: str, tag: str | None, scope: Scope) -> Occurrences:
-    """Without `tag`, select the most frequent part of speech. A stored token is never split into words."""
-    if not len(find_spelled_types(corpus, word)):
-        spellings = word.replace(COMBINATION_SEPARATOR, " ").split()
-        spellings = [part for spelling in spellings for part in _split_hyphenated(corpus, spelling)]
-        if len(spellings) > MAX_WORD_COUNT:
-            raise ArgumentError(f"a headword can have at most {MAX_WORD_COUNT} words, not {len(spellings)}")
-        if len(spellings) > 1:
-            return _find_multiword_occurrences(corpus, word, spellings, tag, scope)
-        word = spellings[0] if spellings else word
-    return _find_word_occurrences(corpus, word, tag, scope)
-
-
-def _find_word_occurrences(corpus: Corpus, word: str, tag: str | None, scope: Scope) -> Occurrences:
-    readings = rank_lexemes(corpus, word, scope.type_counts)
-    selected = readings[:1] if tag is None else _select_tagged_lexeme(corpus, word, readings, tag)
-    lemma = (selected or readings)[0].lemma
-    same_lemma = [item for item in rank_lexemes(corpus, lemma, scope.type_counts) if item.lemma == lemma]
-    if tag is None and selected[0].tag in UNIVERSAL_TAGS:
-        tag = selected[0].tag
-    elif tag is None:  # an unknown tag set may encode inflection
-        selected = same_lemma
-    selected_keys = {(item.lemma, item.tag) for item in selected}
-    alternatives = {
-        LexemeCount(item.lemma, item.tag, count)
-        for item in [*same_lemma, *readings]
-        if (item.lemma, item.tag) not in selected_keys and (count := int(scope.type_counts[item.type_ids].sum()))
-    }
-    type_ids = np.concatenate([np.zeros(0, np.int64), *(item.type_ids for item in selected)])
-    members = corpus.find_tokens("type", type_ids, scope.within)[:, None]
-    ordered = sorted(alternatives, key=lambda item: (item.lemma != lemma, -item.count, item))
-    return Occurrences(lemma if tag else word, [lemma], tag, members, 0, ordered, scope)
+def _find_lexeme_occurrences(
+    corpus: Corpus, word: str, tag: str | None, exact: bool, within: TokenRanges | None
+) -> Occurrences:
+    resolution = resolve_spelling(corpus, word, tag, exact, within)
+    lexeme = resolution.lexeme
+    choice = resolution.describe()
+    tag = tag or choice.tag
+    is_lemma_typed = not exact and corpus.settings.make_search_key(word) == lexeme.lemma
+    if is_lemma_typed or resolve_spelling(corpus, lexeme.lemma, tag, within=within).lexeme.id == lexeme.id:
+        word = lexeme.lemma
+        exact = False
+    members = corpus.find_tokens("type", lexeme.type_ids, within)[:, None]
+    return Occurrences(word, exact, [lexeme.lemma], tag, members, 0, choice.alternatives, within)
 
 
 def _split_hyphenated(corpus: Corpus, spelling: str) -> list[str]:
@@ -107,51 +102,64 @@ def _split_hyphenated(corpus: Corpus, spelling: str) -> list[str]:
     return parts if is_split else [spelling]
 
 
-def _select_tagged_lexeme(corpus: Corpus, spelling: str, lexemes: list[Lexeme], tag: str) -> list[Lexeme]:
-    """Return at most one of `lexemes`, restricted to the types with `tag`. Prefer the lemma `spelling`."""
-    has_tag = match_tag(corpus, tag)
-    key = corpus.settings.make_search_key(spelling)
-    has_tag &= corpus.count_values("type") > 0
-    tagged = [item._replace(type_ids=ids) for item in lexemes if len(ids := item.type_ids[has_tag[item.type_ids]])]
-    form_ids = corpus.lexicon.get_type_column("form_key")
-    spellings = corpus.get_strings("form_key")
-    # A lemma without any other form is often a lemmatizer's error, such as the verb "ran".
-    inflected = [
-        item for item in tagged if item.lemma == key and set(spellings.get_texts(form_ids[item.type_ids])) != {key}
-    ]
-    return (inflected or tagged)[:1]
-
-
-def _find_multiword_occurrences(
-    corpus: Corpus, word: str, spellings: list[str], tag: str | None, scope: Scope
+def _find_linked_occurrences(
+    corpus: Corpus, word: str, spellings: list[str], tag: str | None, exact: bool, within: TokenRanges | None
 ) -> Occurrences:
-    table = get_lexeme_table(corpus)
-    lemmas = []
+    """`exact` applies to the first word of a combination."""
+    is_phrase = COMBINATION_SEPARATOR not in word
+    exact = exact and not is_phrase
+    lemmas: list[str] = []
     type_sets = []
     for spelling in spellings:
-        lemmas.append(rank_lexemes(corpus, spelling, scope.type_counts)[0].lemma)
-        type_ids = find_spelled_types(corpus, spelling)
-        if spelling in word.split():  # a part of a hyphenated word does not stand for its whole lemma
-            type_ids = np.union1d(type_ids, np.flatnonzero(table.lemma_ids == table.spellings.find_id(lemmas[-1])))
+        is_exact = exact and not lemmas
+        lexeme = resolve_spelling(corpus, spelling, exact=is_exact, within=within).lexeme
+        lemmas.append(lexeme.lemma)
+        type_ids = lexeme.type_ids[:0] if is_exact else find_spelled_types(corpus, spelling)
+        if is_exact or spelling in word.split():  # a part of a hyphenated word does not stand for its whole lemma
+            type_ids = np.union1d(type_ids, corpus.lexicon.find_types("lemma_key", np.array([lexeme.lemma_id])))
         type_sets.append(type_ids)
-    members, head_column = find_combinations(corpus, type_sets, scope.within, COMBINATION_SEPARATOR not in word)
-    if len(members):
-        lemmas = [_find_commonest_lemma(corpus, token_ids) for token_ids in members.T]
-    head_types = corpus.get_column("type", members[:, head_column])
-    counts = np.bincount(table.tag_indexes[head_types], minlength=len(table.tags))
-    if tag is None and len(members) and table.tags[counts.argmax()] in UNIVERSAL_TAGS:
-        tag = table.tags[counts.argmax()]
-    alternatives = []
-    if tag is not None:
-        is_selected = match_tag(corpus, tag)[head_types]
-        members = members[is_selected]
-        counts[table.tag_indexes[head_types[is_selected]]] = 0
-        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        alternatives = [LexemeCount(word, table.tags[index], int(counts[index])) for index in order]
-    return Occurrences(word, lemmas, tag, members, head_column, alternatives, scope)
+    members, head_column = find_combinations(corpus, type_sets, within, is_phrase)
+    lemmas = _find_commonest_lemmas(corpus, members) if len(members) else lemmas
+    return _select_head_tag(corpus, Occurrences(word, exact, lemmas, tag, members, head_column, [], within))
 
 
-def _find_commonest_lemma(corpus: Corpus, token_ids: np.ndarray) -> str:
-    table = get_lexeme_table(corpus)
-    ids, counts = np.unique(table.lemma_ids[corpus.get_column("type", token_ids)], return_counts=True)
-    return min(table.spellings.get_texts(ids[counts == counts.max()]))
+def _find_contraction_occurrences(
+    corpus: Corpus, word: str, tag: str | None, within: TokenRanges | None
+) -> Occurrences:
+    """A word that is stored as several tokens, such as "didn't", is a headword of those. The highest is its head."""
+    from hdstore.query.pattern.limits import Deadline
+    from hdstore.query.pattern.phrases import PhraseSearch
+
+    search = PhraseSearch(corpus, escape_pattern(word), None, Deadline(None))
+    starts, ends = np.concatenate(list(search.iter_rows())).T
+    if not len(starts):
+        return _find_lexeme_occurrences(corpus, word, tag, False, within)  # raises `UnknownWordError`
+    lengths = ends + 1 - starts
+    length = np.bincount(lengths).argmax()
+    members = starts[lengths == length, None] + np.arange(length)
+    head_column = int(np.argmin([corpus.get_column("depth", token_ids).sum() for token_ids in members.T]))
+    lemmas = _find_commonest_lemmas(corpus, members)
+    members = members if within is None else members[within.contains(members[:, 0])]
+    return _select_head_tag(corpus, Occurrences(word, False, lemmas, tag, members, head_column, [], within))
+
+
+def _select_head_tag(corpus: Corpus, occurrences: Occurrences) -> Occurrences:
+    """Keep the occurrences whose head word has the requested tag, or else the most frequent part of speech."""
+    head_types = corpus.get_column("type", occurrences.heads)
+    tag_indexes = get_lexeme_table(corpus).tag_indexes[head_types]
+    counts = np.bincount(tag_indexes, minlength=len(LEXEME_TAGS))
+    tag = LEXEME_TAGS[counts.argmax()] if occurrences.tag is None else occurrences.tag
+    if occurrences.tag is None and (tag == ABSENT or not counts.any()):
+        return occurrences
+    is_selected = match_tag(corpus, tag)[head_types]
+    counts[tag_indexes[is_selected]] = 0
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    alternatives = [LexemeCount(occurrences.word, LEXEME_TAGS[index], int(counts[index])) for index in order]
+    return occurrences._replace(tag=tag, members=occurrences.members[is_selected], alternatives=alternatives)
+
+
+def _find_commonest_lemmas(corpus: Corpus, members: np.ndarray) -> list[str]:
+    counts_by_word = (sum_by_id(corpus.get_column("lemma_key", token_ids)) for token_ids in members.T)
+    return [
+        min(corpus.get_strings("lemma_key").get_texts(ids[counts == counts.max()])) for ids, counts in counts_by_word
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from hdstore.arrays import expand_ranges
 from hdstore.corpus.corpus import Corpus
-from hdstore.query.sketch.examples import hash_sequences
+from hdstore.query.examples import hash_sequences
 from hdstore.sentence import ABSENT
 
 _MAX_LENGTH = 6  # in tokens

@@ -1,4 +1,4 @@
-"""Loads stored sentences by id, with their neighbours."""
+"""Loads stored sentences and concordance lines by token id, with their neighbors."""
 
 from __future__ import annotations
 
@@ -10,19 +10,37 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import find_document
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.sentences import load_sentences
-from hdstore.errors import ArgumentError, check_count
-from hdstore.results.concordance import StoredSentence
-
-MAX_CONTEXT = 100  # sentences on each side
+from hdstore.errors import ArgumentError
+from hdstore.results.concordance import ConcordanceLine, StoredSentence
 
 
 def get_sentence(corpus: Corpus, sentence_id: int, context: int) -> StoredSentence:
-    check_count("sentence_id", sentence_id, 0, required=True)
-    check_count("context", context, 0, required=True, max_value=MAX_CONTEXT)
     ids = np.array([sentence_id], np.int64)
     if not corpus.live_ranges.contains(ids)[0] or corpus.get_column("position", ids)[0]:
         raise ArgumentError(f"the store has no sentence with the id {sentence_id}", "unknown_sentence", id=sentence_id)
     return StoredSentence(**load_sentence_fields(corpus, ids, context)[int(sentence_id)])
+
+
+def load_lines(
+    corpus: Corpus,
+    token_ids: np.ndarray,
+    partner_ids: np.ndarray | None = None,
+    token_counts: np.ndarray | None = None,
+    context: int = 0,
+) -> list[ConcordanceLine]:
+    """Return a line for each token, with the token of `partner_ids` marked as its partner.
+
+    `token_counts` has the length of the phrase that starts at each token. `context` is as in `load_sentence_fields`.
+    """
+    sentence_ids = corpus.get_sentence_ids(token_ids)
+    fields = load_sentence_fields(corpus, sentence_ids, context)
+    partners = [None] * len(token_ids) if partner_ids is None else (partner_ids - sentence_ids).tolist()
+    counts = [1] * len(token_ids) if token_counts is None else token_counts.tolist()
+    rows = zip(sentence_ids.tolist(), (token_ids - sentence_ids).tolist(), partners, counts, strict=True)
+    return [
+        ConcordanceLine.from_fields(dict(fields[id], position=position, partner_position=partner, token_count=count))
+        for id, position, partner, count in rows
+    ]
 
 
 def load_sentence_fields(corpus: Corpus, sentence_ids: np.ndarray, context: int) -> dict[int, dict[str, Any]]:

@@ -8,11 +8,14 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.relations.tags import invert_table
+
+if TYPE_CHECKING:
+    from hdstore.corpus.lexicon import Lexicon
 
 _PLURALS = {"s": "", "es": "", "ies": "y", "ves": "f", "ses": "sis", "men": "man", "a": "um", "i": "us", "ae": "a"}
 _SUFFIX_RULES = {
@@ -61,8 +64,8 @@ _IRREGULAR_FORMS = {
 
 
 def infer_lemma_ids(lexicon: Lexicon) -> np.ndarray:
-    """Return the column "lemma_key", with the inferred lemma for each inflected type that has none."""
-    lemma_ids = lexicon.get_type_column("lemma_key")
+    """Return the column "stored_lemma_key", with the inferred lemma for each inflected type that has none."""
+    lemma_ids = lexicon.get_type_column("stored_lemma_key")
     spellings = lexicon.get_strings("lemma_key")
     is_present = lexicon.get_counts("type") > 0
     lacking_ids = np.flatnonzero(is_present & (lexicon.get_type_column("lemma") == 0))

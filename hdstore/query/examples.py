@@ -9,8 +9,8 @@ import numpy as np
 
 from hdstore.arrays import factorize_ids, slice_by_size
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import LEXEME_TAGS, get_lexeme_table
 from hdstore.corpus.relations import names
-from hdstore.query.sketch.lexemes import get_lexeme_table
 
 _MIN_LENGTH = 9  # in tokens, without a penalty
 _MAX_LENGTH = 22
@@ -38,7 +38,7 @@ def score_examples(corpus: Corpus, token_ids: np.ndarray) -> tuple[np.ndarray, n
     sentence_ids, indexes = np.unique(corpus.get_sentence_ids(token_ids), return_inverse=True)
     penalties = np.zeros(len(sentence_ids))
     hashes = np.zeros(len(sentence_ids), np.uint64)
-    lexemes = get_lexeme_table(corpus)
+    lemma_ids = corpus.lexicon.get_type_column("lemma_key")
     type_penalties = corpus.memoize("type_penalties", lambda: _score_types(corpus))
     for part in slice_by_size(corpus.get_column("length", sentence_ids), _TOKENS_PER_BATCH):
         ids, lengths = corpus.expand_sentences(sentence_ids[part])
@@ -46,7 +46,7 @@ def score_examples(corpus: Corpus, token_ids: np.ndarray) -> tuple[np.ndarray, n
         starts = np.cumsum(lengths) - lengths
         penalties[part] = np.add.reduceat(type_penalties[records["type"]], starts)
         penalties[part] += _score_structure(corpus, records, starts, lengths)
-        hashes[part] = hash_sequences(lexemes.lemma_ids[records["type"]], starts, records["position"])
+        hashes[part] = hash_sequences(lemma_ids[records["type"]], starts, records["position"])
     own_penalties = type_penalties[corpus.get_column("type", token_ids)]
     return (penalties[indexes] - own_penalties + _score_embedding(corpus, token_ids)).round(6), hashes[indexes]
 
@@ -63,7 +63,7 @@ def order_examples(
     is_distinct[np.unique(hashes[order], return_index=True)[1]] = True
     ranks = np.flatnonzero(is_distinct)[:_MAX_COMPARED_COUNT]
     ids, lengths = corpus.expand_sentences(corpus.get_sentence_ids(token_ids[order[ranks]]))
-    lemma_ids = get_lexeme_table(corpus).lemma_ids[corpus.get_column("type", ids)]
+    lemma_ids = corpus.get_column("lemma_key", ids)
     accepted: list[set[int]] = []
     for rank, stop, length in zip(ranks, np.cumsum(lengths), lengths, strict=True):
         if len(accepted) == limit:
@@ -90,8 +90,10 @@ def _score_types(corpus: Corpus) -> np.ndarray:
     lexemes = get_lexeme_table(corpus)
     type_counts = corpus.count_values("type")
     common_count = max(_COMMON_PER_MILLION * type_counts.sum() / 1e6, 5)
-    frequencies = np.clip(lexemes.sum_by_lemma(type_counts)[lexemes.lemma_ids], 1, common_count)
-    tag_penalties = np.array([_TAG_PENALTIES.get(tag, 0) for tag in lexemes.tags])
+    frequencies = np.clip(
+        corpus.count_values("lemma_key")[corpus.lexicon.get_type_column("lemma_key")], 1, common_count
+    )
+    tag_penalties = np.array([_TAG_PENALTIES.get(tag, 0) for tag in LEXEME_TAGS])
     penalties: np.ndarray = tag_penalties[lexemes.tag_indexes] + 1 - np.log(frequencies) / np.log(common_count)
     return penalties
 
@@ -108,7 +110,7 @@ def _score_structure(corpus: Corpus, records: np.ndarray, starts: np.ndarray, le
 
     is_capitalized = match_forms(starts, lambda text: text[:1].isalpha() and not text[0].islower())
     is_terminated = match_forms(starts + lengths - 1, _SENTENCE_END.fullmatch)
-    is_continuation = lexemes.has_tag({"CCONJ", "PRON"}, lexemes.tag_indexes[types[starts]])
+    is_continuation = lexemes.has_tag({"CCONJ", "PRON"}, types[starts])
     subjects = {
         names.SUBJECT,
         names.HAS_PREDICATE,

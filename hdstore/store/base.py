@@ -1,0 +1,85 @@
+"""What the methods of `Store` share: the open database, and the parameters that several of them take."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from hdstore.corpus.corpus import Corpus
+from hdstore.embeddings.manager import ThesaurusManager
+from hdstore.parameters import NOT_IN_API, Conditions, Parameter, PathLike, Paths
+from hdstore.sentence import Sentence
+from hdstore.settings import Settings
+from hdstore.storage.database import Database
+
+if TYPE_CHECKING:
+    from hdstore.vectors.word_index import WordIndex
+
+Word = Annotated[str, Parameter("A word.")]
+Tree = Annotated[
+    Any,
+    Parameter(
+        "One sentence: a bracketed tree, CoNLL-U rows, or plain text for a spaCy pipeline. In Python, anything that "
+        "`add` takes.",
+        reads_stdin=True,
+    ),
+]
+Pipeline = Annotated[
+    PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
+]
+Encoding = Annotated[str, Parameter("The encoding of the input.")]
+AnswerCount = Annotated[int, Parameter("The number of answers.", min=1, flags=("-k",))]
+MinCount = Annotated[int, Parameter("The minimum frequency.", min=0)]
+Limit = Annotated[
+    int | None, Parameter("The maximum number of rows.", min=1, none_is_unlimited=True, flags=("--limit", "-n"))
+]
+Offset = Annotated[int, Parameter("The number of rows to skip.", min=0)]
+Sources = Annotated[Paths | None, Parameter("Only these sources, files, directories or globs.", metavar="SOURCE")]
+Where = Annotated[
+    Conditions | None,
+    Parameter("Only text with this metadata. Every key must match; the values of one key are alternatives."),
+]
+LexemeTag = Annotated[
+    str | None, Parameter("The part of speech, as written or as a universal tag.", default_text="the most frequent")
+]
+ExactLemma = Annotated[bool, Parameter("Take the word as a lemma, even if it is more often a form of another.")]
+
+
+class StoreBase:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._word_index: WordIndex | None = None
+        self._thesaurus = ThesaurusManager(database)
+
+    @property
+    def path(self) -> Path:
+        """The store's directory."""
+        return self._database.path
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that the store was created with."""
+        return self._database.settings
+
+    @property
+    def dim(self) -> int:
+        """The length of the memory vectors."""
+        return self.settings.dim
+
+    @contextmanager
+    def _read_corpus(self) -> Iterator[Corpus]:
+        with self._database.read_snapshot() as snapshot:
+            yield Corpus(snapshot)
+
+    def _get_word_index(self) -> "WordIndex":
+        from hdstore.vectors.word_index import WordIndex
+
+        index = self._word_index = self._word_index or WordIndex(self._database)
+        return index
+
+    def _parse_sentence(self, tree: Any, parse: PathLike | None) -> Sentence:
+        from hdstore.query.composition import parse_sentence
+
+        with self._read_corpus() as corpus:
+            parsers = [source.parser for source in corpus.catalog.list_sources() if source.parser]
+        return parse_sentence(tree, parse, parsers)

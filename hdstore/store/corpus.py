@@ -1,0 +1,501 @@
+"""The methods of `Store` that count and quote the text: sketches, concordances, requests and lists."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from hdstore.corpus.sentences import list_sentences
+from hdstore.corpus.subcorpus import Subcorpus
+from hdstore.errors import ArgumentError
+from hdstore.limits import MAX_CONTEXT
+from hdstore.parameters import PYTHON_ONLY, Conditions, Parameter, Paths, Strings, list_strings, publish
+from hdstore.query import frequencies, summary, word_vectors
+from hdstore.results.catalog import Context, Info, Keyword, PathCount, TagCount
+from hdstore.results.concordance import StoredSentence
+from hdstore.results.listing import BaseListing, Listing, RowRange
+from hdstore.results.matches import DEFAULT_QUERY_TIMEOUT, Group, Match
+from hdstore.results.sketch import Comparison, Sketch
+from hdstore.results.sources import Document, Source
+from hdstore.store.base import ExactLemma, LexemeTag, Limit, MinCount, Offset, Sources, StoreBase, Where, Word
+
+# Sketches
+Headword = Annotated[str, Parameter('Any form of a word, or a phrase such as "give up".')]
+CollocateCount = Annotated[
+    int | None, Parameter("The number of collocates in each role.", min=1, none_is_unlimited=True, flags=("-k",))
+]
+RoleNames = Annotated[Strings | None, Parameter('Only these roles, such as "object of".', metavar="ROLE")]
+RoleCount = Annotated[
+    int | Literal["auto"] | None,
+    Parameter("The number of roles; auto gives those of a dictionary entry.", min=1, none_is_unlimited=True),
+]
+MinPairCount = Annotated[
+    int | None, Parameter("The minimum count of a row.", min=0, default_text="2 if that leaves enough rows, else 1")
+]
+RowOrder = Annotated[Literal["score", "count"], Parameter("Order the rows by logDice or by count.")]
+UsePaths = Annotated[bool, Parameter("Use word forms and the path roles of the memory vectors.")]
+MaxMoves = Annotated[
+    int | None, Parameter("The longest path; it implies path roles.", min=1, default_text="2, or 5 in phrase trees")
+]
+
+# Concordances
+_SEARCH_HELP = "A word or a phrase; * matches any text in a word, and ? one character."
+MatchLemma = Annotated[bool, Parameter("Match every form of the word's lemma.")]
+ExactToken = Annotated[bool, Parameter("Take the word literally, as one token's form or lemma.")]
+Partner = Annotated[str | None, Parameter("Only pairs with this other word.", flags=("--partner", "--with"))]
+PartnerRole = Annotated[
+    str | None,
+    Parameter(
+        'The partner\'s role: a name such as "object of", a dependency label, or a path code.',
+        flags=("--role", "--path"),
+    ),
+]
+PartnerTag = Annotated[str | None, Parameter("The partner's part of speech.")]
+TokenTag = Annotated[str | None, Parameter("Only tokens with this tag, as written or as a universal tag.")]
+Form = Annotated[str | None, Parameter("Only this one of the forms that the word's sketch lists.", serves_links=True)]
+Outside = Annotated[bool, Parameter("Search the rest of the store, not the subcorpus.")]
+GroupValues = Annotated[
+    Mapping[str, str] | None,
+    Parameter("Grouping keys with their values, which select one group.", interfaces=("api",), serves_links=True),
+]
+LineOrder = Annotated[
+    Literal["left", "word", "right"] | None, Parameter("Sort by the left context, the keyword or the right context.")
+]
+Sample = Annotated[int | None, Parameter("Only a random sample of this many lines.", min=1, metavar="N")]
+Seed = Annotated[int, Parameter("The seed of the sample.", min=0)]
+ContextSize = Annotated[
+    int,
+    Parameter(
+        "The number of neighboring sentences on each side.",
+        min=0,
+        max=MAX_CONTEXT,
+        flags=("--context", "-C"),
+        metavar="N",
+    ),
+]
+Lazy = Annotated[
+    bool,
+    Parameter(
+        "Read a long result page by page from the open store, even if it would fit in memory.", interfaces=PYTHON_ONLY
+    ),
+]
+_TIMEOUT_HELP = "The seconds after which the search stops."
+SearchTimeout = Annotated[
+    float | None, Parameter(_TIMEOUT_HELP, min=1e-9, none_is_unlimited=True, interfaces=PYTHON_ONLY)
+]
+
+# Requests
+Request = Annotated[str, Parameter("A Grew request, as in 'pattern { V -[obj]-> O }'.", reads_stdin=True)]
+RequestTimeout = Annotated[
+    float | None, Parameter(_TIMEOUT_HELP, min=1e-9, none_is_unlimited=True, interfaces=("command",))
+]
+
+# Lists
+Pattern = Annotated[
+    str | None, Parameter("A wildcard pattern: * matches any text, and ? one character.", is_argument=True)
+]
+ListLemmas = Annotated[bool, Parameter("Count lemmas instead of word forms.")]
+
+
+class CorpusMethods(StoreBase):
+    @publish(command="info", endpoint="info", examples=["words.hd --json"])
+    def info(self) -> Info:
+        """Describe the store's size and settings."""
+        with self._read_corpus() as corpus:
+            thesaurus = word_vectors.describe_thesaurus(self._thesaurus, corpus)
+            return summary.describe_store(self._database, corpus)._replace(thesaurus=thesaurus)
+
+    @publish(command="sources", endpoint="sources", examples=["words.hd"])
+    def sources(
+        self,
+        *names: Annotated[
+            Paths, Parameter("Only the names that a removal of these would take.", interfaces=("command",))
+        ],
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[Source]:
+        """List the sources in the order of import."""
+        queries = list_strings("names", names) if names else None
+        with self._read_corpus() as corpus:
+            return summary.describe_sources(corpus, queries, RowRange(limit, offset))
+
+    @publish(
+        command="documents",
+        endpoint="documents",
+        examples=["words.hd --where genre=news --key title", "words.hd --csv > documents.csv"],
+    )
+    def list_documents(
+        self, where: Where = None, *, source: Sources = None, limit: Limit = None, offset: Offset = 0
+    ) -> Listing[Document]:
+        """List the documents and their metadata."""
+        with self._read_corpus() as corpus:
+            return summary.describe_documents(corpus, Subcorpus.from_arguments(source, where), RowRange(limit, offset))
+
+    @publish(command="sketch", endpoint="sketch", examples=["words.hd water", "words.hd risk --with take --examples 1"])
+    def sketch(
+        self,
+        word: Headword,
+        k: CollocateCount = 8,
+        *,
+        tag: LexemeTag = None,
+        exact: ExactLemma = False,
+        partner: Annotated[
+            str | None, Parameter("Only the occurrences that are linked to this word.", flags=("--with",))
+        ] = None,
+        role: RoleNames = None,
+        roles: RoleCount = "auto",
+        min_count: MinPairCount = None,
+        sort: RowOrder = "score",
+        examples: Annotated[int, Parameter("The number of example sentences for each row.", min=0)] = 0,
+        source: Sources = None,
+        where: Where = None,
+        by: Annotated[
+            str | None, Parameter('The metadata key, or "source", over which the spread is measured.', metavar="KEY")
+        ] = None,
+        paths: UsePaths = False,
+        moves: MaxMoves = None,
+    ) -> Sketch:
+        """List a word's typical collocates, by grammatical relation.
+
+        The result also has `headword` and `tables`.
+        """
+        from hdstore.query.sketch.profile import SketchOptions
+        from hdstore.query.sketch.tables import sketch_word
+
+        role_names = list_strings("role", role or ())
+        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves)
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            return sketch_word(corpus, word, partner, within, options, examples, by)
+
+    @publish(
+        command="compare",
+        endpoint="compare",
+        examples=["words.hd strong powerful", "words.hd bank --where genre=news --where-b genre=fiction"],
+    )
+    def compare(
+        self,
+        a: Headword,
+        b: Annotated[
+            str | None, Parameter("The second word. Omit it to compare the first in two subcorpora.", is_argument=True)
+        ] = None,
+        k: CollocateCount = 4,
+        *,
+        tag: LexemeTag = None,
+        exact: ExactLemma = False,
+        role: RoleNames = None,
+        roles: RoleCount = "auto",
+        min_count: MinPairCount = None,
+        sort: RowOrder = "score",
+        source: Sources = None,
+        where: Where = None,
+        source_b: Annotated[Paths | None, Parameter("Other sources for side B.", metavar="SOURCE")] = None,
+        where_b: Annotated[Conditions | None, Parameter("Other metadata for side B.")] = None,
+        paths: UsePaths = False,
+        moves: MaxMoves = None,
+    ) -> Comparison:
+        """List the collocates that two words or subcorpora share, and those that distinguish them.
+
+        With one word and one subcorpus, side B is the rest of the store.
+        """
+        from hdstore.query.sketch.profile import SketchOptions
+        from hdstore.query.sketch.tables import compare_words
+
+        role_names = list_strings("role", role or ())
+        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves)
+        subcorpus_a = Subcorpus.from_arguments(source, where)
+        subcorpus_b = Subcorpus.from_arguments(source_b, where_b)
+        with self._read_corpus() as corpus:
+            return compare_words(corpus, a, b, subcorpus_a, subcorpus_b, options)
+
+    @publish(
+        command="sentences",
+        endpoint="sentences",
+        examples=[
+            "words.hd water",
+            "words.hd 'give up' --lemma --where genre=news --sort right",
+            "words.hd water --with drink --role 'object of' --tree",
+        ],
+    )
+    def sentences(
+        self,
+        word: Annotated[str | None, Parameter(_SEARCH_HELP, is_argument=True)] = None,
+        *,
+        lemma: MatchLemma = False,
+        exact: ExactToken = False,
+        partner: Partner = None,
+        role: PartnerRole = None,
+        partner_tag: PartnerTag = None,
+        tag: TokenTag = None,
+        form: Form = None,
+        source: Sources = None,
+        where: Where = None,
+        outside: Outside = False,
+        limit: Limit = None,
+        offset: Offset = 0,
+        group: GroupValues = None,
+        sort: LineOrder = None,
+        best: Annotated[bool, Parameter("Put the best dictionary examples first.")] = False,
+        sample: Sample = None,
+        seed: Seed = 0,
+        context: ContextSize = 0,
+        timeout: SearchTimeout = None,
+        lazy: Lazy = False,
+    ) -> BaseListing[Any]:
+        """List a concordance: a word or a phrase in its sentences. A partner or a role gives a line for each pair.
+
+        The rows are `ConcordanceLine`s. Without `word`, they are every `Sentence` of the subcorpus.
+        """
+        from hdstore.query.concordance import WordQuery, build_concordance
+        from hdstore.query.paging import LineOptions
+
+        options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best)
+        subcorpus = Subcorpus.from_arguments(source, where, outside)
+        with self._read_corpus() as corpus:
+            if word is not None:
+                query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form)
+                within = subcorpus.compile(corpus)
+                return build_concordance(self._database, corpus, query, within, group, options, timeout)
+            has_filter = any(value is not None for value in (partner, role, partner_tag, tag, form, group))
+            if has_filter or outside or options.needs_all_rows or context:
+                raise ArgumentError(
+                    "partner, role, tag, form, outside, group, sort, best, sample and context need a word"
+                )
+            within = subcorpus.compile(corpus) if where else None
+            return list_sentences(corpus, subcorpus.find_source_ids(corpus), within, options.row_range)
+
+    @publish()
+    def get_sentence(
+        self, sentence_id: Annotated[int, Parameter("The `sentence_id` of a result.", min=0)], context: ContextSize = 0
+    ) -> StoredSentence:
+        """Return one sentence, with its neighbors as `before` and `after`."""
+        from hdstore.query.lines import get_sentence
+
+        with self._read_corpus() as corpus:
+            return get_sentence(corpus, sentence_id, context)
+
+    @publish(endpoint="group-occurrences")
+    def group_occurrences(
+        self,
+        word: Annotated[str, Parameter(_SEARCH_HELP)],
+        by: Annotated[
+            Strings, Parameter("The grouping keys: meta.KEY, or a feature of the first token, such as form.")
+        ],
+        *,
+        lemma: MatchLemma = False,
+        exact: ExactToken = False,
+        partner: Partner = None,
+        role: PartnerRole = None,
+        partner_tag: PartnerTag = None,
+        tag: TokenTag = None,
+        form: Form = None,
+        source: Sources = None,
+        where: Where = None,
+        outside: Outside = False,
+        limit: Limit = None,
+        offset: Offset = 0,
+        timeout: SearchTimeout = None,
+    ) -> Listing[Group]:
+        """Count the lines of a concordance by grouping keys, largest group first."""
+        from hdstore.query.concordance import WordQuery, group_occurrences
+
+        query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form)
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where, outside).compile(corpus)
+            return group_occurrences(corpus, query, within, by, RowRange(limit, offset), timeout)
+
+    @publish(
+        command="grep",
+        endpoint="grep",
+        examples=["""words.hd 'pattern { V [lemma="give"]; V -[obj]-> O }' --sort right"""],
+    )
+    def find_matches(
+        self,
+        request: Request,
+        where: Where = None,
+        limit: Limit = None,
+        offset: Offset = 0,
+        *,
+        source: Sources = None,
+        group: GroupValues = None,
+        sort: LineOrder = None,
+        sample: Sample = None,
+        seed: Seed = 0,
+        context: ContextSize = 0,
+        timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
+        lazy: Lazy = False,
+    ) -> BaseListing[Match]:
+        """List the matches of a Grew request in text order, with each named node marked.
+
+        A row has `sentence`, and `nodes`: the token indexes by name.
+        """
+        from hdstore.query.paging import LineOptions
+        from hdstore.query.pattern.search import Search
+
+        options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best=False)
+        group = group or {}
+        with self._read_corpus() as corpus:
+            search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, list(group))
+            return search.find_matches(self._database, options, list(map(str, group.values())))
+
+    @publish()
+    def count_matches(
+        self,
+        request: Request,
+        where: Where = None,
+        *,
+        source: Sources = None,
+        timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
+    ) -> int:
+        """Return the number of matches of a Grew request."""
+        from hdstore.query.pattern.search import Search
+
+        with self._read_corpus() as corpus:
+            return Search(corpus, request, Subcorpus.from_arguments(source, where), timeout).count_matches()
+
+    @publish(
+        command="count",
+        endpoint="count",
+        examples=[
+            "words.hd 'pattern { V -[obl:agent]-> A }'",
+            "words.hd 'pattern { V -[obl:agent]-> A }' --by meta.genre --by V.lemma",
+        ],
+    )
+    def group_matches(
+        self,
+        request: Request,
+        by: Annotated[
+            Strings,
+            Parameter("The grouping keys: X.lemma, e.label, meta.genre, X#Y, length(X,Y) or {clauses}.", metavar="KEY"),
+        ] = (),
+        where: Where = None,
+        *,
+        source: Sources = None,
+        limit: Limit = None,
+        offset: Offset = 0,
+        timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
+    ) -> Listing[Group]:
+        """Count the matches of a Grew request, in all or by grouping keys, with rates per million tokens."""
+        from hdstore.query.pattern.search import Search
+
+        with self._read_corpus() as corpus:
+            search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, by)
+            return search.group_matches(RowRange(limit, offset))
+
+    @publish(
+        command="keywords",
+        endpoint="keywords",
+        examples=[
+            "words.hd --where genre=news",
+            "words.hd --where genre=news --against genre=fiction --lemma --tag VERB",
+        ],
+    )
+    def find_keywords(
+        self,
+        where: Where = None,
+        *,
+        source: Sources = None,
+        against: Annotated[
+            Conditions | None, Parameter("The reference's metadata.", default_text="it is the rest of the store")
+        ] = None,
+        against_source: Annotated[Paths | None, Parameter("The reference's sources.", metavar="SOURCE")] = None,
+        lemma: ListLemmas = False,
+        tag: TokenTag = None,
+        smoothing: Annotated[
+            float, Parameter("Added to both rates; a larger value favors common words.", min=1e-9)
+        ] = 1.0,
+        min_count: MinCount = 1,
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[Keyword]:
+        """List the words that distinguish a subcorpus from the rest of the store, or from another subcorpus.
+
+        A score is (focus per million + smoothing) / (reference per million + smoothing).
+        """
+        from hdstore.query.keywords import compile_subcorpora, list_keywords
+
+        focus = Subcorpus.from_arguments(source, where)
+        reference = Subcorpus.from_arguments(against_source, against)
+        with self._read_corpus() as corpus:
+            subcorpora = compile_subcorpora(corpus, focus, reference)
+            return list_keywords(corpus, subcorpora, lemma, tag, smoothing, min_count, RowRange(limit, offset))
+
+    @publish(
+        command="words",
+        endpoint="words",
+        examples=["words.hd 'un*able' --min-count 5", "words.hd --lemma --tag VERB --where genre=news --csv"],
+    )
+    def words(
+        self,
+        pattern: Pattern = None,
+        *,
+        lemma: ListLemmas = False,
+        tag: TokenTag = None,
+        source: Sources = None,
+        where: Where = None,
+        min_count: MinCount = 1,
+        limit: Limit = None,
+        offset: Offset = 0,
+        counts: Annotated[
+            bool, Parameter("Give (word, count) rows that have `per_million`, not strings.", interfaces=PYTHON_ONLY)
+        ] = False,
+    ) -> Listing:
+        """List the words, most frequent first."""
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            rows = frequencies.list_words(corpus, pattern, lemma, tag, within, min_count, RowRange(limit, offset))
+        return rows if counts else Listing([row.word for row in rows], ["word"], rows.total)
+
+    @publish(command="tags", endpoint="tags", examples=["words.hd 'VB*'"])
+    def tags(
+        self,
+        pattern: Pattern = None,
+        *,
+        source: Sources = None,
+        where: Where = None,
+        min_count: MinCount = 1,
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[TagCount]:
+        """List the part-of-speech tags and their frequencies, most frequent first."""
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            return frequencies.list_tags(corpus, pattern, within, min_count, RowRange(limit, offset))
+
+    @publish(command="paths", endpoint="paths", examples=["words.hd '0:*'"])
+    def paths(
+        self,
+        pattern: Pattern = None,
+        *,
+        source: Sources = None,
+        where: Where = None,
+        min_count: MinCount = 1,
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[PathCount]:
+        """List the path codes and the number of token pairs that have each, most frequent first."""
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            return frequencies.list_paths(corpus, pattern, within, min_count, RowRange(limit, offset))
+
+    @publish(command="contexts", endpoint="contexts", examples=["words.hd water --path 0:amod"])
+    def contexts(
+        self,
+        word: Word,
+        pattern: Pattern = None,
+        *,
+        tag: Annotated[str | None, Parameter("A wildcard pattern for the partner's tag, as written.")] = None,
+        path: Annotated[str | None, Parameter("A wildcard pattern for the path code.")] = None,
+        lemma: ListLemmas = False,
+        exact: ExactLemma = False,
+        source: Sources = None,
+        where: Where = None,
+        min_count: MinCount = 1,
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[Context]:
+        """List the (word, tag, path) contexts that sum to a word's memory vector, most frequent first."""
+        from hdstore.query.contexts import ContextFilter, list_contexts
+
+        context_filter = ContextFilter(pattern, tag, path, min_count)
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            return list_contexts(corpus, word, lemma, exact, within, context_filter, RowRange(limit, offset))

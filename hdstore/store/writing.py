@@ -1,0 +1,234 @@
+"""The methods of `Store` that change or maintain it."""
+
+import io
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace as replace_fields
+from typing import IO, Annotated, Any, TypeVar
+
+from hdstore.corpus.documents import Metadata, normalize_metadata
+from hdstore.errors import ArgumentError, DamageError
+from hdstore.maintenance.lifecycle import open_database
+from hdstore.parameters import Parameter, PathLike, Paths, list_strings, publish
+from hdstore.readers.options import ReadOptions
+from hdstore.readers.paths import find_input_files
+from hdstore.results.listing import Listing
+from hdstore.results.report import Report
+from hdstore.results.sources import Source
+from hdstore.results.verification import Verification
+from hdstore.storage.directory import resolve_path
+from hdstore.store.base import Encoding, Pipeline, StoreBase
+
+Result = TypeVar("Result")
+
+SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
+Format = Annotated[str | None, Parameter("brackets, icepahc, conllu or text.", default_text="the content decides")]
+SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one sentence.")]
+TextField = Annotated[
+    str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
+]
+DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.")]
+Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
+
+
+class WritingMethods(StoreBase):
+    @publish(
+        command="import",
+        examples=[
+            "words.hd wsj/ brown.mrg.gz --metadata genre=news",
+            "words.hd book.txt --parse en_core_web_sm",
+            "words.hd - --name news < news.conllu",
+        ],
+    )
+    def import_files(
+        self,
+        paths: Annotated[Paths, Parameter("Files, directories or archives.", metavar="PATH...")],
+        skip_bad: SkipBad = False,
+        *,
+        replace: Annotated[bool, Parameter("Replace the stored version of a file.")] = False,
+        format: Format = None,
+        encoding: Encoding = "utf-8",
+        name: Annotated[str | None, Parameter("The source's name, for a single input.")] = None,
+        parse: Pipeline = None,
+        sentence_per_line: SentencePerLine = False,
+        text_field: TextField = None,
+        metadata: DocumentMetadata = None,
+        mix: Mix = False,
+        scheduler: Annotated[
+            Any, Parameter("Distribute the work over a Dask cluster: its address or `Client`.", metavar="ADDRESS")
+        ] = None,
+    ) -> Report:
+        """Store treebanks or raw text. Each file becomes visible whole or not at all."""
+        from hdstore.ingest.executors import open_executor
+        from hdstore.ingest.files import FileImport
+        from hdstore.ingest.staging import StagingOptions
+
+        pipeline = None if parse is None else os.fspath(parse)
+        read_options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
+        options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
+        paths = list_strings("paths", paths)
+        inputs = find_input_files(paths)
+        with open_executor(scheduler, self._database.resources) as executor:
+            try:
+                report = FileImport(self._database, executor, options, replace, mix).run(inputs)
+            except DamageError:
+                from hdstore.maintenance.rebuild import repair_for_replacement
+
+                if not replace:
+                    raise
+                repair_for_replacement(self._database, paths if name is None else [name])
+                report = FileImport(self._database, executor, options, replace, mix).run(inputs)
+        return self._finish_write(report)
+
+    @publish()
+    def import_stream(
+        self,
+        stream: Annotated[IO[bytes], Parameter("A binary file object.")],
+        name: Annotated[str, Parameter("The name of the feed.")],
+        *,
+        skip_bad: SkipBad = False,
+        format: Format = None,
+        encoding: Encoding = "utf-8",
+        parse: Pipeline = None,
+        sentence_per_line: SentencePerLine = False,
+        text_field: TextField = None,
+        metadata: DocumentMetadata = None,
+        mix: Mix = False,
+    ) -> Report:
+        """Append a stream to a feed, committing as the sentences arrive."""
+        from hdstore.ingest.feeds import Feed
+        from hdstore.ingest.streams import import_stream
+
+        if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
+            raise ArgumentError(f"stream must be a binary file object, not {type(stream).__name__}")
+        pipeline = None if parse is None else os.fspath(parse)
+        options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
+        feed = Feed(self._database, name, mix, normalize_metadata(metadata))
+        return self._finish_write(import_stream(self._database, feed, name, stream, options))
+
+    @publish()
+    def add(
+        self,
+        trees: Annotated[Any, Parameter("Strings, `Sentence`s, NLTK trees, or spaCy Docs and Spans; one or a list.")],
+        source: Annotated[str, Parameter("The name of the feed.")] = "added",
+        *,
+        format: Format = None,
+        skip_bad: SkipBad = False,
+        mix: Mix = False,
+        metadata: Annotated[Metadata | None, Parameter("The sentences form a document with this metadata.")] = None,
+    ) -> Report:
+        """Append sentences to a feed, in one durable commit."""
+        from hdstore.ingest.feeds import Feed
+        from hdstore.readers.error_log import ErrorLog
+        from hdstore.readers.objects import read_objects
+
+        feed = Feed(self._database, source, mix, normalize_metadata(metadata))
+        error_log = ErrorLog(skip_bad)
+        feed.append(read_objects(trees, source, format, error_log))
+        if feed.last_commit:
+            self._thesaurus.refresh_after_write(feed.last_commit)
+        return replace_fields(error_log.report, added=feed.added)
+
+    @publish(command="remove", examples=["words.hd wsj/00"])
+    def remove(
+        self,
+        *sources: Annotated[
+            Paths, Parameter("A source's name, any path to its file, or a directory.", metavar="SOURCE...")
+        ],
+    ) -> Listing[Source]:
+        """Remove sources, as if they had never been stored.
+
+        A row's `sentences` is 0 if they stay under another name.
+        """
+        from hdstore.maintenance.rebuild import remove_sources
+
+        removal = remove_sources(self._database, list_strings("sources", sources))
+        return self._finish_write(Listing(removal.rows, Source._fields))
+
+    @publish(command="merge", examples=["words.hd news.hd fiction.hd"])
+    def merge(
+        self,
+        *others: Annotated[Paths | StoreBase, Parameter("Stores with the same settings.", metavar="OTHER...")],
+        prefix: Annotated[str | None, Parameter("A prefix for the names of their sources.")] = "",
+        mix: Mix = False,
+    ) -> Report:
+        """Add other stores to this one, in one commit. They are left unchanged."""
+        from hdstore.ingest.merge import merge_stores
+
+        with ExitStack() as stack:
+            databases = [
+                stack.enter_context(closing(open_database(directory, self._database.resources, may_upgrade=False)))
+                for directory in dict.fromkeys(map(resolve_path, _list_store_paths(others)))
+            ]
+            report = merge_stores(self._database, databases, prefix or "", mix)
+        return self._finish_write(report)
+
+    @publish(command="set-metadata", examples=["words.hd wsj/ genre=news year=1989", "words.hd --table documents.csv"])
+    def set_metadata(
+        self,
+        source: Annotated[
+            Paths | Mapping[str, Metadata],
+            Parameter("Sources or document ids; or one mapping from each of them to its metadata."),
+        ],
+        metadata: Annotated[Metadata | None, Parameter("The values to assign. None removes a key.")] = None,
+    ) -> int:
+        """Assign metadata to documents.
+
+        Returns the number of documents affected.
+        """
+        from hdstore.ingest.metadata import assign_metadata
+
+        if isinstance(source, Mapping) == (metadata is not None):
+            raise ArgumentError("pass either a source and its metadata, or one mapping from sources to metadata")
+        pairs = source.items() if isinstance(source, Mapping) else [(source, metadata)]
+        assignments = [
+            (name, normalize_metadata(values)) for key, values in pairs for name in list_strings("source", key)
+        ]
+        return assign_metadata(self._database, assignments)
+
+    @publish(command="reindex", examples=["words.hd --full"])
+    def reindex(self, full: Annotated[bool, Parameter("Rebuild them from scratch.")] = False) -> None:
+        """Update the indexes and the thesaurus on disk, ahead of queries."""
+        self._database.check_writable()
+        self._get_word_index().save_segments(rebuild=full)
+        self._thesaurus.refresh(full)
+
+    @publish(command="verify", examples=["words.hd --deep"])
+    def verify(
+        self,
+        deep: Annotated[bool, Parameter("Also derive everything again from the sentences, and compare.")] = False,
+        repair: Annotated[bool, Parameter("Rebuild damaged data from the sentences.")] = False,
+    ) -> Verification:
+        """Check the catalog and every checksum, and compute the fingerprint."""
+        from hdstore.maintenance.verification import verify_store
+
+        return verify_store(self._database, deep, repair)
+
+    @publish(command="compact", examples=["words.hd"])
+    def compact(self) -> None:
+        """Release unused disk space, and erase removed text from every file."""
+        from hdstore.maintenance.compaction import compact_store
+
+        compact_store(self._database)
+
+    @publish(command="backup", examples=["words.hd /backups/words.hd"])
+    def backup(self, destination: Annotated[PathLike, Parameter("A new or empty directory.", metavar="DEST")]) -> None:
+        """Make a consistent copy of one commit. Writers are not blocked."""
+        from hdstore.maintenance.compaction import back_up_store
+
+        back_up_store(self._database, resolve_path(destination))
+
+    def _finish_write(self, result: Result) -> Result:
+        """Run what follows a bulk change of the sentences."""
+        self._thesaurus.refresh_after_write(None)
+        return result
+
+
+def _list_store_paths(stores: Any) -> list[str]:
+    if isinstance(stores, StoreBase):
+        stores._database.check_current()
+        return [str(stores.path)]
+    if isinstance(stores, str | bytes | os.PathLike) or not hasattr(stores, "__iter__"):
+        return list_strings("others", stores)
+    return [path for store in stores for path in _list_store_paths(store)]
