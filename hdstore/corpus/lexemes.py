@@ -39,7 +39,7 @@ class LexemeTable:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._word_flags = np.full(lexicon.type_count, -1, np.int8)  # -1 until `is_word` has read the lemma
+        self._word_flags: dict[str, np.ndarray] = {}  # by attribute and type; -1 until `is_word` has read the text
 
     @cached_property
     def tag_indexes(self) -> np.ndarray:
@@ -63,15 +63,17 @@ class LexemeTable:
         """Return whether each type has one of the universal `tags`."""
         return np.array([tag in tags for tag in LEXEME_TAGS])[self.tag_indexes[type_ids]]
 
-    def is_word(self, type_ids: np.ndarray) -> np.ndarray:
-        """Return whether each type's lemma has a letter or a digit."""
-        flags = self._word_flags.take(type_ids)
+    def is_word(self, attribute: str, type_ids: np.ndarray) -> np.ndarray:
+        """Return whether each type's value of `attribute` has a letter or a digit."""
+        if attribute not in self._word_flags:
+            self._word_flags[attribute] = np.full(self._lexicon.type_count, -1, np.int8)
+        known_flags = self._word_flags[attribute]
+        flags = known_flags.take(type_ids)
         if flags.min(initial=0) < 0:
             new_ids = factorize_ids(type_ids[flags < 0])[0]
-            lemma_ids = self._lexicon.get_type_column("lemma_key")[new_ids]
-            lemmas = self._lexicon.get_strings("lemma_key").get_texts(lemma_ids)
-            self._word_flags[new_ids] = [any(map(str.isalnum, lemma)) for lemma in lemmas]
-            flags = self._word_flags.take(type_ids)
+            texts = self._lexicon.get_strings(attribute).get_texts(self._lexicon.get_type_column(attribute)[new_ids])
+            known_flags[new_ids] = [any(map(str.isalnum, text)) for text in texts]
+            flags = known_flags.take(type_ids)
         return flags.astype(bool)
 
 

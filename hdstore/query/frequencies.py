@@ -43,9 +43,7 @@ def list_words(
     pattern = pattern and corpus.settings.make_search_key(pattern)
     pairs, total = _rank_strings(corpus.get_strings(attribute), counts, pattern, min_count, row_range)
     token_count = int(corpus.count_values("type").sum()) if within is None else within.token_count
-    rows = list(map(WordFrequency._make, pairs))
-    for row in rows:
-        row.per_million = row.count * 1e6 / token_count
+    rows = (WordFrequency(word, count, count * 1e6 / token_count) for word, count in pairs)
     return Listing(rows, WORD_COLUMNS, total)
 
 

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from hdstore.results.listing import declare_columns
 from hdstore.results.similarity import ThesaurusInfo
 
+WORD_COLUMNS = ("word", "count", "per_million")
 
-class WordCount(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class WordFrequency:
+    """It unpacks and compares as (word, count). `per_million` is relative to the tokens of the subcorpus.
+
+    It has no `__iter__`, because pandas would then read only those two columns.
+    """
+
     word: str
-    count: int  # type: ignore[assignment]
-
-
-WORD_COLUMNS = (*WordCount._fields, "per_million")
-
-
-@declare_columns(*WORD_COLUMNS)
-class WordFrequency(WordCount):
-    """It unpacks and compares as (word, count). `per_million` is relative to the tokens of the subcorpus."""
-
+    count: int
     per_million: float
+
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.word, self.count)[index]
+
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, tuple | WordFrequency) and self[:] == other[:]
+
+    def __lt__(self, other: Any) -> bool:
+        return self[:] < other[:]
+
+    def __hash__(self) -> int:
+        return hash(self[:])
 
 
 class TagCount(NamedTuple):

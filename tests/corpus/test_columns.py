@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hdstore
+from hdstore.budget import SHARES
 from hdstore.corpus import lexicon, lexicon_log, postings
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.sentences import load_sentences
 from hdstore.corpus.subcorpus import Subcorpus
-from hdstore.storage import database
 from tests.support.trees import WORDS, format_tree, generate_trees
 
 VOCABULARY = [*WORDS, *(f"w{number}" for number in range(200))]
@@ -30,7 +30,7 @@ def fragmented_store(request, tmp_path, monkeypatch):
     monkeypatch.setattr(postings, "_MERGE_FACTOR", 3)
     monkeypatch.setattr(lexicon_log, "_MAX_ENTRY_COUNT", 4)
     if request.param == "released":  # mapped pages and the lexicon's caches
-        monkeypatch.setattr(database, "_RESIDENT_FRACTION", 1e-6)
+        monkeypatch.setitem(SHARES, "mapped_file", 1e-6)
         monkeypatch.setattr(lexicon, "_MIN_LARGE_BATCH_TOKENS", 0)
         monkeypatch.setattr(lexicon, "_CACHED_BYTES_PER_TYPE", 10**9)
     rng = random.Random(0)

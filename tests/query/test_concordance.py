@@ -8,8 +8,8 @@ import random
 import pytest
 
 import hdstore
+from hdstore.budget import SHARES
 from hdstore.query import paging
-from hdstore.query.pattern import phrases
 from hdstore.results.listing import LazyListing
 from tests.support.helpers import DATA_DIRECTORY
 
@@ -196,7 +196,7 @@ def test_form_keeps_one_form_of_a_lemma(store):
 
 def test_windows_do_not_change_the_lines(random_store, monkeypatch):
     expected = random_store.sentences("the *")
-    monkeypatch.setattr(phrases, "_BUDGET_FRACTION", 1e-7)
+    monkeypatch.setitem(SHARES, "phrase_window", 1e-7)
     page = random_store.sentences("the *", offset=9, limit=9)
     assert (random_store.sentences("the *"), page, page.total) == (expected, expected[9:18], len(expected))
 
@@ -215,7 +215,7 @@ def test_default_result_is_a_list_that_outlives_the_store(random_store, monkeypa
 def test_lazy_result_survives_appends_and_refuses_other_changes(random_store, monkeypatch, change):
     expected = random_store.sentences("the", offset=2)
     monkeypatch.setattr(paging, "_MAX_PAGE_ROWS", 5)
-    monkeypatch.setattr(paging, "_EAGER_BUDGET_FRACTION", 0)
+    monkeypatch.setitem(SHARES, "eager_rows", 0)
     lines = random_store.sentences("the", offset=2)
     random_store.add(format_conllu("the"), "news")
     assert isinstance(lines, LazyListing) and (list(lines), lines.total) == (expected, expected.total)

@@ -52,7 +52,7 @@ def test_words_are_counted_in_the_subcorpus(genre_store, lemma, tag):
 
 def test_word_list_takes_either_apostrophe_and_either_tag_set(store):
     store.add([OWLS_TREE, "(S (RB n't) (RB n’t))"])
-    assert store.words("n'*") == store.words("n’t") == ["n't", "n’t"]
+    assert store.words("n'*") == store.words("n’t") == ["n't"]
     assert store.words(tag="NOUN") == store.words(tag="NNS") == ["mice", "owls"]
     with pytest.raises(hdstore.ArgumentError, match="NNS"):
         store.words(tag="NNZ")

@@ -62,10 +62,15 @@ def test_any_form_finds_the_lemma_and_its_commonest_part_of_speech(news_store):
     assert len(news_store.sentences("run", role="adjective modifier")) == 1
 
 
-def test_a_tag_selects_a_lemma_that_is_also_a_form_of_another(store):
+def test_exact_selects_a_lemma_that_is_also_a_form_of_another(store):
     store.add([format_clause("ann", "found/find", "key")] * 3 + [format_clause("bo", "founded/found", "firm")])
     assert store.sketch("found").headword.lemma == "find"
-    assert store.sketch("found", tag="VERB") == store.sketch("founded")
+    assert store.sketch("found", tag="VERB") == store.sketch("find")
+    assert store.sketch("found", exact=True) == store.sketch("founded")
+    assert (store.sketch("founded").headword.word, store.sketch("found", exact=True).headword.exact) == (
+        "founded",
+        True,
+    )
 
 
 def test_the_objects_of_a_mostly_intransitive_verb_go_last(store):
@@ -228,11 +233,11 @@ def test_phrases_are_spaced_as_text(forms, expected):
     assert join_forms(forms.split()) == expected
 
 
-def test_path_roles_have_names(news_store):
-    assert [row[:4] for row in news_store.sketch("hope", moves=1)] == [("object of", "1:obj", "VERB", "gave")]
+def test_a_path_role_is_shown_by_its_code(news_store):
+    assert [row[:3] for row in news_store.sketch("hope", moves=1)] == [("1:obj", "VERB", "gave")]
     assert [row.word for row in news_store.sketch("ran", paths=True, role="0:nsubj", min_count=3)] == ["dogs"]
     news_store.add("(S (NP (NNS Bees)) (VP (VBP gather) (NP (NN pollen))))", "phrases", mix=True)
-    assert [row.role for row in news_store.sketch("gather", paths=True)] == ["↑VP ↓NP", "↑VP ↑S ↓NP"]
+    assert [row.role for row in news_store.sketch("gather", paths=True)] == ["100", "1100"]
 
 
 @pytest.mark.parametrize(
@@ -250,7 +255,7 @@ def test_path_roles_have_names(news_store):
         ("run", {"sort": "size"}, "sort must be"),
         ("run", {"roles": "all"}, "roles must be"),
         ("run", {"by": "genr"}, "document keys: genre"),
-        ("run", {"paths": True, "examples": 1}, "path roles"),
+        ("run", {"paths": True, "partner": "dog"}, "path roles"),
     ],
 )
 def test_invalid_arguments(news_store, word, options, message):
@@ -266,7 +271,7 @@ def test_a_headword_that_a_subcorpus_lacks_has_an_empty_sketch(news_store):
 
 def test_machine_readable_output(news_store, cli):
     arguments = "sketch", news_store.path, "run", "--role", "run into X", "--where", "genre=fiction"
-    assert cli(*arguments).stdout == "into X\tinto X\tNOUN\ttrouble\t3\t14.000\tran into trouble\t3\n"
+    assert cli(*arguments).stdout == "into X\tNOUN\ttrouble\t3\t14.000\tran into trouble\t3\n"
     [row] = csv.DictReader(cli(*arguments, "--csv", "--examples", 1).stdout.splitlines())
     assert (row["word"], row["example_1"]) == ("trouble", "dogs ran into trouble")
     [row] = json.loads(cli(*arguments, "--json", "--examples", 1).stdout)

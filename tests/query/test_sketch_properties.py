@@ -8,8 +8,9 @@ from typing import NamedTuple
 import pytest
 
 import hdstore
+from hdstore.budget import SHARES
+from hdstore.corpus import links
 from hdstore.corpus.relations import get_universal_tag, names
-from hdstore.query.sketch import links
 from tests.support.model import ReferenceModel
 from tests.support.trees import Row, format_tree, generate_trees
 
@@ -129,7 +130,7 @@ def test_counts_scores_and_concordances_equal_the_reference(random_store, source
         lines = random_store.sentences(word, role=row.role, partner=row.word, where=where)
         assert locate_lines(lines) == pairs[row.role, row.word]
         assert (
-            len(random_store.sentences(word, role=row.path, partner=row.word, partner_tag=row.tag, where=where))
+            len(random_store.sentences(word, role=row.role, partner=row.word, partner_tag=row.tag, where=where))
             == row.count
         )
     for table in sketch.tables:
@@ -142,6 +143,7 @@ def test_results_do_not_depend_on_batches_or_the_access_method(random_store, mon
     expected = random_store.sketch("owl", **ALL_ROWS)
     monkeypatch.setattr(links, "_TOKENS_PER_BATCH", 20)
     monkeypatch.setattr(links, "_SCANNED_TOKENS_PER_GATHER", gather_cost)
+    monkeypatch.setitem(SHARES, "sketch_pairs", gather_cost * 1e-3)
     assert random_store.sketch("owl", **ALL_ROWS) == expected
 
 
@@ -179,7 +181,7 @@ def test_a_comparison_has_the_figures_of_both_sketches(random_store):
     first = random_store.sketch("owl", tag="NOUN", **ALL_ROWS)
     second = random_store.sketch("hunt", tag="NOUN", source="second", **ALL_ROWS)
     assert (comparison.a, comparison.b) == (first.headword, second.headword)
-    for sketch, columns in ((first, slice(5, None, 2)), (second, slice(6, None, 2))):
+    for sketch, columns in ((first, slice(4, None, 2)), (second, slice(5, None, 2))):
         figures = {(row.role, row.word): row[columns] for row in comparison if row[columns] != (0, None)}
         assert figures == {(row.role, row.word): (row.count, row.log_dice) for row in sketch}
     for row in comparison:
@@ -195,13 +197,13 @@ def test_path_sketches_count_the_contexts_of_the_memory_vectors(store, scheme):
     for source, model in ((None, ReferenceModel(trees)), ("second", ReferenceModel(trees[60:]))):
         expected = {key: count for key, count in model.contexts["owl"].items() if key[0] != ","}
         rows = store.sketch("owl", None, roles=None, moves=99, source=source)
-        assert {(row.word, row.tag, row.path): row.count for row in rows} == expected
+        assert {(row.word, row.tag, row.role): row.count for row in rows} == expected
         for row in rows:
             dice = 2 * row.count / (model.frequencies["owl"] + model.frequencies[row.word])
             assert row.log_dice == pytest.approx(14 + math.log2(dice))
         contrasts = store.compare("mice", "owl", None, roles=None, moves=99, source=source)
-        assert {(row.word, row.tag, row.path): row.count_b for row in contrasts if row.count_b} == expected
+        assert {(row.word, row.tag, row.role): row.count_b for row in contrasts if row.count_b} == expected
     sketch = store.sketch("mice", paths=True)
     assert len(sketch.tables) == 12
     for row in sketch:
-        assert len(store.sentences("mice", partner=row.word, role=row.path, partner_tag=row.tag)) == row.count
+        assert len(store.sentences("mice", partner=row.word, role=row.role, partner_tag=row.tag)) == row.count

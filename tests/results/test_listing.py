@@ -1,4 +1,5 @@
 import pickle
+from collections import namedtuple
 from dataclasses import dataclass
 
 import pandas
@@ -6,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdstore.results.catalog import WordCount
 from hdstore.results.listing import LazyListing, Listing, RowRange, declare_columns
+
+WordCount = namedtuple("WordCount", "word count")
 
 ROWS = [WordCount(f"word{index}", index) for index in range(23)]
 

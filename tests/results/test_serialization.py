@@ -1,6 +1,7 @@
 import csv
 import json
 import tracemalloc
+from collections import namedtuple
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -8,10 +9,11 @@ import numpy as np
 import pytest
 
 from hdstore.errors import ParseError
-from hdstore.results.catalog import WordCount
 from hdstore.results.listing import LazyListing, Listing
 from hdstore.results.report import Added, Removed, Renamed, Report
 from hdstore.results.serialization import iter_csv, iter_json, to_json_value
+
+WordCount = namedtuple("WordCount", "word count")
 
 
 @dataclass
@@ -63,19 +65,19 @@ def test_csv_has_no_formula_in_a_header_or_a_nested_value():
 @pytest.mark.parametrize("row_count", [0, 1, 5])
 def test_lazy_and_eager_listings_have_the_same_text(row_count):
     rows = Listing([WordCount("a,b", index) for index in range(row_count)], WordCount._fields)
-    lazy_rows = LazyListing(lambda start, stop: rows[start:stop], rows.columns, row_count, page_size=2)
+    lazy_rows = LazyListing(rows.__getitem__, row_count, rows.columns, page_size=2)
     for serialize in (iter_json, iter_csv):
         assert "".join(serialize(lazy_rows)) == "".join(serialize(rows))
 
 
 @pytest.mark.parametrize("serialize", [iter_json, iter_csv])
 def test_a_lazy_listing_is_written_in_bounded_memory(serialize):
-    def fetch_rows(start, stop):
-        return [WordCount(str(index).zfill(2000), index) for index in range(start, stop)]
+    def fetch_rows(part):
+        return [WordCount(str(index).zfill(2000), index) for index in range(part.start, part.stop)]
 
     tracemalloc.start()
     try:
-        character_count = sum(map(len, serialize(LazyListing(fetch_rows, WordCount._fields, 3000, page_size=20))))
+        character_count = sum(map(len, serialize(LazyListing(fetch_rows, 3000, WordCount._fields, page_size=20))))
         peak_bytes = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -49,7 +49,7 @@ class PathRoles(RoleSet):
             rows = batch.get_token_ids(np.arange(len(role_ids)))
             type_ids = batch.table.records["type"][batch.partners].astype(np.int64)
             pairs = CollocatePairs(np.searchsorted(self.occurrences.heads, rows[:, 0]), rows[:, 1], type_ids, role_ids)
-            yield pairs.select(lexemes.is_word(type_ids))
+            yield pairs.select(lexemes.is_word(self.word_attribute, type_ids))
 
     def get_key(self, role_id: int) -> str:
         path, tag = self._roles[role_id]

@@ -77,7 +77,7 @@ class RelationRoles(RoleSet):
                     is_kept &= (members[links.origins] != links.targets[:, None]).all(axis=1)
                 type_ids = corpus.get_column("type", links.targets).astype(np.int64)
                 pairs = CollocatePairs(links.origins, links.targets, type_ids, links.role_ids + first_id)
-                yield pairs.select(is_kept & get_lexeme_table(corpus).is_word(type_ids))
+                yield pairs.select(is_kept & get_lexeme_table(corpus).is_word(self.word_attribute, type_ids))
 
     def split_id(self, role_id: int) -> tuple[int, Role]:
         """Return the slot and the role."""
