@@ -16,6 +16,7 @@ from hdstore.errors import (
     SourceError,
     StoreError,
     TooLittleTextError,
+    UnknownDocumentError,
     UnknownWordError,
 )
 from hdstore.progress import Progress
@@ -56,6 +57,7 @@ __all__ = [
     "Store",
     "StoreError",
     "TooLittleTextError",
+    "UnknownDocumentError",
     "UnknownWordError",
     "bind",
     "bundle",

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+from hdstore.metadata import DOCUMENT_ID_KEY
 
 _KEY_VALUE_COMMENT = re.compile(r"^#++([^=\n]*+)=(.*)", re.MULTILINE)
 _DOCUMENT_KEY = re.compile(r"newdoc(?:[ _]+(.+))?|meta::\s*(.*)")
@@ -34,12 +36,9 @@ def parse_document_comments(comments: bytes) -> tuple[bool, dict[str, str]]:
     has_newdoc = bool(_BARE_NEWDOC.search(comments))
     metadata = {}
     for key, value in list_comment_pairs(comments):
-        if match := _DOCUMENT_KEY.fullmatch(key):
-            if key.startswith("newdoc"):
-                has_newdoc = True
-                metadata["document" if match[1] in (None, "id") else match[1]] = value
-            elif match[2]:
-                metadata[match[2]] = value
+        if document_key := _get_document_key(key):
+            has_newdoc |= key.startswith("newdoc")
+            metadata[document_key] = value
     return has_newdoc, metadata
 
 
@@ -70,3 +69,21 @@ def _find_unspaced_ranges(comments: bytes) -> set[int]:
     """Return the index of the first word of each multiword range that has SpaceAfter=No."""
     lines = (line for line in comments.decode().split("\n") if not line.startswith("#") and _NO_SPACE.search(line))
     return {int(match[1]) - 1 for match in map(_RANGE_ID.search, lines) if match}
+
+
+def delete_comments(comments: bytes, keys: Collection[str]) -> bytes:
+    """Return a sentence's comments without the lines that give a value to one of the metadata `keys`."""
+
+    def has_key(line: bytes) -> bool:
+        return any(key in keys or _get_document_key(key) in keys for key, _ in list_comment_pairs(line))
+
+    return b"\n".join(line for line in comments.split(b"\n") if not has_key(line))
+
+
+def _get_document_key(comment_key: str) -> str | None:
+    """Return the metadata key of a `# newdoc` or `# meta::` comment."""
+    if not (match := _DOCUMENT_KEY.fullmatch(comment_key)):
+        return None
+    if comment_key.startswith("newdoc"):
+        return DOCUMENT_ID_KEY if match[1] in (None, "id") else match[1]
+    return match[2] or None

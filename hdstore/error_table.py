@@ -161,6 +161,14 @@ ERROR_TABLE = {
     "unknown_source": ErrorEntry(
         lambda values: None if values.get("close") else "sources() lists them", _suggest_source_list, status=404
     ),
+    # Documents
+    "unknown_document": ErrorEntry(title="There is no such document", status=404),
+    "ambiguous_document": ErrorEntry("pass source", "pass --source"),
+    "ambiguous_target": ErrorEntry(
+        "name a source by its full path, or pass the id as document",
+        "name a source by its full path, or pass --document",
+    ),
+    "nothing_selected": ErrorEntry("pass ids or where; remove takes a whole source", "give an ID or --where"),
     # Queries
     "unknown_word": ErrorEntry(status=404),
     "unknown_sentence": ErrorEntry(

@@ -99,6 +99,12 @@ class UnknownWordError(HdstoreError, LookupError):
         super().__init__(f"the store does not hold the word {word!r}{suffix}", word=word, suggestions=self.suggestions)
 
 
+class UnknownDocumentError(HdstoreError, LookupError):
+    """No document has the id."""
+
+    code = "unknown_document"
+
+
 class NoLinkError(HdstoreError):
     """No role links the first two words of an analogy."""
 

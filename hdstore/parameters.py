@@ -26,7 +26,6 @@ Interface = Literal["command", "api"]
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Strings = str | Iterable[str]
-Conditions = Mapping[str, Any]  # each metadata key's value, or a list of alternatives
 
 PYTHON_ONLY: tuple[Interface, ...] = ()
 NOT_IN_API: tuple[Interface, ...] = ("command",)
@@ -161,17 +160,6 @@ def list_strings(name: str, value: Any) -> list[str]:
     if isinstance(value, bytes) or not isinstance(value, Iterable):
         raise ArgumentError(f"{name} must be a string, a path or a list of them, not {type(value).__name__}")
     return [text for item in value for text in list_strings(name, item)]
-
-
-def parse_conditions(pairs: Iterable[str]) -> dict[str, list[str]]:
-    """Convert the KEY=VALUE texts of the command line and the site to `Conditions`."""
-    values_by_key: dict[str, list[str]] = {}
-    for pair in pairs:
-        key, separator, value = pair.partition("=")
-        if not (separator and key.strip()):
-            raise ArgumentError(f"expected KEY=VALUE, not {pair!r}")
-        values_by_key.setdefault(key.strip(), []).append(value.strip())
-    return values_by_key
 
 
 def _accept_value(value: Any) -> Any:

@@ -25,16 +25,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from hdstore.annotations import build_text, is_document_key, list_comment_pairs, parse_attributes
 from hdstore.errors import ArgumentError, check_count
+from hdstore.metadata import Value
 from hdstore.parameters import Parameter, publish
 
 Scheme = Literal["constituency", "dependency"]
 RECORD_FIELD_COUNT = 6
 ANNOTATION_FIELD_COUNT = 4
 ABSENT = "_"
+SENTENCE_ID_KEY = "sent_id"
 
 
 _PATH_CODE = re.compile(r"[01]:.+|(?=.)1*0*", re.DOTALL)
@@ -110,7 +112,8 @@ class Sentence:
     id: str | None = None
     annotations: bytes = b""
     comments: bytes = b""
-    document_metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+    document_metadata: Mapping[str, Value | None] = field(default_factory=dict, hash=False)  # None hides a key
+    document: str | None = field(default=None, compare=False)  # the id of its document, once it is stored
 
     @cached_property
     def _fields(self) -> list[str]:
@@ -168,9 +171,10 @@ class Sentence:
         return list(map(parse_attributes, self._get_annotation_column(3)))
 
     @property
-    def metadata(self) -> dict[str, str]:
+    def metadata(self) -> dict[str, Value]:
         """The document's metadata, and then the sentence's own. The document's value wins if both have a key."""
-        return {**self.document_metadata, **parse_comment_metadata(self.comments), **self.document_metadata}
+        merged = {**self.document_metadata, **parse_comment_metadata(self.comments), **self.document_metadata}
+        return {key: value for key, value in merged.items() if value is not None}
 
     @cached_property
     def _text_and_spans(self) -> tuple[str, list[tuple[int, int]]]:
@@ -235,7 +239,7 @@ class SentenceBatch:
     ids: list[str] = field(default_factory=list)
     annotations: list[bytes] = field(default_factory=list)
     comments: list[bytes] = field(default_factory=list)
-    documents: dict[int, dict[str, str]] = field(default_factory=dict)
+    documents: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -253,8 +257,24 @@ class SentenceBatch:
         self.annotations.append(annotations)
         self.comments.append(comments)
 
-    def get_sentence(self, index: int, source: str = "", metadata: Mapping[str, str] | None = None) -> Sentence:
-        """`metadata` is that of the sentence's document."""
-        origin = source, self.lines[index], self.ids[index] or None
-        extras = self.annotations[index], self.comments[index], metadata or {}
-        return Sentence(self.records[index], self.scheme, *origin, *extras)
+    def get_sentence(
+        self,
+        index: int,
+        source: str = "",
+        metadata: Mapping[str, Value | None] | None = None,
+        document: str | None = None,
+    ) -> Sentence:
+        """`metadata` is that of the sentence's document, whose id is `document`."""
+        metadata = metadata or {}
+        id = None if metadata.get(SENTENCE_ID_KEY, "") is None else self.ids[index] or None
+        return Sentence(
+            self.records[index],
+            self.scheme,
+            source,
+            self.lines[index],
+            id,
+            self.annotations[index],
+            self.comments[index],
+            metadata,
+            document,
+        )

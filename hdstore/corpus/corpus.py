@@ -13,11 +13,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hdstore.arrays import drop_repeats, expand_ranges
+from hdstore.corpus.extents import ExtentMap, load_extents
 from hdstore.corpus.lexicon import TYPE_ATTRIBUTES, Lexicon
 from hdstore.corpus.lexicon_log import load_lexicon
 from hdstore.corpus.postings import INDEXED_COLUMNS, POSTINGS_DTYPE, estimate_search_cost, list_runs, search_run
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.sources import ExtentMap, SourceCatalog
+from hdstore.corpus.sources import SourceCatalog
 from hdstore.corpus.strings import StringTable
 from hdstore.corpus.tokens import TOKEN_DTYPE
 from hdstore.storage.checked_array import PAGE_SHIFT, CheckedArray
@@ -37,6 +38,7 @@ class Corpus:
         self.resources = snapshot.resources
         self._written_lexicon = lexicon
         self._memoized: dict[str, Any] = {}
+        self._notices: set[str] = set()
         self._subcorpus_counts: dict[tuple[str, TokenRanges | None], np.ndarray] = {}
 
     @cached_property
@@ -49,7 +51,7 @@ class Corpus:
 
     @cached_property
     def extents(self) -> ExtentMap:
-        return self.memoize("extent_map", lambda: ExtentMap(self.snapshot))
+        return load_extents(self.snapshot)
 
     @property
     def live_ranges(self) -> TokenRanges:
@@ -79,6 +81,12 @@ class Corpus:
                         memo[key] = self.snapshot.commit, value
             self._memoized[name] = value
         return self._memoized[name]
+
+    def report_notice(self, message: str) -> None:
+        """Send a notice, once for this query."""
+        if message not in self._notices:
+            self._notices.add(message)
+            self.resources.progress.notice(message)
 
     def get_strings(self, attribute: str) -> StringTable:
         return self.lexicon.get_strings(attribute)

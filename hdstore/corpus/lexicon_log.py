@@ -40,7 +40,7 @@ def load_lexicon(snapshot: Snapshot) -> Lexicon:
 def read_entry(snapshot: Snapshot, id: int) -> LexiconEntry:
     rows = snapshot.select_rows(LEXICON, "WHERE id = ?", id)
     if [row.id for row in rows] != [id]:
-        raise snapshot.make_damage_error("the catalog has lost a row of the lexicon")
+        raise snapshot.make_damage_error(f"missing row: table lexicon, key {id}")
     return LexiconEntry(decode_arrays(rows[0].arrays)[0])
 
 

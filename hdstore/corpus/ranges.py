@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hdstore.arrays import expand_ranges
+from hdstore.arrays import drop_repeats, expand_ranges
 
 
 class TokenRanges:
@@ -18,11 +18,14 @@ class TokenRanges:
         starts = np.asarray(starts, np.int64)
         stops = np.asarray(stops, np.int64)
         is_nonempty = stops > starts
-        starts = np.sort(starts[is_nonempty])
-        stops = np.sort(stops[is_nonempty])
-        is_gap = starts[1:] > stops[:-1]
-        self.starts = np.append(starts[:1], starts[1:][is_gap])
-        self.stops = np.append(stops[:-1][is_gap], stops[-1:])
+        self._merge_adjacent(np.sort(starts[is_nonempty]), np.sort(stops[is_nonempty]))
+
+    @classmethod
+    def from_sorted(cls, starts: np.ndarray, stops: np.ndarray) -> TokenRanges:
+        """Take int64 ranges that are sorted and not empty."""
+        ranges = cls.__new__(cls)
+        ranges._merge_adjacent(starts, stops)
+        return ranges
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[tuple[int, int]]) -> TokenRanges:
@@ -41,6 +44,10 @@ class TokenRanges:
         indexes = np.searchsorted(self.starts, token_ids, side="right") - 1
         return (indexes >= 0) & (token_ids < self.stops[indexes])
 
+    def overlaps(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Return whether each of some ranges has a token of these."""
+        return np.searchsorted(self.stops, starts, side="right") < np.searchsorted(self.starts, stops)
+
     def clip(self, start: int, stop: int) -> TokenRanges:
         part = slice(np.searchsorted(self.stops, start, side="right"), np.searchsorted(self.starts, stop))
         return TokenRanges(np.maximum(self.starts[part], start), np.minimum(self.stops[part], stop))
@@ -55,7 +62,14 @@ class TokenRanges:
         """Return every token id."""
         return expand_ranges(self.starts, self.stops - self.starts)
 
+    def _merge_adjacent(self, starts: np.ndarray, stops: np.ndarray) -> None:
+        is_gap = starts[1:] > stops[:-1]
+        self.starts = np.append(starts[:1], starts[1:][is_gap])
+        self.stops = np.append(stops[:-1][is_gap], stops[-1:])
+
     def _select_intervals(self, other: TokenRanges, in_other: bool) -> TokenRanges:
-        bounds = np.unique(np.concatenate([self.starts, self.stops, other.starts, other.stops]))
+        bounds = drop_repeats(
+            np.sort(np.concatenate([self.starts, self.stops, other.starts, other.stops]), kind="stable")
+        )
         is_kept = self.contains(bounds[:-1]) & (other.contains(bounds[:-1]) == in_other)
-        return TokenRanges(bounds[:-1][is_kept], bounds[1:][is_kept])
+        return TokenRanges.from_sorted(bounds[:-1][is_kept], bounds[1:][is_kept])

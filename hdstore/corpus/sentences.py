@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hdstore.corpus.block_table import StoredBlock, find_block, iter_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import find_document, list_documents
+from hdstore.corpus.documents import DocumentRow, find_document, list_documents
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.results.listing import LazyListing, RowRange
 from hdstore.sentence import Sentence, SentenceBatch
 
 _SENTENCES_PER_PAGE = 256
-
-
-def list_token_offsets(stored: StoredBlock, records: Iterable[bytes]) -> list[int]:
-    """Return the offset in the source of each sentence of a block, then that of the block's end."""
-    return list(itertools.accumulate((record.count(b"\n") + 1 for record in records), initial=stored.token_offset))
 
 
 def load_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> dict[int, Sentence]:
@@ -43,30 +38,43 @@ def load_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> dict[int, Senten
         if offset >= offsets[-1]:
             stored = find_block(snapshot, source, offset)
             batch = stored.block.unpack()
-            offsets = list_token_offsets(stored, batch.records)
+            offsets = stored.list_token_offsets(batch.records)
         if offset >= document_stop:
             document = find_document(snapshot, source, offset)
-            metadata = document.resolve_metadata(source)
-            document_stop = document.token_offset + document.token_count
-        sentences[id] = batch.get_sentence(bisect.bisect_left(offsets, offset), name, metadata)
+            metadata = document.get_metadata()
+            document_stop = document.token_stop
+        sentences[id] = batch.get_sentence(bisect.bisect_left(offsets, offset), name, metadata, document.id)
     return sentences
+
+
+def load_document_sentences(corpus: Corpus, documents: Sequence[DocumentRow]) -> list[list[Sentence]]:
+    """Return the sentences of each document."""
+    token_ids = corpus.extents.list_token_ids(documents)
+    sentence_ids = token_ids[corpus.get_column("position", token_ids) == 0]
+    sentences = map(load_sentences(corpus, sentence_ids).__getitem__, sentence_ids.tolist())
+    return [list(itertools.islice(sentences, document.sentence_count)) for document in documents]
 
 
 class _SelectedBlock(NamedTuple):
     stored: StoredBlock
     indexes: Sequence[int]  # of the selected sentences
     source_name: str
-    document_offsets: list[int]  # of the whole source
-    document_metadata: list[dict[str, str]]
+    documents: list[DocumentRow]  # of the whole source
 
     def unpack(self) -> list[Sentence]:
         batch = self.stored.block.unpack()
-        offsets = list_token_offsets(self.stored, batch.records)
-        documents = [bisect.bisect(self.document_offsets, offsets[index]) - 1 for index in self.indexes]
-        return [
-            batch.get_sentence(index, self.source_name, self.document_metadata[document])
-            for index, document in zip(self.indexes, documents, strict=True)
-        ]
+        offsets = self.stored.list_token_offsets(batch.records)
+        sentences = []
+        document_stop = 0
+        for index in self.indexes:
+            if offsets[index] >= document_stop:
+                document = self.documents[
+                    bisect.bisect(self.documents, offsets[index], key=lambda row: row.token_offset) - 1
+                ]
+                metadata = document.get_metadata()
+                document_stop = document.token_stop
+            sentences.append(batch.get_sentence(index, self.source_name, metadata, document.id))
+        return sentences
 
 
 def list_sentences(
@@ -101,16 +109,13 @@ def _iter_selected_blocks(
     for source in map(corpus.catalog.sources.__getitem__, source_ids):
         documents = list_documents(corpus.snapshot, source)
         name = corpus.catalog.get_name(source.id)
-        offsets = [document.token_offset for document in documents]
-        metadata = [document.resolve_metadata(source) for document in documents]
         for stored in iter_blocks(corpus.snapshot, source):
-            yield _SelectedBlock(stored, _select_sentences(corpus, stored, within), name, offsets, metadata)
+            yield _SelectedBlock(stored, _select_sentences(corpus, stored, within), name, documents)
 
 
 def _select_sentences(corpus: Corpus, stored: StoredBlock, within: TokenRanges | None) -> Sequence[int]:
     """Return the indexes in a block of the sentences that are in `within`."""
     if within is None:
         return range(stored.block.sentence_count)
-    offsets = stored.token_offset, stored.token_offset + stored.block.token_count
-    token_ids = TokenRanges.from_pairs(corpus.extents.map_offsets(stored.source_id, *offsets)).expand()
+    token_ids = corpus.extents.list_token_ids([stored.span])
     return np.flatnonzero(within.contains(token_ids[corpus.get_column("position", token_ids) == 0])).tolist()

@@ -1,19 +1,16 @@
-"""Sources, their names, and where their tokens are.
+"""Sources and their names.
 
-A source is a sequence of sentences. It has one name or several: files with the same sentences share one source.
+A source is a sequence of sentences. It has one name or several: files with the same contents share one source.
+Its tokens have offsets. Deleting a document leaves a hole in them, and an updated one moves to the end.
 """
 
 from __future__ import annotations
 
-import bisect
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from hdstore.corpus.ranges import TokenRanges
+from hdstore.errors import ArgumentError, SourceError
 from hdstore.results.sources import Source, SourceKind
 from hdstore.sentence import Scheme
 from hdstore.storage.snapshot import Snapshot
@@ -21,6 +18,8 @@ from hdstore.storage.tables import Table
 
 
 class SourceRow(NamedTuple):
+    """The digests describe what was read, whatever has been deleted or updated since."""
+
     id: int
     scheme: Scheme
     sentence_count: int = 0
@@ -29,7 +28,15 @@ class SourceRow(NamedTuple):
     first_digest: str = "0"  # of the first record alone: it finds the source that a moved, grown file continues
     parser: str | None = None  # the name and version of the spaCy pipeline that parsed raw text
     last_line: int = 0
-    metadata: str = "{}"  # JSON, assigned to all of its documents
+    metadata: str = "{}"  # JSON, assigned to all of its documents, and to those that it gains
+    content_digest: str | None = None  # of all that a file gave; None for a feed, or a file read before format 0003
+    read_count: int = 0  # the sentences that the digests cover
+    token_stop: int = 0  # the offset of the next token
+    is_edited: int = 0  # 1 once a document has been deleted or upserted
+
+    @property
+    def hole_size(self) -> int:
+        return self.token_stop - self.token_count
 
 
 class NameRow(NamedTuple):
@@ -42,22 +49,8 @@ class NameRow(NamedTuple):
     stamp: str | None = None  # a digest of the file's bytes and the reading options
 
 
-class Extent(NamedTuple):
-    """Consecutive token ids that hold the source's tokens from `token_offset` on."""
-
-    first_token: int
-    token_count: int
-    source_id: int
-    token_offset: int
-
-
 SOURCES = Table("sources", SourceRow, cached=True, repairable=False)
 SOURCE_NAMES = Table("source_names", NameRow, cached=True, repairable=False)
-EXTENTS = Table("extents", Extent, cached=True)
-
-
-def encode_metadata(metadata: Mapping[str, str | None]) -> str:
-    return json.dumps(dict(metadata))
 
 
 class SourceCatalog:
@@ -85,7 +78,7 @@ class SourceCatalog:
 
     @cached_property
     def schemes(self) -> set[Scheme]:
-        return {source.scheme for source in self.sources.values()}
+        return {source.scheme for source in self.sources.values() if source.token_count}
 
     @cached_property
     def sentence_count(self) -> int:
@@ -103,44 +96,15 @@ class SourceCatalog:
         return grouped
 
 
-class ExtentMap:
-    """Converts between token ids and (source id, token offset) pairs."""
+def check_source_name(name: object) -> None:
+    if not isinstance(name, str) or not name or "\0" in name or name.encode(errors="replace").decode() != name:
+        raise ArgumentError(f"a source's name must be a non-empty string of valid text, not {name!r}")
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._extents = sorted(snapshot.read_table(EXTENTS).values())
-        columns = np.array(self._extents, np.int64).reshape(-1, len(Extent._fields)).T
-        self._first_tokens, token_counts, self._source_ids, self._token_offsets = columns
-        self.live_ranges = TokenRanges(self._first_tokens, self._first_tokens + token_counts)
 
-    def list_extents(self, source_id: int) -> list[Extent]:
-        """Return a source's extents in its own order, which is also that of their token ids."""
-        return self._extents_by_source.get(source_id, [])
-
-    def get_source_ranges(self, source_ids: Iterable[int]) -> TokenRanges:
-        extents = (extent for id in set(source_ids) for extent in self.list_extents(id))
-        return TokenRanges.from_pairs(
-            (extent.first_token, extent.first_token + extent.token_count) for extent in extents
+def check_scheme(name: str, scheme: Scheme, stored_schemes: Collection[Scheme], mix: bool) -> None:
+    if stored_schemes and scheme not in stored_schemes and not mix:
+        message = (
+            f"{name} has {scheme} trees but the store has {next(iter(stored_schemes))} trees, "
+            "and roles of the two schemes never match"
         )
-
-    def locate_tokens(self, token_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the source id of each live token, and its offset in that source."""
-        indexes = np.searchsorted(self._first_tokens, token_ids, side="right") - 1
-        return self._source_ids[indexes], token_ids - self._first_tokens[indexes] + self._token_offsets[indexes]
-
-    def map_offsets(self, source_id: int, start: int, stop: int) -> list[tuple[int, int]]:
-        """Return the (start, stop) ranges of token ids that hold a source's tokens from offset `start` to `stop`."""
-        extents = self.list_extents(source_id)
-        ranges = []
-        index = bisect.bisect(extents, start, key=lambda extent: extent.token_offset) - 1
-        while index < len(extents) and extents[index].token_offset < stop:
-            first_token, token_count, _, offset = extents[index]
-            ranges.append((first_token + max(start - offset, 0), first_token + min(stop - offset, token_count)))
-            index += 1
-        return ranges
-
-    @cached_property
-    def _extents_by_source(self) -> dict[int, list[Extent]]:
-        grouped: dict[int, list[Extent]] = {}
-        for extent in self._extents:
-            grouped.setdefault(extent.source_id, []).append(extent)
-        return grouped
+        raise SourceError(message, "mixed_schemes", name=name, scheme=scheme)

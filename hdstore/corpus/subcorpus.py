@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import difflib
-import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdstore.arrays import expand_ranges
-from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import DocumentRow, list_documents
+from hdstore.corpus.document_index import MetadataColumn, get_document_index, get_metadata_column
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.source_lookup import find_names
-from hdstore.corpus.sources import SourceRow
 from hdstore.errors import ArgumentError
-from hdstore.parameters import Conditions, Paths, list_strings
-from hdstore.sentence import parse_comment_metadata
+from hdstore.metadata import Comparison, Condition, Conditions, compile_conditions, format_value
+from hdstore.parameters import Paths, list_strings
 
-SENTENCE_ID_KEY = "sent_id"
+_MAX_SUGGESTED_FROM = 20_000  # values that are compared with a mistyped one
+_MAX_NAMED_VALUES = 3  # of one condition
 
 
 @dataclass(frozen=True)
@@ -28,7 +24,7 @@ class Subcorpus:
     """The sentences that are in any of `sources` and that meet every one of `conditions`, or else all the others."""
 
     sources: tuple[str, ...] | None = None
-    conditions: tuple[tuple[str, frozenset[str]], ...] = ()
+    conditions: tuple[Condition, ...] = ()
     is_complement: bool = False
 
     @classmethod
@@ -38,15 +34,8 @@ class Subcorpus:
         """Validate these arguments of a query. An iterator in `source` or `where` is read once, here."""
         if outside and source is None and not where:
             raise ArgumentError("outside needs a subcorpus: source or where")
-        conditions = []
-        for key, value in (where or {}).items():
-            values = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
-            if not isinstance(key, str) or not all(
-                isinstance(item, str) or hasattr(item, "__float__") for item in values
-            ):
-                raise ArgumentError(f"where needs string keys and string values, not {key!r}: {value!r}")
-            conditions.append((key, frozenset(map(str, values))))
-        return cls(None if source is None else tuple(list_strings("source", source)), tuple(conditions), bool(outside))
+        sources = None if source is None else tuple(list_strings("source", source))
+        return cls(sources, compile_conditions(where or {}), outside)
 
     def find_source_ids(self, corpus: Corpus) -> list[int]:
         if self.sources is None:
@@ -54,95 +43,59 @@ class Subcorpus:
         return list(dict.fromkeys(row.source_id for row in find_names(corpus.catalog, self.sources)))
 
     def compile(self, corpus: Corpus) -> TokenRanges | None:
-        """Return None for the whole corpus. An unknown source or metadata key raises an error."""
+        """Return None for the whole corpus. An unknown source or key raises; a value that no text has gets a notice."""
         ranges = None if self.sources is None else corpus.extents.get_source_ranges(self.find_source_ids(corpus))
-        for key, values in self.conditions:
-            column = get_metadata_column(corpus, key)
-            if not column.values:
-                raise make_unknown_key_error(corpus, key)
-            matching = column.select_ranges(np.array([value in values for value in column.values]))
+        for condition in self.conditions:
+            matching = _select_ranges(corpus, condition)
             ranges = matching if ranges is None else ranges.intersect(matching)
         return corpus.live_ranges.subtract(ranges) if ranges is not None and self.is_complement else ranges
 
 
-class MetadataColumn:
-    """The value of one metadata key over sorted, disjoint ranges of token ids. Elsewhere it is undefined."""
-
-    def __init__(self, spans: list[tuple[int, int, str]]) -> None:
-        spans.sort()
-        indexes: dict[str, int] = {}
-        rows = [(start, stop, indexes.setdefault(value, len(indexes))) for start, stop, value in spans]
-        self.starts, self.stops, self.value_indexes = np.array(rows, np.int64).reshape(-1, 3).T
-        self.values = list(indexes)
-
-    def select_ranges(self, is_selected: np.ndarray) -> TokenRanges:
-        """`is_selected` has a bool for each of `values`."""
-        mask = is_selected[self.value_indexes]
-        return TokenRanges(self.starts[mask], self.stops[mask])
-
-
-def list_all_documents(corpus: Corpus) -> list[tuple[DocumentRow, dict[str, str]]]:
-    """Return every document with its resolved metadata, source by source."""
-
-    def read_documents() -> list[tuple[DocumentRow, dict[str, str]]]:
-        sources = corpus.catalog.list_sources()
-        return [(row, row.resolve_metadata(item)) for item in sources for row in list_documents(corpus.snapshot, item)]
-
-    return corpus.memoize("documents", read_documents)
-
-
-def get_metadata_column(corpus: Corpus, key: str) -> MetadataColumn:
-    """A document's value takes precedence; sentence comments are read only in sources where a document lacks it."""
-    columns: dict[str, MetadataColumn] = corpus.memoize("metadata_columns", dict)
-    if key not in columns:
-        spans = []
-        undefined = dict[int, list[tuple[int, int]]]()
-        for row, metadata in list_all_documents(corpus):
-            offsets = row.token_offset, row.token_offset + row.token_count
-            if key in metadata:
-                spans += [(*span, metadata[key]) for span in corpus.extents.map_offsets(row.source_id, *offsets)]
-            else:
-                undefined.setdefault(row.source_id, []).append(offsets)
-        for source_id, pairs in undefined.items():
-            spans += _iter_sentence_spans(corpus, corpus.catalog.sources[source_id], key, TokenRanges.from_pairs(pairs))
-        column = MetadataColumn(spans)
-        return columns.setdefault(key, column) if column.values else column
-    return columns[key]
-
-
-def make_unknown_key_error(corpus: Corpus, key: str) -> ArgumentError:
-    keys = sorted({name for _, metadata in list_all_documents(corpus) for name in metadata})
+def find_metadata_column(corpus: Corpus, key: str) -> MetadataColumn:
+    """Return a key's column. Raise `ArgumentError`, with similar keys, if no text has it."""
+    if column := get_metadata_column(corpus, key):
+        return column
+    keys = get_document_index(corpus).list_keys()
     shown = difflib.get_close_matches(key, keys) or keys[:20]
     message = f"no document or sentence has the metadata key {key!r}"
     if shown:
         message += f"; {'the' if len(shown) == len(keys) else 'some'} document keys: {', '.join(shown)}"
-    return ArgumentError(message, "unknown_metadata_key", key=key, keys=shown)
+    raise ArgumentError(message, "unknown_metadata_key", key=key, keys=shown)
 
 
-def _iter_sentence_spans(
-    corpus: Corpus, source: SourceRow, key: str, offsets: TokenRanges
-) -> Iterator[tuple[int, int, str]]:
-    """Yield (start, stop, value) for each sentence within `offsets` whose comments define `key`."""
-    key_pattern = re.compile(rb"#\W*" + re.escape(key.encode(errors="surrogatepass")))  # avoids parsing most comments
-    for _, token_offset, block in iter_blocks(corpus.snapshot, source):
-        if key == SENTENCE_ID_KEY:
-            values: list[str | None] = [id or None for id in block.read_ids()]
-        elif block.comments:
-            values = [
-                parse_comment_metadata(text).get(key) if key_pattern.search(text) else None
-                for text in block.read_comments()
-            ]
-        else:
-            continue
-        if values.count(None) < len(values):
-            starts, stops = np.array(
-                corpus.extents.map_offsets(source.id, token_offset, token_offset + block.token_count)
-            ).T
-            token_ids = expand_ranges(starts, stops - starts)
-            firsts = np.flatnonzero(corpus.get_column("position", token_ids) == 0)
-            lengths = np.diff(firsts, append=len(token_ids))
-            is_undefined = offsets.contains(firsts + token_offset)
-            rows = zip(token_ids[firsts].tolist(), lengths.tolist(), values, is_undefined.tolist(), strict=True)
-            yield from (
-                (start, start + length, value) for start, length, value, keep in rows if keep and value is not None
+def _select_ranges(corpus: Corpus, condition: Condition) -> TokenRanges:
+    column = find_metadata_column(corpus, condition.key)
+    ids_by_alternative = [column.table.find_ids(comparisons) for comparisons in condition.alternatives]
+    is_match = column.match_spans([id for ids in ids_by_alternative for id in ids])
+    if len(ids_by_alternative) > 1 or not is_match.any():
+        is_present = np.zeros(len(column.table.values), bool)
+        is_present[column.spans.ids] = True
+        unmatched = [
+            comparisons[0]
+            for comparisons, ids in zip(condition.alternatives, ids_by_alternative, strict=True)
+            if not is_present[ids].any()
+        ]
+        has_ordered_value = any(is_present[id] for id, _ in column.table.ordered_keys)
+        if not has_ordered_value and any(item.operator != "$eq" for item in unmatched):
+            message = (
+                f"the values of {condition.key!r}, such as {column.values[0]!r}, are neither numbers nor ISO dates"
             )
+            raise ArgumentError(message, "unordered_key", key=condition.key)
+        _report_unknown_values(corpus, condition.key, column, [item for item in unmatched if item.operator == "$eq"])
+    ranges = TokenRanges.from_sorted(column.starts[is_match], column.stops[is_match])
+    return corpus.live_ranges.subtract(ranges) if condition.is_negated else ranges
+
+
+def _report_unknown_values(corpus: Corpus, key: str, column: MetadataColumn, comparisons: list[Comparison]) -> None:
+    for comparison in comparisons[:_MAX_NAMED_VALUES]:
+        text = format_value(comparison.value)
+        values = (column.table.values[id] for id in np.unique(column.spans.ids)[:_MAX_SUGGESTED_FROM].tolist())
+        elements = (element for value in values for element in (value if isinstance(value, list) else [value]))
+        by_lowercase = {label.lower(): label for label in map(format_value, elements)}
+        close = [by_lowercase[label] for label in difflib.get_close_matches(text.lower(), by_lowercase)]
+        message = f"no text has {key}={text}"
+        if close or len(by_lowercase) <= 8:
+            message += f"; {'close' if close else 'its'} values: {', '.join(close or sorted(by_lowercase.values()))}"
+        corpus.report_notice(message)
+    if len(comparisons) > _MAX_NAMED_VALUES:
+        corpus.report_notice(f"no text has {len(comparisons) - _MAX_NAMED_VALUES:,} more of the values of {key}")

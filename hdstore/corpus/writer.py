@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from hdstore.arrays import sum_by_id
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.extents import SourceSpan, append_extents, remove_extents
 from hdstore.corpus.lexicon import LexiconEntry, merge_entries
 from hdstore.corpus.lexicon_builder import LexiconBuilder
 from hdstore.corpus.lexicon_log import append_entry, load_lexicon
 from hdstore.corpus.postings import INDEXED_COLUMNS, MIN_RUN_TOKENS, build_run, count_kept_runs, list_runs
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.sources import EXTENTS, Extent
 from hdstore.storage.transaction import Transaction
 
 
@@ -26,12 +26,10 @@ class CorpusWriter:
     def make_builder(self) -> LexiconBuilder:
         return LexiconBuilder(self.corpus.lexicon, self._transaction.settings, self._transaction.resources)
 
-    def append_tokens(
-        self, records: np.ndarray, builder: LexiconBuilder, owners: Iterable[tuple[int, int, int]]
-    ) -> TokenRanges:
+    def append_tokens(self, records: np.ndarray, builder: LexiconBuilder, spans: Iterable[SourceSpan]) -> TokenRanges:
         """Store records whose ids come from `builder`, and return their token ids.
 
-        `owners` has a (source id, token offset, token count) row for each consecutive part of `records`.
+        `spans` are the consecutive parts of `records`.
         """
         transaction = self._transaction
         tokens = self.corpus.tokens
@@ -56,37 +54,24 @@ class CorpusWriter:
             transaction.write_file("tokens", records.view(np.uint8))
 
         transaction.resources.run_steps([index_records, write_records], concurrent=len(records) > MIN_RUN_TOKENS)
-        self._save_extents(start, owners)
+        append_extents(transaction, start, spans)
         self._append_entry(LexiconEntry(arrays))
         transaction.added_token_count += len(records)
         return TokenRanges([start], [start + len(records)])
 
-    def remove_tokens(self, source_ids: Sequence[int]) -> None:
-        """Remove all tokens of the sources. Their records stay in the file, unreferenced, until compaction."""
+    def remove_tokens(self, ranges: TokenRanges) -> None:
+        """Remove live tokens. Their records stay in the file, unreferenced, until compaction."""
         corpus = self.corpus
-        ranges = corpus.extents.get_source_ranges(source_ids)
         entry = LexiconEntry({})
         words = corpus.lexicon.get_type_column("word")
         for window in corpus.iter_windows(ranges):
             entry = merge_entries([entry, LexiconEntry(_count_records(corpus.read_records(window), words.take, -1))])
-        self._transaction.delete_rows(EXTENTS, [row for id in source_ids for row in corpus.extents.list_extents(id)])
+        remove_extents(self._transaction, ranges)
         self._append_entry(entry)
         self._transaction.removed_token_count += ranges.token_count
 
     def _append_entry(self, entry: LexiconEntry) -> None:
         self.corpus = Corpus(self._transaction, append_entry(self._transaction, self.corpus.lexicon, entry))
-
-    def _save_extents(self, first_token: int, owners: Iterable[tuple[int, int, int]]) -> None:
-        stored = self._transaction.read_table(EXTENTS)
-        extents = [stored[max(stored)]] if stored else []
-        for source_id, token_offset, token_count in owners:
-            last = extents[-1] if extents else Extent(0, 0, -1, 0)
-            if last.source_id == source_id and last.first_token + last.token_count == first_token:
-                extents[-1] = last._replace(token_count=last.token_count + token_count)
-            else:
-                extents.append(Extent(first_token, token_count, source_id, token_offset))
-            first_token += token_count
-        self._transaction.save_rows(EXTENTS, extents)
 
 
 def _count_records(

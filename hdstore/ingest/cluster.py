@@ -15,9 +15,10 @@ from typing import Any
 from xxhash import xxh3_64
 
 from hdstore.corpus.block_table import StoredBlock, save_blocks
+from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.errors import ClusterError, import_optional
-from hdstore.ingest.editor import ContentEditor, Owner, batch_blocks, list_owners
+from hdstore.ingest.editor import ContentEditor, batch_blocks
 from hdstore.ingest.shards import sum_shard, tokenize_shard
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.ingest.staging import Outcome, StagingOptions, Stamps, stage_file
@@ -97,10 +98,10 @@ class ClusterExecutor:
         tasks = []
         for shard in shards:
             future = self._submit_task(functools.partial(tokenize_shard, settings, [stored.block for stored in shard]))
-            tasks.append((future, list_owners(shard), list[str]()))
+            tasks.append((future, [stored.span for stored in shard], list[str]()))
             save_blocks(editor.transaction, shard)
 
-        def iter_batches() -> Iterator[tuple[TokenBatch, list[Owner]]]:
+        def iter_batches() -> Iterator[tuple[TokenBatch, list[SourceSpan]]]:
             for future, owners, words in tasks:
                 batch = self._wait_for_result(future).to_batch()
                 words += batch.lexicon.get_strings("word")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.arrays import batch_by_size
-from hdstore.corpus.block_table import BLOCKS, StoredBlock, save_blocks
+from hdstore.corpus.block_table import BLOCKS, StoredBlock, delete_sentences, save_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import DOCUMENTS
+from hdstore.corpus.documents import DOCUMENTS, DocumentRow
+from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.corpus.sources import SOURCES
 from hdstore.corpus.tokens import TokenBatch, build_token_records
 from hdstore.corpus.writer import CorpusWriter
 from hdstore.progress import Advance, ignore_progress
@@ -25,14 +28,13 @@ from hdstore.vectors.path_counts import add_path_counts
 from hdstore.vectors.vector_table import MIN_STORED_COUNT
 from hdstore.vectors.vector_writer import VectorWriter
 
-Owner = tuple[int, int, int]  # source id, token offset, token count
 _MIN_BYTES_PER_TOKEN = 40  # compressed text beyond this counts as further tokens toward a batch's size
 
 
 class EncodedShard(NamedTuple):
     """Sentences that another store has tokenized and summed."""
 
-    batches: Iterable[tuple[TokenBatch, list[Owner]]]
+    batches: Iterable[tuple[TokenBatch, list[SourceSpan]]]
     words: list[str]  # those that have sums; each sum covers all of the word's tokens in the shard
     plan_jobs: Callable[[np.ndarray], list[np.ndarray]]  # splits indexes into `words`
     read_sums: Callable[[np.ndarray], PlaneVectors]
@@ -48,12 +50,8 @@ def batch_blocks(
     return batch_by_size(blocks, get_size, min(max_token_count, get_batch_token_count(resources)))
 
 
-def list_owners(blocks: Iterable[StoredBlock]) -> list[Owner]:
-    return [(source_id, token_offset, block.token_count) for source_id, token_offset, block in blocks]
-
-
 class ContentEditor:
-    """The caller maintains the rows of sources, names and documents."""
+    """The caller saves the rows of sources and names, and those of new documents."""
 
     def __init__(self, transaction: Transaction) -> None:
         self.transaction = transaction
@@ -74,7 +72,7 @@ class ContentEditor:
             old_counts = self.corpus.count_values("word")
             builder = self._corpus_writer.make_builder()
             records = build_token_records([stored.block for stored in batch], builder, self._resources)
-            ranges = self._corpus_writer.append_tokens(records, builder, list_owners(batch))
+            ranges = self._corpus_writer.append_tokens(records, builder, [stored.span for stored in batch])
             del batch, records, builder
             self._start_vectors(old_counts, ranges)
             add_path_counts(self.transaction, self.add_contexts(self.corpus, ranges, 1, advance), 1)
@@ -94,21 +92,21 @@ class ContentEditor:
         add_path_counts(self.transaction, shard.path_counts, 1)
         advance(0.1)
 
-    def add_foreign_tokens(self, batches: Iterable[tuple[TokenBatch, list[Owner]]]) -> TokenRanges:
+    def add_foreign_tokens(self, batches: Iterable[tuple[TokenBatch, list[SourceSpan]]]) -> TokenRanges:
         """Append records of other lexicons, whose ids are translated in place, and return their token ids.
 
         The caller must save their blocks, count their paths, and add their sums for every word with a stored vector.
         """
         old_counts = self.corpus.count_values("word")
         start = len(self.corpus.tokens)
-        for (records, lexicon), owners in batches:
+        for (records, lexicon), spans in batches:
             builder = self._corpus_writer.make_builder()
             records["type"] = builder.translate_types(lexicon, records["type"])
             records["deprel"] = builder.translate_ids(lexicon, "labels", records["deprel"])
             records["relation"] = builder.translate_ids(lexicon, "relations", records["relation"])
             builder.check_limits()
             lexicon.limit_caches(len(records), self._resources)
-            self._corpus_writer.append_tokens(records, builder, owners)
+            self._corpus_writer.append_tokens(records, builder, spans)
         ranges = TokenRanges([start], [len(self.corpus.tokens)])
         self._start_vectors(old_counts, ranges)
         return ranges
@@ -120,14 +118,30 @@ class ContentEditor:
 
     def remove_contents(self, source_ids: Sequence[int], advance: Advance = ignore_progress) -> None:
         """Remove the sources' blocks, documents and tokens, and subtract their contexts."""
-        old_corpus = self.corpus
-        self._corpus_writer.remove_tokens(source_ids)
-        was_stored, is_stored = (item.count_values("word") >= MIN_STORED_COUNT for item in (old_corpus, self.corpus))
-        self._vector_writer.delete_vectors(np.flatnonzero(was_stored & ~is_stored))
-        ranges = old_corpus.extents.get_source_ranges(source_ids)
-        add_path_counts(self.transaction, self.add_contexts(self.corpus, ranges, -1, advance), -1)
+        self._remove_tokens(self.corpus.extents.get_source_ranges(source_ids), advance)
         for table in (BLOCKS, DOCUMENTS):
             self.transaction.delete_by_keys(table, source_ids)
+
+    def remove_documents(self, documents: Sequence[DocumentRow]) -> None:
+        """Like `remove_contents`, for distinct documents. This also updates the counts of their sources."""
+        transaction = self.transaction
+        if not documents:
+            return
+        with self._resources.progress.task("Subtracting", sum(row.token_count for row in documents)) as advance:
+            self._remove_tokens(self.corpus.extents.get_span_ranges(documents), advance)
+        transaction.delete_rows(DOCUMENTS, documents)
+        for source_id, group in itertools.groupby(sorted(documents), lambda row: row.source_id):
+            rows = list(group)
+            source = transaction.read_table(SOURCES)[source_id]
+            delete_sentences(
+                transaction, source, TokenRanges.from_pairs((row.token_offset, row.token_stop) for row in rows)
+            )
+            reduced = source._replace(
+                sentence_count=source.sentence_count - sum(row.sentence_count for row in rows),
+                token_count=source.token_count - sum(row.token_count for row in rows),
+                is_edited=1,
+            )
+            transaction.save_rows(SOURCES, [reduced])
 
     def add_contexts(
         self,
@@ -156,6 +170,15 @@ class ContentEditor:
             path_counts += encoder.get_path_counts()
             del encoder
         return path_counts
+
+    def _remove_tokens(self, ranges: TokenRanges, advance: Advance) -> None:
+        if not len(ranges.starts):
+            return
+        was_stored = self.corpus.count_values("word") >= MIN_STORED_COUNT
+        self._corpus_writer.remove_tokens(ranges)
+        is_stored = self.corpus.count_values("word") >= MIN_STORED_COUNT
+        self._vector_writer.delete_vectors(np.flatnonzero(was_stored & ~is_stored))
+        add_path_counts(self.transaction, self.add_contexts(self.corpus, ranges, -1, advance), -1)
 
     def _start_vectors(self, old_counts: np.ndarray, new_ranges: TokenRanges) -> None:
         """Create a vector for each word that has reached `MIN_STORED_COUNT`, from its tokens before `new_ranges`."""

@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from hdstore.corpus.sources import SOURCE_NAMES
+from hdstore.corpus.sources import SOURCE_NAMES, check_source_name
 from hdstore.errors import ArgumentError, DamageError, FileError, HdstoreError, SourceError
-from hdstore.ingest.checks import check_source_name
 from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.executors import Executor
 from hdstore.ingest.plan import ImportPlan

@@ -3,63 +3,167 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import DOCUMENT_ID_KEY, DOCUMENTS, DocumentRow, list_documents
-from hdstore.corpus.source_lookup import find_names
-from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, encode_metadata
-from hdstore.corpus.subcorpus import list_all_documents
-from hdstore.errors import SourceError
+from hdstore.corpus.documents import DocumentRow, find_documents, list_documents, save_documents
+from hdstore.corpus.source_lookup import SourceLookup, make_ambiguous_id_error
+from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, SourceRow
+from hdstore.errors import ArgumentError, SourceError
+from hdstore.metadata import DOCUMENT_ID_KEY, Key, StoredMetadata, Value, format_value, make_key
 from hdstore.storage.database import Database
+from hdstore.storage.transaction import Transaction
+from hdstore.storage.writer import Writer
 
-Values = Mapping[str, str | None]
+
+class Target(NamedTuple):
+    """Sources, a document's id, or that id within sources. With `is_untyped`, `source` may be an id instead."""
+
+    source: str | None
+    document: str | None = None
+    is_untyped: bool = False
 
 
-def assign_metadata(database: Database, assignments: Sequence[tuple[str, Values]]) -> int:
-    """Apply each (target, values) pair, in one commit. Return the number of documents affected.
+class Selection(NamedTuple):
+    """What a target stands for: whole sources, or else documents."""
 
-    A target is a source's exact name, else a document's id, else anything that selects sources in a query.
-    """
+    source_ids: list[int]
+    documents: list[DocumentRow]
+
+
+class TargetResolver:
+    """Resolves many targets, each in time proportional to what it selects."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._lookup = SourceLookup(corpus.catalog)
+
+    def match_target(self, target: Target) -> Selection | None:
+        """Return None if the store has nothing of that name. Raise `SourceError` if the name is ambiguous."""
+        source_ids = None
+        if target.source is not None:
+            source_ids = list(dict.fromkeys(row.source_id for row in self._lookup.match_names(target.source)))
+        id = target.source if target.is_untyped else target.document
+        rows = [] if id is None else find_documents(self._corpus.snapshot, id)
+        if target.is_untyped and source_ids:
+            self._check_same_text(target, source_ids, rows)
+        if source_ids and target.document is None:
+            return Selection(source_ids, [])
+        if source_ids is not None and not target.is_untyped:
+            rows = [row for row in rows if row.source_id in source_ids and row.id == id]
+        if len({row.source_id for row in rows}) > 1:
+            raise make_ambiguous_id_error(self._corpus.catalog, id or "", rows)
+        return Selection([], rows) if rows else None
+
+    def find_target(self, target: Target) -> Selection:
+        """Like `match_target`, but an unknown name raises."""
+        if selection := self.match_target(target):
+            return selection
+        if target.source is not None and not self._lookup.match_names(target.source):
+            raise self._lookup.make_unknown_error(
+                target.source, "source or document" if target.is_untyped else "source"
+            )
+        location = "the store" if target.source is None else target.source
+        raise SourceError(
+            f"{location} has no document with the id {target.document!r}", "unknown_document", id=target.document
+        )
+
+    def _check_same_text(self, target: Target, source_ids: list[int], rows: list[DocumentRow]) -> None:
+        """A name may be both an id and a file's, if that file is just that document."""
+        catalog = self._corpus.catalog
+        token_count = sum(catalog.sources[id].token_count for id in source_ids)
+        is_same = {row.source_id for row in rows} == set(source_ids) and sum(
+            row.token_count for row in rows
+        ) == token_count
+        if rows and not (is_same and len(source_ids) == 1):
+            message = (
+                f"{target.source!r} is ambiguous: it selects the source {catalog.get_name(source_ids[0])}, "
+                f"and it is the id of a document in {catalog.get_name(rows[0].source_id)}"
+            )
+            raise SourceError(message, "ambiguous_target", name=target.source)
+
+
+def assign_metadata(database: Database, assignments: Sequence[tuple[Target, StoredMetadata]]) -> int:
+    """Apply each target's values, in one commit. Return the number of documents that the targets select."""
     with database.acquire_writer() as writer, database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
-        sources = dict(corpus.catalog.sources)
-        changed_ids = set()
-        documents: dict[tuple[int, int], DocumentRow] = {}
-        by_id: dict[str, list[DocumentRow]] = {}
-        for row, metadata in list_all_documents(corpus):
-            by_id.setdefault(metadata.get(DOCUMENT_ID_KEY, ""), []).append(row)
-        by_id.pop("", None)
+        resolver = TargetResolver(corpus)
+        return apply_assignments(
+            writer, corpus, ((resolver.find_target(target), values) for target, values in assignments)
+        )
 
-        def update_document(row: DocumentRow, values: Values, is_override: bool) -> None:
+
+def apply_assignments(
+    writer: Writer, corpus: Corpus, assignments: Iterable[tuple[Selection, StoredMetadata]], is_text: bool = False
+) -> int:
+    """Like `assign_metadata`, for a caller that holds the writer and has read `corpus` since.
+
+    With `is_text`, the values are a table's cells, and one that shows a document's current value assigns nothing.
+    """
+    sources: dict[int, SourceRow] = {}
+    documents: dict[tuple[int, int], DocumentRow] = {}
+    for selection, values in assignments:
+        check_assignable(values)
+        for id in selection.source_ids:
+            source = sources.get(id, corpus.catalog.sources[id])
+            sources[id] = source._replace(metadata=json.dumps(json.loads(source.metadata) | values))
+            for row in list_documents(corpus.snapshot, source):
+                documents[row[:2]] = documents.get(row[:2], row).assign_metadata(values, {})
+        for row in selection.documents:
             row = documents.get(row[:2], row)
-            kept = {key: value for key, value in json.loads(row.assigned_metadata).items() if key not in values}
-            documents[row[:2]] = row._replace(
-                assigned_metadata=encode_metadata(kept | {**values} if is_override else kept)
-            )
-
-        for target, values in assignments:
-            if target in by_id and target not in corpus.catalog.names:
-                for row in by_id[target]:
-                    update_document(row, values, True)
-                continue
-            try:
-                source_ids = {row.source_id for row in find_names(corpus.catalog, [target])}
-            except SourceError as error:
-                raise SourceError(
-                    error.message.replace("no source", "no source or document", 1), error.code, **error.values
-                ) from None
-            for id in source_ids:
-                sources[id] = sources[id]._replace(
-                    metadata=encode_metadata(json.loads(sources[id].metadata) | {**values})
-                )
-                for row in list_documents(snapshot, sources[id]):
-                    update_document(row, values, False)
-            changed_ids |= source_ids
-        with writer.begin_transaction() as transaction:
-            transaction.save_rows(SOURCES, [sources[id] for id in changed_ids])
-            # Without its stamp, a file is not skipped when it is next imported with `metadata`.
-            names = [row._replace(stamp=None) for id in changed_ids for row in corpus.catalog.list_names(id)]
-            transaction.save_rows(SOURCE_NAMES, names)
-            transaction.save_rows(DOCUMENTS, documents.values())
+            shown = {
+                key: format_value(value) for key, value in row.get_metadata().items() if is_text and value is not None
+            }
+            changed = {key: value for key, value in values.items() if key not in shown or shown[key] != value}
+            documents[row[:2]] = row.assign_metadata({}, changed)
+    with writer.begin_transaction() as transaction:
+        transaction.save_rows(SOURCES, sources.values())
+        # Without its stamp, a file is not skipped when it is next imported with `metadata`.
+        names = [row._replace(stamp=None) for id in sources for row in corpus.catalog.list_names(id)]
+        transaction.save_rows(SOURCE_NAMES, names)
+        save_documents(transaction, documents.values(), changes_metadata=True)
     return len(documents)
+
+
+def check_assignable(values: StoredMetadata) -> None:
+    if DOCUMENT_ID_KEY in values:
+        raise ArgumentError(f"the metadata key {DOCUMENT_ID_KEY!r} is a document's id, and cannot be assigned")
+
+
+def assign_source_metadata(transaction: Transaction, source: SourceRow, values: StoredMetadata) -> SourceRow:
+    """Give `values` to the documents of a source that have none of their own. Return its row, which is not saved."""
+    rows = [
+        row.assign_metadata(values, json.loads(row.assigned_metadata)) for row in list_documents(transaction, source)
+    ]
+    save_documents(transaction, rows, changes_metadata=True)
+    return source._replace(metadata=json.dumps(json.loads(source.metadata) | values))
+
+
+def adopt_metadata(
+    transaction: Transaction, source: SourceRow, source_values: StoredMetadata, documents: Sequence[DocumentRow]
+) -> SourceRow | None:
+    """Give a source what was assigned to an equal file and to its `documents`. Return its row, which is not saved.
+
+    If the two give one document different values for a key, change nothing and return None.
+    """
+    own_source_values = json.loads(source.metadata)
+    by_id = {row.id: row for row in documents}
+    by_offset = {} if source.is_edited else {row.token_offset: row for row in documents}
+    rows = []
+    for row in list_documents(transaction, source):
+        other = by_id.get(row.id) or by_offset.get(row.token_offset)
+        own_values = json.loads(row.assigned_metadata)
+        other_values = json.loads(other.assigned_metadata) if other else {}
+        ours = own_source_values | own_values
+        theirs = source_values | other_values
+        if any(_make_keys(ours[key]) != _make_keys(theirs[key]) for key in ours.keys() & theirs.keys()):
+            return None
+        if theirs:
+            rows.append(row.assign_metadata(source_values, own_values | other_values))
+    save_documents(transaction, rows, changes_metadata=bool(rows))
+    return source._replace(metadata=json.dumps(own_source_values | source_values))
+
+
+def _make_keys(value: Value | None) -> list[Key] | None:
+    return None if value is None else list(map(make_key, value if isinstance(value, list) else [value]))

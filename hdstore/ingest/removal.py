@@ -34,7 +34,7 @@ class Removal(NamedTuple):
 
     def apply(self, transaction: Transaction) -> None:
         transaction.delete_rows(SOURCE_NAMES, self.names)
-        # A remaining alias may have other lines or annotations, which its next import then stores.
+        # An alias from format 0002 may have other lines or annotations, which its next import then stores.
         source_ids = {row.source_id for row in self.names}
         names = transaction.read_table(SOURCE_NAMES).values()
         transaction.save_rows(SOURCE_NAMES, [row._replace(stamp=None) for row in names if row.source_id in source_ids])

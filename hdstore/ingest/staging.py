@@ -13,16 +13,17 @@ from xxhash import xxh3_64, xxh3_128
 
 from hdstore.errors import FileError, HdstoreError, ParseError
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
+from hdstore.metadata import StoredMetadata
 from hdstore.progress import Advance, ignore_progress
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.members import Member, ReadOptions, open_member
 from hdstore.readers.paths import InputFile, translate_read_errors
 from hdstore.results.report import Skipped
 
-READER_VERSION = 2  # increment it when the readers keep more of a file, so that unchanged files are read again
+READER_VERSION = 3  # increment it when the readers keep more of a file, so that unchanged files are read again
 UNCHANGED = "unchanged"
 _HASH_CHUNK_BYTES = 1 << 20
-_CONTENT_DIGEST_LENGTH = 32
+_BYTES_DIGEST_LENGTH = 32
 
 Stamps = Mapping[str, str | None]  # by source name
 Outcome = StagedSource | Skipped | HdstoreError
@@ -33,7 +34,7 @@ class StagingOptions:
     read_options: ReadOptions
     name: str | None = None  # replaces the file's path in the sources' names
     parser: str | None = None  # the name and version of `read_options.parse`
-    metadata: Mapping[str, str | None] = field(default_factory=dict)
+    metadata: StoredMetadata = field(default_factory=dict)
 
     @cached_property
     def digest(self) -> str:
@@ -84,6 +85,11 @@ def stage_file(
     return _truncate_at_error(list(outcomes.values()))
 
 
+def have_same_bytes(stamp: str | None, other: str | None) -> bool:
+    """Return whether two stamps are of equal files, whatever the options."""
+    return bool(stamp and other and stamp[:_BYTES_DIGEST_LENGTH] == other[:_BYTES_DIGEST_LENGTH])
+
+
 def _truncate_at_error(outcomes: list[Outcome]) -> list[Outcome]:
     errors = (index for index, outcome in enumerate(outcomes) if isinstance(outcome, HdstoreError))
     return outcomes[: next(errors, len(outcomes)) + 1]
@@ -126,13 +132,14 @@ class _MemberStager:
         for error in staged.report.errors:
             if error.code == "undecodable":  # its valid trees are only those that happen to be ASCII
                 raise error
+        staged.finish()
 
     def _resolve_error(self, error: ParseError, name: str, explicit: bool) -> Outcome:
         """Return `error`, or the entry that lists its file as skipped."""
         if error.code == "withheld_text" and not explicit:
             return Skipped(name, "the text is withheld")
         if error.code == "undecodable":
-            if (self.stamps.get(name) or "")[:_CONTENT_DIGEST_LENGTH] == self.stamp[:_CONTENT_DIGEST_LENGTH]:
+            if have_same_bytes(self.stamps.get(name), self.stamp):
                 return Skipped(name, UNCHANGED)  # it was imported alone, with its own encoding
             if self.options.read_options.skip_bad:
                 return Skipped(name, f"line {error.line}: {error.cause}; import it alone, with its own encoding")

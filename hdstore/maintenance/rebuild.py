@@ -130,6 +130,7 @@ def find_damaged_sources(snapshot: Snapshot) -> list[int]:
 
 
 def _is_intact(snapshot: Snapshot, source: SourceRow) -> bool:
+    """The digest covers what was read, so it says nothing of a source whose documents were edited."""
     digest = Digest()
     try:
         list_documents(snapshot, source)
@@ -137,7 +138,7 @@ def _is_intact(snapshot: Snapshot, source: SourceRow) -> bool:
             digest = digest.extend(stored.block.read_records().split(b"\n\n")[:-1])
     except DamageError:
         return False
-    return digest.to_hex() == source.digest
+    return digest.sentence_count == source.sentence_count and bool(source.is_edited or digest.to_hex() == source.digest)
 
 
 @contextmanager

@@ -7,16 +7,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hdstore.arrays import expand_ranges
 from hdstore.corpus.block_table import iter_blocks, make_sentence_damage_error
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.extents import EXTENTS
 from hdstore.corpus.lexicon import COUNTED_ATTRIBUTES, Lexicon
 from hdstore.corpus.lexicon_log import read_entry
 from hdstore.corpus.postings import INDEXED_COLUMNS, build_run, list_runs
-from hdstore.corpus.sources import EXTENTS, SOURCE_NAMES, SOURCES
+from hdstore.corpus.sources import SOURCE_NAMES, SOURCES
 from hdstore.corpus.tokens import build_token_batch
 from hdstore.errors import DamageError
-from hdstore.ingest.editor import batch_blocks, list_owners
+from hdstore.ingest.editor import batch_blocks
 from hdstore.maintenance.rebuild import find_damaged_sources, repair_store
 from hdstore.results.verification import Verification
 from hdstore.sentence import TreePath
@@ -134,9 +134,8 @@ def _compare_tokens(corpus: Corpus) -> None:
         expected = build_token_batch(
             [stored.block for stored in batch], corpus.lexicon, corpus.settings, corpus.resources
         )
-        spans = [corpus.extents.map_offsets(id, offset, offset + count) for id, offset, count in list_owners(batch)]
-        starts, stops = np.array([span for items in spans for span in items]).T
-        is_equal = np.array_equal(expected.records, corpus.tokens.take(expand_ranges(starts, stops - starts)))
+        token_ids = corpus.extents.list_token_ids([stored.span for stored in batch])
+        is_equal = np.array_equal(expected.records, corpus.tokens.take(token_ids))
         _require_condition(corpus, is_equal, "the token columns do not match the sentences")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,21 +31,29 @@ _MAX_SAMPLED_TOKENS = 8_000  # of each voting word
 _PRIOR_COUNT = 5  # added to a word's frequency, so that one chance co-occurrence is not a perfect fit
 
 
-def parse_sentence(tree: Any, pipeline: PathLike | None, recorded_parsers: list[str]) -> Sentence:
-    """Without `pipeline`, plain text goes to the latest of the recorded parsers that is an installed spaCy package.
+def find_pipeline(pipeline: PathLike | None, recorded_parsers: list[str]) -> str:
+    """Return `pipeline`, or else the latest of the recorded parsers that is an installed spaCy package.
 
     A recorded name is never used as a path, so a store cannot make a process load code that its user did not install.
     """
+    if pipeline is not None:
+        return os.fspath(pipeline)
+    entries = importlib.metadata.entry_points(group="spacy_models") if recorded_parsers else ()
+    installed = {entry.name for entry in entries}
+    names = [name for parser in recorded_parsers if (name := parser.partition(" ")[0]) in installed]
+    if not names:
+        raise ArgumentError("plain text requires a spaCy pipeline", "needs_pipeline")
+    return names[-1]
+
+
+def parse_sentence(tree: Any, get_pipeline: Callable[[], str]) -> Sentence:
+    """`get_pipeline` is called only for plain text."""
     try:
-        return read_one_sentence(tree, None if pipeline is None else os.fspath(pipeline))
+        return read_one_sentence(tree)
     except HdstoreError as error:
-        if error.code != "needs_pipeline" or not recorded_parsers:
+        if error.code != "needs_pipeline":
             raise
-        installed = {entry.name for entry in importlib.metadata.entry_points(group="spacy_models")}
-        names = [name for parser in recorded_parsers if (name := parser.partition(" ")[0]) in installed]
-        if not names:
-            raise
-    return read_one_sentence(tree, names[-1])
+    return read_one_sentence(tree, get_pipeline())
 
 
 def tokenize_sentence(sentence: Sentence, base: Lexicon, settings: Settings, resources: Resources) -> TokenBatch:

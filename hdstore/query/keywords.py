@@ -8,9 +8,10 @@ import numpy as np
 
 from hdstore.arrays import drop_repeats, rank_top
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.document_index import get_document_index
 from hdstore.corpus.lexemes import get_list_attribute, match_tag
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.subcorpus import Subcorpus, list_all_documents
+from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.query.frequencies import count_words
 from hdstore.results.catalog import Keyword
@@ -69,15 +70,8 @@ def _compute_log_likelihoods(counts: np.ndarray, sizes: np.ndarray) -> np.ndarra
 
 def _count_documents(corpus: Corpus, attribute: str, is_counted: np.ndarray, within: TokenRanges) -> np.ndarray:
     """Return, for each id of `attribute`, the number of documents with a token in `within` whose type `is_counted`."""
-    spans = sorted(
-        (start, stop, index)
-        for index, (row, _) in enumerate(list_all_documents(corpus))
-        for start, stop in corpus.extents.map_offsets(
-            row.source_id, row.token_offset, row.token_offset + row.token_count
-        )
-    )
-    starts, stops, indexes = np.array(spans, np.int64).T
-    document_stops = np.zeros(len(spans), np.int64)
+    starts, stops, indexes = get_document_index(corpus).spans
+    document_stops = np.zeros(indexes.max(initial=0) + 1, np.int64)
     np.maximum.at(document_stops, indexes, stops)
     counts = np.zeros(corpus.lexicon.count_ids(attribute), np.int64)
     word_ids = corpus.lexicon.get_type_column(attribute)

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import find_document
-from hdstore.corpus.ranges import TokenRanges
+from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.sentences import load_sentences
 from hdstore.errors import ArgumentError
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
@@ -64,7 +64,7 @@ def _find_neighbours(corpus: Corpus, sentence_id: int, context: int) -> tuple[li
         start = document.token_offset
         stop = document.token_offset + document.token_count
         bounds = max(start, offset - radius), min(stop, offset + radius)
-        token_ids = TokenRanges.from_pairs(corpus.extents.map_offsets(source_id, *bounds)).expand()
+        token_ids = corpus.extents.list_token_ids([SourceSpan(source_id, bounds[0], bounds[1] - bounds[0])])
         ids = token_ids[corpus.get_column("position", token_ids) == 0].tolist()
         index = ids.index(sentence_id)
         before = ids[:index][-context:]

@@ -12,7 +12,7 @@ import numpy as np
 
 from hdstore.arrays import drop_repeats, factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.subcorpus import list_all_documents
+from hdstore.corpus.documents import get_metadata_revision
 from hdstore.errors import ArgumentError, StoreError
 from hdstore.query.pattern.limits import make_memory_error
 from hdstore.results.listing import LazyListing, Listing, Row, RowRange
@@ -51,7 +51,7 @@ class PinnedCommit:
         self._database = database
         self._commit = corpus.snapshot.commit
         self._generation = corpus.snapshot.generation
-        self._documents = _describe_documents(corpus) if with_documents else {}
+        self._catalog = corpus.catalog if with_documents else None
 
     @contextmanager
     def read_corpus(self) -> Iterator[Corpus]:
@@ -68,14 +68,13 @@ class PinnedCommit:
         snapshot = corpus.snapshot
         if snapshot.commit.removed != self._commit.removed or not snapshot.descends_from(self._commit):
             return False
-        return not self._documents or self._documents.items() <= _describe_documents(corpus).items()
-
-
-def _describe_documents(corpus: Corpus) -> dict[tuple[int, int], tuple[str, dict[str, str]]]:
-    get_name = corpus.catalog.get_name
-    return {
-        (row.source_id, row.token_offset): (get_name(row.source_id), data) for row, data in list_all_documents(corpus)
-    }
+        if (catalog := self._catalog) is None:
+            return True
+        has_names = all(
+            id in corpus.catalog.sources and corpus.catalog.get_name(id) == catalog.get_name(id)
+            for id in catalog.sources
+        )
+        return has_names and get_metadata_revision(snapshot) <= self._commit.number
 
 
 def select_page(

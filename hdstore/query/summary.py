@@ -5,12 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.documents import DOCUMENT_ID_KEY
-from hdstore.corpus.source_lookup import find_names
-from hdstore.corpus.subcorpus import Subcorpus, list_all_documents
+from hdstore.corpus.document_index import get_document_index
+from hdstore.corpus.documents import DocumentRow
+from hdstore.corpus.sentences import load_document_sentences
+from hdstore.corpus.source_lookup import find_names, select_documents
+from hdstore.corpus.subcorpus import Subcorpus
+from hdstore.errors import UnknownDocumentError
+from hdstore.metadata import DOCUMENT_ID_KEY, Value
 from hdstore.results.catalog import Info
 from hdstore.results.listing import Listing, RowRange
-from hdstore.results.sources import Document, Source
+from hdstore.results.sources import Document, Source, StoredDocument
 from hdstore.storage.database import Database
 from hdstore.vectors.path_counts import PATHS
 
@@ -45,12 +49,34 @@ def describe_sources(corpus: Corpus, queries: list[str] | None, row_range: RowRa
 
 def describe_documents(corpus: Corpus, subcorpus: Subcorpus, row_range: RowRange) -> Listing[Document]:
     """List the documents that have a sentence in the subcorpus."""
-    ranges = subcorpus.compile(corpus)
-    documents = []
-    for row, metadata in list_all_documents(corpus):
-        spans = corpus.extents.map_offsets(row.source_id, row.token_offset, row.token_offset + row.token_count)
-        if ranges is None or any(ranges.clip(*span).token_count for span in spans):
-            name = corpus.catalog.get_name(row.source_id)
-            id = metadata.get(DOCUMENT_ID_KEY, "")
-            documents.append(Document(name, id, row.line, row.sentence_count, row.token_count, dict(metadata)))
-    return Listing.from_all_rows(documents, Document._fields, row_range)
+    index = get_document_index(corpus)
+    indexes = index.list_indexes(subcorpus.compile(corpus))
+    documents = [
+        Document(
+            corpus.catalog.get_name(row.source_id),
+            row.id,
+            row.line,
+            row.sentence_count,
+            row.token_count,
+            _list_values(row),
+        )
+        for row in map(index.rows.__getitem__, row_range.select(indexes))
+    ]
+    return Listing(documents, Document._fields, len(indexes))
+
+
+def load_document(corpus: Corpus, id: str, subcorpus: Subcorpus) -> StoredDocument:
+    """A document whose id its source declares repeatedly has the sentences of every part."""
+    source_ids = None if subcorpus.sources is None else subcorpus.find_source_ids(corpus)
+    rows = select_documents(corpus, id, source_ids)
+    if not rows:
+        raise UnknownDocumentError(f"the store has no document with the id {id!r}", id=id)
+    sentences = [sentence for part in load_document_sentences(corpus, rows) for sentence in part]
+    metadata = _list_values(rows[0])
+    metadata.pop(DOCUMENT_ID_KEY, None)
+    text = " ".join(sentence.text for sentence in sentences)
+    return StoredDocument(id, corpus.catalog.get_name(rows[0].source_id), text, metadata, sentences)
+
+
+def _list_values(row: DocumentRow) -> dict[str, Value]:
+    return {key: value for key, value in row.get_metadata().items() if value is not None}

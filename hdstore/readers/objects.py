@@ -48,7 +48,7 @@ def read_objects(
     output = SentenceBatch("constituency")
     output_size = 0
     line = 0
-    metadata = dict[str, str]()
+    metadata: dict[str, Any] = {}
     for number, item in enumerate(objects, 1):
         line_offset = line if isinstance(item, str) else 0
         for batch in _read_object(item, f"{name}, item {number}", named_format, error_log):

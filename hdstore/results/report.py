@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 
 from hdstore.errors import ParseError
 
+AddedKind = Literal["new", "grown", "replaced", "annotated"]  # "annotated" changes no sentence count
+
 
 class Added(NamedTuple):
     name: str
-    how: Literal["new", "grown", "replaced", "annotated"]  # "annotated" changes no sentence count
+    how: AddedKind
     sentences: int
     tokens: int
 

@@ -112,7 +112,7 @@ def _get_fields(result: Any) -> dict[str, Any]:
 @_unwrap_result.register
 def _unwrap_sentence(sentence: Sentence) -> dict[str, Any]:
     """A stored sentence also has its id, and a concordance line the two positions."""
-    names = "source", "line", "id", "text", "sentence_id", "position", "partner_position"
+    names = "source", "document", "line", "id", "text", "sentence_id", "position", "partner_position"
     return {name: getattr(sentence, name) for name in names if hasattr(sentence, name)}
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from hdstore.sentence import Scheme
+from hdstore.metadata import Value
+from hdstore.sentence import Scheme, Sentence
 
 SourceKind = Literal["file", "feed"]
 
@@ -24,8 +25,24 @@ class Source(NamedTuple):
 
 class Document(NamedTuple):
     source: str
-    document: str  # its id; empty for a source that declares no documents
+    document: str  # its id, which the store assigns if the input declares none
     line: int
     sentences: int
     tokens: int
-    metadata: dict[str, str]
+    metadata: dict[str, Value]
+
+
+class StoredDocument(NamedTuple):
+    id: str
+    source: str
+    text: str  # of its sentences, joined by spaces
+    metadata: dict[str, Value]
+    sentences: list[Sentence]
+
+
+class Upserted(NamedTuple):
+    """The number of documents with each outcome. `updated` ones have another text or other metadata than before."""
+
+    added: int
+    updated: int
+    unchanged: int

@@ -39,13 +39,13 @@ def read_format(connection: sqlite3.Connection, directory: Path) -> str:
 
 
 def check_schema(connection: sqlite3.Connection, directory: Path) -> None:
-    found = dict(connection.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall())
-    if any(found.get(name) != statement for name, statement in schema.STATEMENTS.items()):
+    found = dict(connection.execute("SELECT name, sql FROM sqlite_master").fetchall())
+    if any(found.get(name) != statement for name, statement in (schema.STATEMENTS | schema.INDEX_STATEMENTS).items()):
         raise make_damage_error(directory, "the catalog's schema is damaged", repairable=False)
 
 
 def create_schema(connection: sqlite3.Connection) -> None:
-    for statement in (*schema.STATEMENTS.values(), schema.VERSION_STATEMENT):
+    for statement in (*schema.STATEMENTS.values(), *schema.INDEX_STATEMENTS.values(), schema.VERSION_STATEMENT):
         connection.execute(statement)
     connection.execute("INSERT INTO alembic_version (version_num) VALUES (?)", [schema.FORMAT])
 

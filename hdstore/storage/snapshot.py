@@ -77,18 +77,20 @@ class Snapshot:
     def read_property(self, name: str) -> str:
         rows = self.select_rows(PROPERTIES, "WHERE name = ?", name)
         if [row.name for row in rows] != [name]:
-            raise self.make_damage_error(f"the catalog has lost the property {name!r}", repairable=False)
+            raise self.make_damage_error(f"missing row: table properties, key {name!r}", repairable=False)
         return rows[0].value
 
     def select_rows(self, table: Table[Row], clause: str = "", *parameters: Any) -> list[Row]:
         """Return the rows that match an SQL clause, after verifying their checksums."""
         return [row for row, _ in self._iter_checked_rows(table, clause, parameters)]
 
-    def select_by_keys(self, table: Table[Row], keys: Sequence[Any]) -> Iterator[Row]:
-        """Yield the rows whose first column is in `keys`, in no particular order."""
+    def select_by_keys(self, table: Table[Row], keys: Sequence[Any], column: str | None = None) -> Iterator[Row]:
+        """Yield the rows whose `column`, by default the first, is in `keys`, in no particular order."""
         for start in range(0, len(keys), _KEYS_PER_STATEMENT):
             group = keys[start : start + _KEYS_PER_STATEMENT]
-            yield from self.select_rows(table, f"WHERE {table.key_column} IN ({', '.join('?' * len(group))})", *group)
+            yield from self.select_rows(
+                table, f"WHERE {column or table.key_column} IN ({', '.join('?' * len(group))})", *group
+            )
 
     def read_table(self, table: Table[Row]) -> Mapping[Any, Row]:
         """Return all rows of a cached table, by primary key."""

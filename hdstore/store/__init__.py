@@ -22,6 +22,7 @@ from hdstore.resources import DEFAULT_MEMORY, DEFAULT_TIMEOUT, MAX_WORKERS, Reso
 from hdstore.settings import Settings
 from hdstore.storage.directory import is_vacant, resolve_path
 from hdstore.store.corpus import CorpusMethods
+from hdstore.store.documents import DocumentMethods
 from hdstore.store.embeddings import EmbeddingMethods
 from hdstore.store.memory import MemoryMethods
 from hdstore.store.writing import WritingMethods
@@ -39,7 +40,7 @@ ProgressReceiver = Annotated[
 ]
 
 
-class Store(WritingMethods, EmbeddingMethods, CorpusMethods, MemoryMethods):
+class Store(WritingMethods, DocumentMethods, EmbeddingMethods, CorpusMethods, MemoryMethods):
     """An open store. Threads may share it, and it can be pickled. Each call sees one whole commit, the latest."""
 
     def close(self) -> None:

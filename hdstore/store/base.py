@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.parameters import NOT_IN_API, Conditions, Parameter, PathLike, Paths
+from hdstore.metadata import Conditions
+from hdstore.parameters import NOT_IN_API, Parameter, PathLike, Paths
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
 from hdstore.storage.database import Database
@@ -28,6 +29,7 @@ Pipeline = Annotated[
     PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
 ]
 Encoding = Annotated[str, Parameter("The encoding of the input.")]
+Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
 AnswerCount = Annotated[int, Parameter("The number of answers.", min=1, flags=("-k",))]
 MinCount = Annotated[int, Parameter("The minimum frequency.", min=0)]
 Limit = Annotated[
@@ -37,7 +39,7 @@ Offset = Annotated[int, Parameter("The number of rows to skip.", min=0)]
 Sources = Annotated[Paths | None, Parameter("Only these sources, files, directories or globs.", metavar="SOURCE")]
 Where = Annotated[
     Conditions | None,
-    Parameter("Only text with this metadata. Every key must match; the values of one key are alternatives."),
+    Parameter("Only text with this metadata: a value, alternatives, or a range. The conditions of all keys must hold."),
 ]
 LexemeTag = Annotated[
     str | None, Parameter("The part of speech, as written or as a universal tag.", default_text="the most frequent")
@@ -80,6 +82,11 @@ class StoreBase:
     def _parse_sentence(self, tree: Any, parse: PathLike | None) -> Sentence:
         from hdstore.query.composition import parse_sentence
 
+        self._database.check_current()
+        return parse_sentence(tree, lambda: self._find_pipeline(parse))
+
+    def _find_pipeline(self, parse: PathLike | None) -> str:
+        from hdstore.query.composition import find_pipeline
+
         with self._read_corpus() as corpus:
-            parsers = [source.parser for source in corpus.catalog.list_sources() if source.parser]
-        return parse_sentence(tree, parse, parsers)
+            return find_pipeline(parse, [source.parser for source in corpus.catalog.list_sources() if source.parser])

@@ -7,7 +7,8 @@ from hdstore.corpus.sentences import list_sentences
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.limits import MAX_CONTEXT
-from hdstore.parameters import PYTHON_ONLY, Conditions, Parameter, Paths, Strings, list_strings, publish
+from hdstore.metadata import Conditions
+from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
 from hdstore.query import frequencies, summary, word_vectors
 from hdstore.results.catalog import Context, Info, Keyword, PathCount, TagCount
 from hdstore.results.concordance import StoredSentence

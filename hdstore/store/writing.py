@@ -2,14 +2,13 @@
 
 import io
 import os
-from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace as replace_fields
 from typing import IO, Annotated, Any, TypeVar
 
-from hdstore.corpus.documents import Metadata, normalize_metadata
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
+from hdstore.metadata import Metadata, normalize_metadata
 from hdstore.parameters import Parameter, PathLike, Paths, list_strings, publish
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.paths import find_input_files
@@ -18,7 +17,7 @@ from hdstore.results.report import Report
 from hdstore.results.sources import Source
 from hdstore.results.verification import Verification
 from hdstore.storage.directory import resolve_path
-from hdstore.store.base import Encoding, Pipeline, StoreBase
+from hdstore.store.base import Encoding, Mix, Pipeline, StoreBase
 
 Result = TypeVar("Result")
 
@@ -29,7 +28,6 @@ TextField = Annotated[
     str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
 ]
 DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.")]
-Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
 
 
 class WritingMethods(StoreBase):
@@ -62,11 +60,13 @@ class WritingMethods(StoreBase):
         """Store treebanks or raw text. Each file becomes visible whole or not at all."""
         from hdstore.ingest.executors import open_executor
         from hdstore.ingest.files import FileImport
+        from hdstore.ingest.metadata import check_assignable
         from hdstore.ingest.staging import StagingOptions
 
         pipeline = None if parse is None else os.fspath(parse)
         read_options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
         options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
+        check_assignable(options.metadata)
         paths = list_strings("paths", paths)
         inputs = find_input_files(paths)
         with open_executor(scheduler, self._database.resources) as executor:
@@ -163,29 +163,6 @@ class WritingMethods(StoreBase):
             ]
             report = merge_stores(self._database, databases, prefix or "", mix)
         return self._finish_write(report)
-
-    @publish(command="set-metadata", examples=["words.hd wsj/ genre=news year=1989", "words.hd --table documents.csv"])
-    def set_metadata(
-        self,
-        source: Annotated[
-            Paths | Mapping[str, Metadata],
-            Parameter("Sources or document ids; or one mapping from each of them to its metadata."),
-        ],
-        metadata: Annotated[Metadata | None, Parameter("The values to assign. None removes a key.")] = None,
-    ) -> int:
-        """Assign metadata to documents.
-
-        Returns the number of documents affected.
-        """
-        from hdstore.ingest.metadata import assign_metadata
-
-        if isinstance(source, Mapping) == (metadata is not None):
-            raise ArgumentError("pass either a source and its metadata, or one mapping from sources to metadata")
-        pairs = source.items() if isinstance(source, Mapping) else [(source, metadata)]
-        assignments = [
-            (name, normalize_metadata(values)) for key, values in pairs for name in list_strings("source", key)
-        ]
-        return assign_metadata(self._database, assignments)
 
     @publish(command="reindex", examples=["words.hd --full"])
     def reindex(self, full: Annotated[bool, Parameter("Rebuild them from scratch.")] = False) -> None:

@@ -12,9 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.document_index import MetadataColumn
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
-from hdstore.corpus.subcorpus import MetadataColumn
 from hdstore.query.pattern.graph import is_token
 
 UNDEFINED = -1

@@ -11,7 +11,6 @@ from hdstore.annotations import parse_attributes
 from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.blocks import Block
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.pattern.features import SpanFeature
 from hdstore.query.pattern.limits import Deadline, make_memory_error
 
@@ -29,7 +28,8 @@ def scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeatu
     parts = [np.zeros((2, 0), np.int64)]
     token_count = 0
     for source in corpus.catalog.list_sources():
-        for _, offset, block in iter_blocks(corpus.snapshot, source):
+        for stored in iter_blocks(corpus.snapshot, source):
+            block = stored.block
             deadline.check()
             if encoded not in (annotations := block.read_annotations()):
                 continue
@@ -37,8 +37,7 @@ def scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeatu
             matches = [(match.start(), ids.setdefault(match[1] or b"", len(ids))) for match in pattern.finditer(lines)]
             byte_offsets, value_ids = np.array(matches, np.int64).reshape(-1, 2).T
             indexes = np.searchsorted(np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")), byte_offsets)
-            ranges = TokenRanges.from_pairs(corpus.extents.map_offsets(source.id, offset, offset + block.token_count))
-            parts.append(np.array([ranges.expand()[indexes], value_ids]))
+            parts.append(np.array([corpus.extents.list_token_ids([stored.span])[indexes], value_ids]))
             token_count += len(matches)
             if token_count * _BYTES_PER_TOKEN + len(ids) * _BYTES_PER_VALUE > corpus.resources.get_budget(
                 "misc_column"

@@ -10,7 +10,7 @@ import numpy as np
 from hdstore.annotations import parse_attributes
 from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.subcorpus import MetadataColumn, get_metadata_column, list_all_documents
+from hdstore.corpus.document_index import build_source_column, get_document_index, get_metadata_column
 from hdstore.query.pattern.features import (
     ANCHOR_FORM,
     UNDEFINED,
@@ -59,7 +59,7 @@ class Schema:
         return [*_COLUMN_KEYS, *sorted(re.sub(r"\[(\w+)\]$", r"__\1", key) for key in keys)]
 
     def list_metadata_keys(self) -> list[str]:
-        return sorted({"sent_id", "text"}.union(*(metadata for _, metadata in list_all_documents(self._corpus))))
+        return sorted({"sent_id", "text", *get_document_index(self._corpus).list_keys()})
 
     def _get_cached(self, kind: str, key: str, build: Callable[[str], Feature]) -> Feature:
         if (feature := self._cache.get((kind, key))) is None:
@@ -124,10 +124,8 @@ class Schema:
     def _build_metadata_feature(self, key: str) -> Feature:
         corpus = self._corpus
         column = get_metadata_column(corpus, key)
-        if key == SOURCE_KEY and not column.values:
-            ranges = ((id, corpus.extents.get_source_ranges([id])) for id in corpus.catalog.sources)
-            spans = [(*pair, corpus.catalog.get_name(id)) for id, item in ranges for pair in item.iter_pairs()]
-            column = MetadataColumn(spans)
+        if key == SOURCE_KEY and not column:
+            column = build_source_column(corpus)
         return MetadataFeature(column)
 
     def _parse_feats(self) -> tuple[list[dict[str, str]], np.ndarray]:

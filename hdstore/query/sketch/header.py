@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
 
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.document_index import MetadataColumn, build_source_column, get_document_index
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.subcorpus import MetadataColumn, get_metadata_column, list_all_documents, make_unknown_key_error
+from hdstore.corpus.subcorpus import find_metadata_column
 from hdstore.query.sketch.headwords import Occurrences, factorize_forms
 from hdstore.results.sketch import FormCount, Headword, PartFrequency, Spread
 
@@ -45,9 +45,7 @@ def _measure_spread(corpus: Corpus, token_ids: np.ndarray, ranges: TokenRanges, 
     if key is None:
         key, column = corpus.memoize("default_partition", lambda: _choose_partition(corpus))
     else:
-        column = _partition_by_source(corpus, False) if key == SOURCE_KEY else get_metadata_column(corpus, key)
-        if not column.values:
-            raise make_unknown_key_error(corpus, key)
+        column = build_source_column(corpus) if key == SOURCE_KEY else find_metadata_column(corpus, key)
     span_counts = np.searchsorted(token_ids, column.stops) - np.searchsorted(token_ids, column.starts)
     span_sizes = _count_tokens_before(ranges, column.stops) - _count_tokens_before(ranges, column.starts)
     counts, sizes = (np.bincount(column.value_indexes, values) for values in (span_counts, span_sizes))
@@ -69,27 +67,14 @@ def _count_tokens_before(ranges: TokenRanges, token_ids: np.ndarray) -> np.ndarr
 
 def _choose_partition(corpus: Corpus) -> tuple[str, MetadataColumn]:
     """Prefer a key such as "genre" that every document has, then sources if they are few, then their directories."""
-    counts_by_key: dict[str, Counter[str]] = defaultdict(Counter)
-    documents = list_all_documents(corpus)
-    for _, metadata in documents:
-        for key in metadata.keys() & _PREFERRED_KEYS:
-            counts_by_key[key][metadata[key]] += 1
+    index = get_document_index(corpus)
     for key in _PREFERRED_KEYS:
-        if 1 < len(counts_by_key[key]) <= _MAX_PART_COUNT and counts_by_key[key].total() == len(documents):
-            return key, get_metadata_column(corpus, key)
+        column = index.get_column(corpus, key, with_sentences=False)
+        if len(column.starts) == len(index.spans.starts) and 1 < len(column.values) <= _MAX_PART_COUNT:
+            return key, column
     if len(corpus.catalog.sources) > _MAX_PART_COUNT:
-        directories = _partition_by_source(corpus, True)
+        directories = build_source_column(corpus, by_directory=True)
         prefixes = tuple(value + os.sep for value in directories.values)
         if 1 < len(prefixes) <= _MAX_PART_COUNT and not any(value.startswith(prefixes) for value in directories.values):
             return SOURCE_KEY, directories
-    return SOURCE_KEY, _partition_by_source(corpus, False)
-
-
-def _partition_by_source(corpus: Corpus, by_directory: bool) -> MetadataColumn:
-    spans = []
-    for source_id in corpus.catalog.sources:
-        name = corpus.catalog.get_name(source_id)
-        value = (by_directory and os.path.dirname(name)) or name
-        extents = corpus.extents.list_extents(source_id)
-        spans += [(extent.first_token, extent.first_token + extent.token_count, value) for extent in extents]
-    return MetadataColumn(spans)
+    return SOURCE_KEY, build_source_column(corpus)

@@ -1,0 +1,91 @@
+"""Validates and reads the records of `Store.upsert_documents`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from hdstore.errors import ArgumentError, HdstoreError, ParseError
+from hdstore.limits import MAX_WORD_BYTES
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, escape_surrogates, normalize_metadata
+from hdstore.readers.objects import read_objects
+from hdstore.sentence import Scheme, Sentence
+
+_FIELDS = ("id", "text", "trees", "metadata")
+
+
+class DocumentRecord(NamedTuple):
+    metadata: StoredMetadata  # with the id, under `DOCUMENT_ID_KEY`
+    sentences: list[Sentence]
+    parser: str | None = None  # the name and version of the pipeline that parsed its text
+    line: int = 0
+
+
+def parse_document_id(id: Any) -> str:
+    """An integer stands for its digits."""
+    if hasattr(id, "__index__") and not isinstance(id, bool):
+        return str(operator.index(id))
+    if not isinstance(id, str) or not id or "\0" in id or escape_surrogates(id) != id or len(id) > MAX_WORD_BYTES:
+        raise ArgumentError(
+            f"a document's id must be an integer, or text of 1 to {MAX_WORD_BYTES:,} characters, not {id!r:.60}"
+        )
+    return str(id)
+
+
+def read_document_records(records: Iterable[Any], get_pipeline: Callable[[], str]) -> Iterator[DocumentRecord]:
+    """Yield each record's sentences. An error names the record's position, from 1, which is also in its `values`."""
+    positions: dict[str, int] = {}
+    scheme: Scheme | None = None
+    for position, record in enumerate([records] if isinstance(records, Mapping) else records, 1):
+        try:
+            document = _read_record(record, get_pipeline)
+            id = str(document.metadata[DOCUMENT_ID_KEY])
+            if positions.setdefault(id, position) != position:
+                raise ArgumentError(f"the id {id!r} is also that of record {positions[id]}")
+            scheme = scheme or document.sentences[0].scheme
+            if any(sentence.scheme != scheme for sentence in document.sentences):
+                raise ArgumentError(f"earlier sentences have {scheme} trees, and a source has one scheme")
+        except ParseError as error:
+            raise ParseError(
+                f"record {position}", error.line, error.cause, "invalid_record", position=position
+            ) from None
+        except HdstoreError as error:
+            code = "invalid_record" if error.code == ArgumentError.code else error.code
+            values = error.values | {"position": position, "cause": error.message}
+            raise ArgumentError(f"record {position}: {error.message}", code, **values) from None
+        yield document
+
+
+def _read_record(record: Any, get_pipeline: Callable[[], str]) -> DocumentRecord:
+    if not isinstance(record, Mapping):
+        raise ArgumentError(f"expected a mapping with an id, and text or trees, not {type(record).__name__}")
+    if unknown := [name for name in record if name not in _FIELDS]:
+        raise ArgumentError(f"unknown field {unknown[0]!r}; the fields are {', '.join(_FIELDS)}")
+    id = parse_document_id(record.get("id"))
+    metadata = normalize_metadata(record.get("metadata"))
+    if str(metadata.pop(DOCUMENT_ID_KEY, id)) != id:
+        raise ArgumentError(f"the metadata key {DOCUMENT_ID_KEY!r} is a document's id, and differs from {id!r}")
+    trees = record.get("trees")
+    text = record.get("text")
+    if (trees is None) == (text is None):
+        raise ArgumentError("expected either text or trees")
+    parser = None
+    if text is not None:
+        from hdstore.readers.pipelines import run_pipeline
+        from hdstore.readers.raw_text import describe_pipeline
+
+        if not isinstance(text, str):
+            raise ArgumentError(f"text must be a string, not {type(text).__name__}")
+        trees = run_pipeline(get_pipeline(), [" ".join(text.split())])
+        parser = describe_pipeline(get_pipeline())
+
+    batches = list(read_objects(trees, "the trees"))
+    if not batches:
+        raise ArgumentError(f"the document {id!r} has no sentences")
+    declared = [values for batch in batches for values in batch.documents.values()]
+    if len({values.get(DOCUMENT_ID_KEY) for values in declared}) > 1:
+        raise ArgumentError(f"the trees of {id!r} declare several documents")
+    read_metadata = declared[0] if declared else {}
+    sentences = [batch.get_sentence(index) for batch in batches for index in range(len(batch))]
+    return DocumentRecord(read_metadata | metadata | {DOCUMENT_ID_KEY: id}, sentences, parser)

@@ -1,0 +1,111 @@
+"""The methods of `Store` that write and read single documents."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from hdstore.corpus.subcorpus import Subcorpus
+from hdstore.errors import ArgumentError
+from hdstore.metadata import Metadata, normalize_metadata
+from hdstore.parameters import Parameter, Paths, Strings, list_strings, publish
+from hdstore.query import summary
+from hdstore.results.sources import StoredDocument, Upserted
+from hdstore.store.base import Mix, Pipeline, StoreBase, Where
+
+IdSources = Annotated[
+    Paths | None, Parameter("The document's source; it is required if several have the id.", metavar="SOURCE")
+]
+
+
+class DocumentMethods(StoreBase):
+    @publish()
+    def upsert_documents(
+        self,
+        documents: Annotated[
+            Iterable[Mapping[str, Any]] | Mapping[str, Any],
+            Parameter("Records, each with an `id`, either `text` or `trees` (what `add` takes), and any `metadata`."),
+        ],
+        source: Annotated[
+            str | None, Parameter("The feed or imported file that holds them.", default_text="the feed `documents`")
+        ] = None,
+        *,
+        parse: Pipeline = None,
+        mix: Mix = False,
+    ) -> Upserted:
+        """Add documents, or replace the text and metadata of those with the same ids, in one durable commit.
+
+        An invalid record rejects the whole call. The result has the counts `added`, `updated` and `unchanged`.
+        """
+        from hdstore.ingest.documents import upsert_documents
+
+        get_pipeline = functools.cache(lambda: self._find_pipeline(parse))
+        counts, commit = upsert_documents(self._database, documents, source, get_pipeline, mix)
+        if commit:
+            self._thesaurus.refresh_after_write(commit)
+        return counts
+
+    @publish(command="get", endpoint="document", examples=["words.hd d3 --json"])
+    def get_document(
+        self, id: Annotated[Any, Parameter("The document's id.")], *, source: IdSources = None
+    ) -> StoredDocument:
+        """Return a document's text, metadata, source and sentences."""
+        from hdstore.readers.records import parse_document_id
+
+        with self._read_corpus() as corpus:
+            return summary.load_document(corpus, parse_document_id(id), Subcorpus.from_arguments(source))
+
+    @publish(command="delete", examples=["words.hd d3 d4", "words.hd --where 'year<2000'"])
+    def delete_documents(
+        self,
+        ids: Annotated[Strings | None, Parameter("The documents' ids.", is_argument=True, metavar="ID...")] = None,
+        *,
+        where: Where = None,
+        source: IdSources = None,
+    ) -> int:
+        """Delete documents by id, by metadata, or by both, in one durable commit.
+
+        Returns the number of documents deleted. An id that the store lacks is not an error.
+        """
+        from hdstore.ingest.documents import delete_documents
+        from hdstore.readers.records import parse_document_id
+
+        parsed_ids = None if ids is None else list(map(parse_document_id, [ids] if isinstance(ids, str) else ids))
+        count, commit = delete_documents(self._database, parsed_ids, Subcorpus.from_arguments(source, where))
+        if commit:
+            self._thesaurus.refresh_after_write(commit)
+        return count
+
+    @publish(command="set-metadata", examples=["words.hd wsj/ genre=news year=1989", "words.hd --table documents.csv"])
+    def set_metadata(
+        self,
+        source: Annotated[
+            Paths | Mapping[Any, Metadata] | None,
+            Parameter("Sources or document ids; or a mapping from each, or from (source, id) pairs, to its metadata."),
+        ] = None,
+        metadata: Annotated[Metadata | None, Parameter("The values to assign. None removes a key.")] = None,
+        *,
+        document: Annotated[
+            str | None, Parameter("A document's id. It is looked up in `source`, if that is given.", metavar="ID")
+        ] = None,
+    ) -> int:
+        """Assign metadata to documents.
+
+        Returns the number of documents affected.
+        """
+        from hdstore.ingest.metadata import Target, assign_metadata
+
+        if isinstance(source, Mapping) == (metadata is not None) or (source is None and document is None):
+            raise ArgumentError(
+                "pass either a source or document and its metadata, or one mapping from those to metadata"
+            )
+        assignments = []
+        for key, values in source.items() if isinstance(source, Mapping) else [(source, metadata)]:
+            if isinstance(source, Mapping) and isinstance(key, tuple) and len(key) == 2:
+                name, id = list_strings("source", key)
+                targets = [Target(name, id)]
+            elif key is None:
+                targets = [Target(None, document)]
+            else:
+                targets = [Target(name, document, is_untyped=document is None) for name in list_strings("source", key)]
+            assignments += [(target, normalize_metadata(values)) for target in targets]
+        return assign_metadata(self._database, assignments)
