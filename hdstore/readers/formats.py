@@ -8,9 +8,9 @@ from typing import Literal
 
 from hdstore.errors import check_choice
 
-Format = Literal["brackets", "icepahc", "conllu", "text"]
+InputFormat = Literal["brackets", "icepahc", "conllu", "text"]
 
-_FORMATS: dict[str, Format] = {
+_FORMATS: dict[str, InputFormat] = {
     "brackets": "brackets",
     "bracketed": "brackets",
     "ptb": "brackets",
@@ -21,7 +21,7 @@ _FORMATS: dict[str, Format] = {
     "conll": "conllu",
     "text": "text",
 }
-_FORMATS_BY_SUFFIX: dict[str, Format] = {
+_FORMATS_BY_SUFFIX: dict[str, InputFormat] = {
     **dict.fromkeys((".mrg", ".ptb", ".tree", ".trees", ".parse", ".psd", ".fid", ".prd", ".penn"), "brackets"),
     **dict.fromkeys((".conll", ".conllu", ".conllup", ".conllx", ".conll06", ".conll09"), "conllu"),
 }
@@ -69,7 +69,7 @@ COLUMN_DECLARATION = re.compile(rb"# ?global\.columns ?=(.*)")
 _SAMPLE_BYTES = 1 << 16
 
 
-def parse_format_name(name: str | None) -> Format | None:
+def parse_format_name(name: str | None) -> InputFormat | None:
     if name is None:
         return None
     check_choice("format", name.lower() if isinstance(name, str) else name, list(_FORMATS))
@@ -85,7 +85,7 @@ def get_suffix(name: str) -> str:
     return os.path.splitext(_get_file_name(name))[1]
 
 
-def get_format_by_suffix(name: str) -> Format | None:
+def get_format_by_suffix(name: str) -> InputFormat | None:
     return _FORMATS_BY_SUFFIX.get(get_suffix(name))
 
 
@@ -131,7 +131,7 @@ def is_sample_sufficient(text: bytes) -> bool:
     return bool(start) and (not start.startswith(b"(") or b")" in start or len(start) == _SAMPLE_BYTES)
 
 
-def detect_format(text: bytes) -> Format | None:
+def detect_format(text: bytes) -> InputFormat | None:
     """Return the format of the first tree or row, if `text` starts with one."""
     start = get_sample(text)
     if _TREE.match(start):
@@ -143,7 +143,7 @@ def detect_format(text: bytes) -> Format | None:
     return None
 
 
-def guess_format(text: bytes, name: str) -> Format | None:
+def guess_format(text: bytes, name: str) -> InputFormat | None:
     """Return the likely format of a file with a malformed start, so that its parser reports the error."""
     start = get_sample(text)
     if _TREE_LINE.search(start) or re.match(rb"\(\s*+[^\s()]*+\s*+[^\s()]*+\s*+\)\s*+(\(|$)", start):

@@ -6,10 +6,12 @@ import json
 import re
 from contextlib import suppress
 
-from hdstore.parameters import PathLike
+from hdstore.parameters import publish
+from hdstore.readers.options import Encoding
 from hdstore.readers.tables import (
     WHITESPACE,
     Row,
+    TablePath,
     TextFile,
     detect_delimiter,
     iter_rows,
@@ -32,7 +34,8 @@ _ATTACHED_COUNT = re.compile(r"(?<=[^\W\d])( ?[:=] ?\d+| \(\d+\))\s*$")
 _BAR_COMMENT = re.compile(r"\|.*")  # Snowball's
 
 
-def read_questions(path: PathLike, encoding: str = "utf-8") -> list[tuple[int, list[str]]]:
+@publish()
+def read_questions(path: TablePath, encoding: Encoding = "utf-8") -> list[tuple[int, list[str]]]:
     """Return each question's line number and three words. A fourth word, as in published sets, is ignored."""
     name, lines = read_text_file(path, encoding)
     lines = [re.sub(r"(\S)\s*:\s*([^\s:]+)\s*::\s*([^\s:]+)(\s*:.*)?", r"\1 \2 \3", line) for line in lines]
@@ -55,7 +58,8 @@ def read_questions(path: PathLike, encoding: str = "utf-8") -> list[tuple[int, l
     return questions
 
 
-def read_word_list(path: PathLike, encoding: str = "utf-8") -> list[str]:
+@publish()
+def read_word_list(path: TablePath, encoding: Encoding = "utf-8") -> list[str]:
     """Read one word a line, several words a line, a JSON array, or the word column of a table."""
     name, lines = read_text_file(path, encoding)
     with suppress(ValueError, RecursionError):

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 from hdstore.errors import FileError, ParseError
 from hdstore.limits import MAX_TEXT_BYTES
-from hdstore.parameters import PathLike
+from hdstore.parameters import Parameter, Paths, publish
 from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
 from hdstore.readers.error_log import ErrorLog
-from hdstore.readers.formats import Format
-from hdstore.readers.options import ReadOptions
+from hdstore.readers.formats import InputFormat
+from hdstore.readers.options import Encoding, Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
@@ -28,7 +29,7 @@ __all__ = ["Member", "ReadOptions", "iter_members", "open_member", "read"]
 class Member:
     """A file, or one member of an archive. It can be read once, and only before the next member is requested."""
 
-    def __init__(self, name: str, format: Format, chunks: Iterator[Chunk], options: ReadOptions) -> None:
+    def __init__(self, name: str, format: InputFormat, chunks: Iterator[Chunk], options: ReadOptions) -> None:
         self.name = name
         self.format = format
         self.error_log = ErrorLog(options.skip_bad)
@@ -84,17 +85,19 @@ def open_member(source: NamedStream, options: ReadOptions) -> Member | Skipped:
     return Member(name, format, itertools.chain([head], chunks), options)
 
 
+@publish()
 def read(
-    path: PathLike | Iterable[PathLike],
-    format: str | None = None,
-    encoding: str = "utf-8",
+    path: Annotated[Paths, Parameter("Files, directories or archives.")],
+    format: Format = None,
+    encoding: Encoding = "utf-8",
     *,
-    parse: str | None = None,
-    sentence_per_line: bool = False,
-    text_field: str | None = None,
+    parse: Pipeline = None,
+    sentence_per_line: SentencePerLine = False,
+    text_field: TextField = None,
 ) -> Iterator[Sentence]:
-    """Yield the sentences of files, archives or directories. A malformed tree raises `ParseError`."""
-    options = ReadOptions(format, encoding, False, parse, sentence_per_line, text_field)
+    """Yield the sentences of files, without a store. A malformed tree raises `ParseError`."""
+    pipeline = None if parse is None else os.fspath(parse)
+    options = ReadOptions(format, encoding, parse=pipeline, sentence_per_line=sentence_per_line, text_field=text_field)
     for file in find_input_files(path):
         if isinstance(file, InputFile):
             yield from _read_file(file, options)

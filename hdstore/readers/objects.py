@@ -17,7 +17,7 @@ from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
 from hdstore.readers import formats
 from hdstore.readers.decoding import read_string_chunks
 from hdstore.readers.error_log import ErrorLog
-from hdstore.readers.formats import Format
+from hdstore.readers.formats import InputFormat
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import check_path
 from hdstore.readers.pipelines import format_conllu, run_pipeline
@@ -94,7 +94,7 @@ def _is_plain_text(text: str) -> bool:
     return bool(text.strip()) and not is_parsed
 
 
-def _read_object(item: Any, name: str, format: Format | None, error_log: ErrorLog) -> Iterator[SentenceBatch]:
+def _read_object(item: Any, name: str, format: InputFormat | None, error_log: ErrorLog) -> Iterator[SentenceBatch]:
     if isinstance(item, Sentence):
         if cause := find_sentence_error(item):
             error_log.add_error(ParseError(name, 1, cause))
@@ -127,7 +127,7 @@ def _make_type_error(item: Any) -> ArgumentError:
     )
 
 
-def _read_string(text: str, name: str, format: Format | None, error_log: ErrorLog) -> Iterator[SentenceBatch]:
+def _read_string(text: str, name: str, format: InputFormat | None, error_log: ErrorLog) -> Iterator[SentenceBatch]:
     chunks = read_string_chunks(text, name)
     if not (head := next(chunks, None)):
         return

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from hdstore.errors import ArgumentError
+from hdstore.parameters import NOT_IN_API, Parameter, PathLike
 from hdstore.readers import formats
 from hdstore.readers.decoding import check_encoding
 from hdstore.readers.paths import check_path
+
+Encoding = Annotated[str, Parameter("The encoding of the input.")]
+Pipeline = Annotated[
+    PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
+]
+Format = Annotated[str | None, Parameter("brackets, icepahc, conllu or text.", default_text="the content decides")]
+SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one sentence.")]
+TextField = Annotated[
+    str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
+]
 
 
 @dataclass(frozen=True)
@@ -21,11 +33,6 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
-        for name in ("skip_bad", "sentence_per_line"):
-            if getattr(self, name) not in (True, False):
-                raise ArgumentError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        if not isinstance(self.text_field, str | None):
-            raise ArgumentError(f"text_field must be a string, not {self.text_field!r}")
         if self.parse is not None:
             object.__setattr__(self, "parse", check_path(self.parse))
         is_raw_text = formats.parse_format_name(self.format) == "text" or self.sentence_per_line or self.text_field

@@ -15,7 +15,7 @@ from hdstore.readers.brackets import scan_brackets
 from hdstore.readers.columns import scan_columns
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.error_log import ErrorLog
-from hdstore.readers.formats import Format
+from hdstore.readers.formats import InputFormat
 from hdstore.readers.items import ItemFilter
 from hdstore.readers.layouts import find_columns
 from hdstore.readers.vertical import TagConverter, is_vertical, mask_tags
@@ -25,7 +25,7 @@ _MAX_ITEMS_PER_SCAN = 1 << 15
 
 
 def parse_chunks(
-    chunks: Iterable[Chunk], format: Format, name: str, error_log: ErrorLog, may_be_withheld: bool = False
+    chunks: Iterable[Chunk], format: InputFormat, name: str, error_log: ErrorLog, may_be_withheld: bool = False
 ) -> Iterator[SentenceBatch]:
     """Without `skip_bad`, the sentences before an error are yielded before it is raised.
 
@@ -38,7 +38,7 @@ def parse_chunks(
 
 
 class _Parser:
-    def __init__(self, format: Format, name: str, item_filter: ItemFilter) -> None:
+    def __init__(self, format: InputFormat, name: str, item_filter: ItemFilter) -> None:
         self._format = format
         self._name = name
         self._filter = item_filter

@@ -9,7 +9,7 @@ from __future__ import annotations
 from hdstore.errors import ParseError
 from hdstore.readers import formats
 from hdstore.readers.decoding import Chunk
-from hdstore.readers.formats import Format
+from hdstore.readers.formats import InputFormat
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.text_documents import DEFAULT_TEXT_FIELD, is_record_file, mentions_field
 from hdstore.readers.unsupported import identify_annotated_text, identify_signature
@@ -21,7 +21,7 @@ NOT_A_TREEBANK_REASON = "not a treebank"
 NOT_A_CORPUS_REASON = "not a corpus"
 
 
-def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) -> Format | Skipped:
+def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) -> InputFormat | Skipped:
     named = formats.parse_format_name(options.format)
     # Without the "?" that replace its NULs, UTF-16 shows its format, and is then refused for its encoding.
     text = head.text.replace(b"?", b"") if head.invalid_lines else head.text

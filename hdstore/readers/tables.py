@@ -10,13 +10,14 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from hdstore.errors import FileError, ParseError
 from hdstore.limits import MAX_TABLE_BYTES, MAX_TEXT_BYTES
-from hdstore.parameters import PathLike
+from hdstore.parameters import Parameter, PathLike, publish
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import check_encoding, read_chunks
+from hdstore.readers.options import Encoding
 from hdstore.readers.paths import check_path, translate_read_errors
 
 WHITESPACE = " "  # as a delimiter, any run of whitespace
@@ -26,6 +27,8 @@ _QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 _SPACED_CELL = re.compile(r'"(?:[^"]|"")*+"(?!\S)|\S+')
 _SAMPLE_LINE_COUNT = 200
 _MAX_TITLE_ROWS = 5
+
+TablePath = Annotated[PathLike, Parameter("A text file, which may be compressed, or - for standard input.")]
 
 
 class TextFile(NamedTuple):
@@ -52,7 +55,8 @@ class Table(NamedTuple):
     rows: list[Row]  # each has a cell for each heading
 
 
-def read_table(path: PathLike, encoding: str = "utf-8") -> Table:
+@publish()
+def read_table(path: TablePath, encoding: Encoding = "utf-8") -> Table:
     """Read a delimited table with a header row. Title rows, empty rows and empty trailing columns are dropped."""
     name, lines = read_text_file(path, encoding)
     header, rows = split_header(name, iter_rows(name, lines, detect_delimiter(lines) or "\t"))

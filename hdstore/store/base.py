@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.parameters import NOT_IN_API, Conditions, Parameter, PathLike, Paths
+from hdstore.parameters import Conditions, Parameter, PathLike, Paths
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
 from hdstore.storage.database import Database
@@ -24,10 +24,6 @@ Tree = Annotated[
         reads_stdin=True,
     ),
 ]
-Pipeline = Annotated[
-    PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
-]
-Encoding = Annotated[str, Parameter("The encoding of the input.")]
 AnswerCount = Annotated[int, Parameter("The number of answers.", min=1, flags=("-k",))]
 MinCount = Annotated[int, Parameter("The minimum frequency.", min=0)]
 Limit = Annotated[

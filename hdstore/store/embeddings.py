@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.parameters import Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import similarity, word_vectors
+from hdstore.readers.options import Encoding, Pipeline
 from hdstore.results.answers import Answers
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import Exported, Score, SentenceMatch
-from hdstore.store.base import AnswerCount, Encoding, MinCount, Pipeline, Sources, StoreBase, Tree, Where, Word
+from hdstore.store.base import AnswerCount, MinCount, Sources, StoreBase, Tree, Where, Word
 
 if TYPE_CHECKING:
     from hdstore.query.analogy.methods import AnalogySolver

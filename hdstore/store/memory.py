@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from hdstore.algebra import make_symbol
 from hdstore.corpus.lexemes import check_written_tag, find_word
 from hdstore.parameters import Parameter, publish
+from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.sentence import Sentence, check_path_code
-from hdstore.store.base import AnswerCount, Pipeline, StoreBase, Tree, Word
+from hdstore.store.base import AnswerCount, StoreBase, Tree, Word
 
 RoleTag = Annotated[str, Parameter("A tag, as written.")]
 PathCode = Annotated[str, Parameter("A path code, such as 1100 or 0:amod.")]

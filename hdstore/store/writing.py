@@ -11,23 +11,18 @@ from hdstore.corpus.documents import Metadata, normalize_metadata
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
 from hdstore.parameters import Parameter, PathLike, Paths, list_strings, publish
-from hdstore.readers.options import ReadOptions
+from hdstore.readers.options import Encoding, Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.paths import find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report
 from hdstore.results.sources import Source
 from hdstore.results.verification import Verification
 from hdstore.storage.directory import resolve_path
-from hdstore.store.base import Encoding, Pipeline, StoreBase
+from hdstore.store.base import StoreBase
 
 Result = TypeVar("Result")
 
 SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
-Format = Annotated[str | None, Parameter("brackets, icepahc, conllu or text.", default_text="the content decides")]
-SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one sentence.")]
-TextField = Annotated[
-    str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
-]
 DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.")]
 Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
 
