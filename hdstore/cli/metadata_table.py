@@ -11,7 +11,7 @@ from hdstore.results.sources import Document
 
 _FIXED_COLUMNS = [name for name in Document._fields if name != "metadata"]
 _KEY_PREFIX = "metadata."  # marks a key that has the name of a fixed column
-_TARGET_HEADINGS = ("document", "file", "filename")  # in order of precedence; the default is the first column
+_TARGET_HEADINGS = ("document", "file", "filename")  # in order of precedence; the default is the leftmost column
 
 
 class Assignment(NamedTuple):
@@ -36,20 +36,20 @@ def flatten_documents(documents: Listing[Document], keys: Sequence[str]) -> List
 
 def read_assignments(path: str, encoding: str) -> dict[str, Assignment]:
     """Return the metadata for each source or document id in a table. Empty cells assign nothing."""
-    name, header, rows = hdstore.read_table(path, encoding)
-    header = list(map(unescape_csv_cell, header))
-    if header[: len(_FIXED_COLUMNS)] == _FIXED_COLUMNS:
+    table = hdstore.read_table(path, encoding, headings=_TARGET_HEADINGS)
+    name = table.name
+    header = list(map(unescape_csv_cell, table.header))
+    columns = [column for column in table.list_columns() if not column.is_unheaded_index]
+    if [column.heading for column in columns[: len(_FIXED_COLUMNS)]] == _FIXED_COLUMNS:
         target_columns = [header.index("document"), header.index("source")]
-        ignored_columns = range(len(_FIXED_COLUMNS))
+        value_columns = [column.index for column in columns[len(_FIXED_COLUMNS) :]]
     else:
-        headings = [heading.lower() for heading in header]
-        column = next((headings.index(heading) for heading in _TARGET_HEADINGS if heading in headings), 0)
-        target_columns = [column]
-        ignored_columns = range(column, column + 1)
+        target_columns = [table.choose_column("sources or document ids", headings=_TARGET_HEADINGS).index]
+        value_columns = [column.index for column in columns if column.index not in target_columns]
     assignments: dict[str, Assignment] = {}
-    for line, cells in rows:
+    for line, cells in table.rows:
         cells = list(map(unescape_csv_cell, cells))
-        values = {header[index]: cell for index, cell in enumerate(cells) if cell and index not in ignored_columns}
+        values = {header[index]: cells[index] for index in value_columns if cells[index]}
         target = next((cells[index] for index in target_columns if cells[index]), None)
         if target is None:
             raise ParseError(name, line, f"the column {header[target_columns[0]]!r} is empty", "invalid_table")

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from hdstore.errors import FileError
 from hdstore.limits import MAX_QUESTIONS
 from hdstore.parameters import PathLike
+from hdstore.readers.delimited import WHITESPACE, TextFile, iter_text_files, make_table_error, split_loose_row
 from hdstore.readers.formats import is_documentation_file
 from hdstore.readers.paths import InputFile, check_path, find_input_files
 from hdstore.readers.rated_pairs import list_rating_candidates, parse_rated_pairs
-from hdstore.readers.tables import WHITESPACE, TextFile, iter_text_files, make_table_error
-from hdstore.readers.word_tables import WordTable, parse_word_table, split_loose_row
+from hdstore.readers.word_tables import WordTable, is_category_column, is_word_column, parse_ordinal, parse_word_table
 
 
 class Question(NamedTuple):
@@ -71,14 +71,16 @@ def _list_files(path: PathLike, encoding: str) -> list[TextFile]:
 def _parse_table(file: TextFile) -> WordTable:
     """Two words that share a cell, as in "dog cat<TAB>3.9" or "dog cat 3,9", show that spaces separate cells too."""
     table = parse_word_table(file)
-    if len(table.text_columns) == 1 and not table.text_columns[0].is_word_like:
+    if len(table.text_columns) == 1 and not is_word_column(table.text_columns[0]):
         return parse_word_table(file, WHITESPACE)
     return table
 
 
 def _add_questions(test_set: TestSet, table: WordTable, default_section: str) -> None:
-    word_columns = [column for column in table.text_columns if column.is_word_like and not column.is_category]
-    named_count = sum(column.ordinal is not None for column in table.text_columns)
+    word_columns = [
+        column for column in table.text_columns if is_word_column(column) and not is_category_column(column)
+    ]
+    named_count = sum(parse_ordinal(column) is not None for column in table.text_columns)
     if named_count >= 2:
         has_pairs = named_count == 2
     else:
@@ -98,8 +100,8 @@ def _add_questions(test_set: TestSet, table: WordTable, default_section: str) ->
 
 def _iter_entries(table: WordTable, word_count: int) -> Iterator[tuple[str, list[str]]]:
     """Yield each row's section and words."""
-    columns = table.select_word_columns(word_count)
-    section_columns = [column for column in table.text_columns if column.is_category and column not in columns]
+    columns = table.choose_word_columns(word_count)
+    section_columns = [column for column in table.text_columns if is_category_column(column) and column not in columns]
     section_lines = [0, *table.section_lines]
     section_names = ["", *table.section_lines.values()]
     for row in table.rows:

@@ -12,9 +12,10 @@ from hdstore.arrays import batch_by_size
 from hdstore.errors import ParseError
 from hdstore.limits import MAX_TABLE_BYTES
 from hdstore.readers.decoding import Chunk
+from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter, split_line
 from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import get_suffix
-from hdstore.readers.tables import detect_delimiter, iter_rows, split_header, split_line
+from hdstore.readers.tables import match_heading, split_header
 from hdstore.readers.validation import is_valid_text
 from hdstore.readers.vertical import parse_document_tag
 
@@ -60,9 +61,8 @@ def iter_text_documents(
         records = _read_json(lines, name)
     elif is_record_file(head, name) or text_field or _has_text_heading(sample, delimiter):
         default_delimiter = "," if get_suffix(name) == ".csv" else "\t"
-        records = _iter_table_records(
-            lines, name, _find_header_delimiter(sample, field) or delimiter or default_delimiter
-        )
+        delimiter = find_heading_delimiter(sample.split("\n"), field) or delimiter or default_delimiter
+        records = _iter_table_records(lines, name, delimiter, field)
     else:
         return _iter_prose_documents(lines, sample)
     return _iter_record_documents(records, name, field, error_log)
@@ -77,15 +77,6 @@ def _iter_lines(head: Chunk, chunks: Iterator[Chunk], name: str) -> Iterator[tup
 def _has_text_heading(sample: str, delimiter: str | None) -> bool:
     cells = split_line(sample.partition("\n")[0].lower(), delimiter) if delimiter else []
     return DEFAULT_TEXT_FIELD in cells and not any(" " in cell for cell in cells)
-
-
-def _find_header_delimiter(sample: str, field: str) -> str | None:
-    """Return the delimiter beside the heading `field`. The rows are poor evidence, since prose has many commas."""
-    for line in sample.lower().split("\n", 10)[:10]:
-        for delimiter in "\t;,|":
-            if delimiter in line and field.lower() in split_line(line, delimiter):
-                return delimiter
-    return None
 
 
 def _iter_prose_documents(lines: Iterator[tuple[int, str]], sample: str) -> Iterator[TextDocument]:
@@ -104,7 +95,8 @@ def _iter_prose_documents(lines: Iterator[tuple[int, str]], sample: str) -> Iter
 
 def _iter_ebook_lines(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
     """Blank every line that is not between a START marker, which may wrap, and an END marker."""
-    is_inside = is_marker_open = False
+    is_inside = False
+    is_marker_open = False
     for number, line in lines:
         if _EBOOK_START.match(line) or (is_marker_open and line.rstrip().endswith("***")):
             is_inside = True
@@ -119,7 +111,8 @@ def _iter_ebook_lines(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, s
 def _iter_json_lines(lines: Iterator[tuple[int, str]], name: str, error_log: ErrorLog) -> Iterator[_Record]:
     for number, line in lines:
         try:
-            yield from [(number, json.loads(line, strict=False))] if line.strip() else []
+            if line.strip():
+                yield number, json.loads(line, strict=False)
         except (ValueError, RecursionError) as error:
             error_log.add_error(ParseError(name, number, f"not valid JSON ({getattr(error, 'msg', error)})"))
 
@@ -138,8 +131,8 @@ def _read_json(lines: Iterator[tuple[int, str]], name: str) -> Iterable[_Record]
     return enumerate(value if isinstance(value, list) else [value], 1)
 
 
-def _iter_table_records(lines: Iterator[tuple[int, str]], name: str, delimiter: str) -> Iterator[_Record]:
-    header, rows = split_header(name, iter_rows(name, (line for _, line in lines), delimiter))
+def _iter_table_records(lines: Iterator[tuple[int, str]], name: str, delimiter: str, field: str) -> Iterator[_Record]:
+    header, rows = split_header(name, (line for _, line in lines), delimiter, [field])
     return ((row.line, dict(zip(header, row.cells, strict=True))) for row in rows)
 
 
@@ -148,7 +141,7 @@ def _iter_record_documents(
 ) -> Iterator[TextDocument]:
     for index, (line, record) in enumerate(records):
         fields = dict(record) if isinstance(record, dict) else {}
-        key = field if field in fields else next((key for key in fields if key.lower() == field.lower()), None)
+        key = match_heading(fields, field)
         if key is None:
             cause = f"the record has no field {field!r}; its fields are {', '.join(map(repr, list(fields)[:20]))}"
             if index == 0:
