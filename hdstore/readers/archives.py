@@ -2,28 +2,123 @@
 
 from __future__ import annotations
 
+import bz2
+import gzip
+import io
+import lzma
 import shutil
 import stat
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from hdstore.errors import FileError
+from hdstore.errors import ArgumentError, FileError
 from hdstore.readers.paths import get_exclusion_reason, translate_read_errors
-from hdstore.readers.streams import LookaheadStream, open_decompressed
 from hdstore.results.report import Skipped
 
-_UNSUPPORTED_PACKERS = {b"\x1f\x9d": "compress (.Z)", b"7z\xbc\xaf": "7-Zip", b"Rar!\x1a": "RAR", b'\x04"M\x18': "LZ4"}
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".tbz2", ".txz")
+_HEAD_BYTES = 512  # one tar header
+_ZSTD_INPUT_BYTES = 1 << 10  # expands to at most 32 MiB
+
+_UNSUPPORTED_CONTAINERS = {
+    b"\x1f\x9d": "compress (.Z)",
+    b"7z\xbc\xaf": "7-Zip",
+    b"Rar!\x1a": "RAR",
+    b'\x04"M\x18': "LZ4",
+}
+_CONTAINER_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz", ".tbz2", ".txz")
 _OFFICE_SUFFIXES = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub")
 _MAX_NESTING = 6
 _ZIP_BUFFER_BYTES = 1 << 24
 
 _Entries = Iterator[tuple[str, IO[bytes] | None]]  # None stands for a link or a device
+
+
+class LookaheadStream(io.BufferedIOBase):
+    """A forward-only stream whose first bytes are available as `head`. Closing it leaves `raw` open.
+
+    With `live`, a read returns the bytes that have arrived instead of blocking until `size` have.
+    """
+
+    def __init__(self, raw: IO[bytes], live: bool) -> None:
+        self._read: Callable[[int], bytes] = getattr(raw, "read1", raw.read) if live else raw.read
+        self.head = b""
+        while len(self.head) < _HEAD_BYTES and not (live and b"\n" in self.head):
+            data = self._read(_HEAD_BYTES - len(self.head))
+            if isinstance(data, str):
+                raise ArgumentError("the stream must be opened in binary mode")
+            if not data:
+                break
+            self.head += data
+        self._unread = self.head
+        self._live = live
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(lambda: self.read(1 << 20), b""))
+        data = self._unread[:size]
+        self._unread = self._unread[size:]
+        if len(data) == size or (data and self._live):
+            return data
+        return data + self._read(size - len(data))
+
+
+class _ZstdReader(io.RawIOBase):
+    """Reads concatenated frames. Unlike zstandard's own stream reader, it reports a truncated frame."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        import zstandard
+
+        self._stream = stream
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._error_type = zstandard.ZstdError
+        self._frame = self._decompressor.decompressobj()
+        self._output = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._output:
+            data = self._frame.unused_data or self._stream.read(_ZSTD_INPUT_BYTES)
+            if not data:
+                if self._frame.eof:
+                    return 0
+                raise EOFError("the Zstandard frame is incomplete")
+            if self._frame.eof:
+                self._frame = self._decompressor.decompressobj()
+            try:
+                self._output = memoryview(self._frame.decompress(data))
+            except self._error_type as error:
+                raise OSError(str(error)) from None
+        size = min(len(buffer), len(self._output))
+        buffer[:size] = self._output[:size]
+        self._output = self._output[size:]
+        return size
+
+
+def _open_zstd(stream: IO[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_ZstdReader(stream))
+
+
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    b"\x50\x2a\x4d\x18": _open_zstd,  # a skippable frame, with which pzstd starts
+}
+
+
+def _open_decompressed(stream: LookaheadStream) -> IO[bytes] | None:
+    """Return the decompressed stream, or None if `stream` is not compressed."""
+    return next((open_(stream) for magic, open_ in _DECOMPRESSORS.items() if stream.head.startswith(magic)), None)
 
 
 class NamedStream(NamedTuple):
@@ -39,10 +134,10 @@ def iter_streams(
 ) -> Iterator[NamedStream | Skipped]:
     """Unpack `raw` according to its magic number. Each stream must be read before the next is requested."""
     if nesting > _MAX_NESTING:
-        raise FileError(f"cannot read {name}: it is packed more than {_MAX_NESTING} layers deep", path=name)
+        raise FileError(f"cannot read {name}: archive nesting exceeds the limit of {_MAX_NESTING} layers", path=name)
     with translate_read_errors(name):
         stream = LookaheadStream(raw, live)
-        if decompressed := open_decompressed(stream):
+        if decompressed := _open_decompressed(stream):
             yield from iter_streams(name, decompressed, explicit, live, nesting + 1)
         elif reason := _get_unsupported_reason(name, stream.head):
             if explicit:
@@ -53,7 +148,7 @@ def iter_streams(
             yield from _iter_entry_streams(name, _iter_zip_entries(name, stream, seekable), nesting)
         elif stream.head[257:262] == b"ustar":
             yield from _iter_entry_streams(name, _iter_tar_entries(stream), nesting)
-        elif name.lower().endswith(_PACKED_SUFFIXES) and b"\0" in stream.head and (explicit or nesting == 0):
+        elif name.lower().endswith(_CONTAINER_SUFFIXES) and b"\0" in stream.head and (explicit or nesting == 0):
             raise FileError(f"cannot read {name}: it is damaged, or its content does not match its suffix", path=name)
         else:
             yield NamedStream(name, stream, explicit)
@@ -62,9 +157,9 @@ def iter_streams(
 def _get_unsupported_reason(name: str, head: bytes) -> str | None:
     if head.startswith(b"PK\3\4") and name.lower().endswith(_OFFICE_SUFFIXES):
         return "an office document or e-book; save it as plain text or CSV"
-    for magic, packer in _UNSUPPORTED_PACKERS.items():
+    for magic, container in _UNSUPPORTED_CONTAINERS.items():
         if head.startswith(magic):
-            return f"packed with {packer}; unpack it first"
+            return f"packed with {container}; unpack it first"
     return None
 
 
@@ -72,8 +167,12 @@ def _iter_entry_streams(name: str, entries: _Entries, nesting: int) -> Iterator[
     excluded = set()
     for path, content in entries:
         parts = [name, *(part for part in PurePosixPath(path).parts if part != "/")]
-        index, reason = next(((i, r) for i, r in enumerate(map(get_exclusion_reason, parts)) if i and r), (0, None))
-        member_name = "/".join(parts[: index + 1] if reason else parts).encode(errors="backslashreplace").decode()
+        reason = None
+        for index in range(1, len(parts)):
+            if reason := get_exclusion_reason(parts[index]):
+                parts = parts[: index + 1]
+                break
+        member_name = "/".join(parts).encode(errors="backslashreplace").decode()
         if reason:
             if member_name not in excluded:  # a directory is listed once
                 excluded.add(member_name)

@@ -30,34 +30,7 @@ _DOCUMENTATION = re.compile(
     r"(readme|licen[sc]e|copying|copyright|changelog|changes|contributing|authors|notice|citation|makefile"
     r"|stats|statistics)([-_. ].*)?|.*\.(md|rst|html?|pdf|json|ya?ml|log|tex|bib)"
 )
-_CODE_SUFFIXES = frozenset(
-    [
-        ".lisp",
-        ".lsp",
-        ".cl",
-        ".el",
-        ".scm",
-        ".ss",
-        ".rkt",
-        ".clj",
-        ".cljs",
-        ".edn",
-        ".py",
-        ".ipynb",
-        ".pl",
-        ".pm",
-        ".sh",
-        ".rb",
-        ".r",
-        ".java",
-        ".js",
-        ".c",
-        ".h",
-        ".cpp",
-        ".ml",
-        ".hs",
-    ]
-)
+_CODE_SUFFIX = re.compile(r"\.(lisp|lsp|cl|el|scm|ss|rkt|cljs?|edn|py|ipynb|pl|pm|sh|rb|r|java|js|c|h|cpp|ml|hs)")
 _LOWERCASE_OPERATOR = re.compile(rb"\([a-z]")
 _NON_TREE_LIST = re.compile(rb"\((?=[^\s()]++(?:\s*+\)|\s++[^\s()]++\s++[^\s)]))")  # (f), (f a b) or (f a (g))
 _PREAMBLE = re.compile(rb"(?:\s+|[#;%].*|//.*|\*x\*.*|<[^>\n]*>(?![ \t]*[(<]).*|<[^>\n]*>|/~?\*[\s\S]*?\*~?/)*+")
@@ -107,7 +80,7 @@ def is_data_table(text: bytes, name: str) -> bool:
 def is_source_code(text: bytes, name: str) -> bool:
     """Recognize scripts, and S-expressions that have lower-case operators and lists that no tree has."""
     sample = get_sample(text)
-    if text.startswith(b"#!") or (get_suffix(name) in _CODE_SUFFIXES and not _ROW.match(sample)):
+    if text.startswith(b"#!") or (_CODE_SUFFIX.fullmatch(get_suffix(name)) and not _ROW.match(sample)):
         return True
     list_count = sample.count(b"(")
     if not sample.startswith(b"(") or 2 * len(_LOWERCASE_OPERATOR.findall(sample)) <= list_count:

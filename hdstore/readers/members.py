@@ -14,9 +14,8 @@ from hdstore.parameters import Parameter, Paths, publish
 from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
-from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.options import Encoding, Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.readers.options import Encoding, ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
@@ -40,7 +39,7 @@ class Member:
         """Yield non-empty batches; the first starts a document. `map_function` runs the tasks that parse raw text."""
         with translate_read_errors(self.name):
             if self.format == "text":
-                batches = raw_text.parse_text(self._chunks, self.name, self._options, self.error_log, map_function)
+                batches = raw_text.parse_raw_text(self._chunks, self.name, self._options, self.error_log, map_function)
             else:
                 batches = parse_chunks(self._chunks, self.format, self.name, self.error_log, may_be_withheld=True)
             for index, batch in enumerate(batches):
@@ -115,7 +114,8 @@ def _read_file(file: InputFile, options: ReadOptions) -> Iterator[Sentence]:
             if isinstance(item, NamedStream) and remaining[item.name] <= 0:
                 try:
                     member = open_member(item, options)
-                    yield from _iter_sentences(member) if isinstance(member, Member) else ()
+                    if isinstance(member, Member):
+                        yield from _iter_sentences(member)
                 except ParseError as error:
                     if item.explicit or error.code != "withheld_text":
                         raise

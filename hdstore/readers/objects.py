@@ -16,8 +16,8 @@ from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
 from hdstore.readers import formats
 from hdstore.readers.decoding import read_string_chunks
-from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import InputFormat
+from hdstore.readers.options import ErrorLog
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import check_path
 from hdstore.readers.pipelines import format_conllu, run_pipeline
@@ -60,11 +60,13 @@ def read_objects(
             for index, record in enumerate(batch.records):
                 is_full = len(output) >= _MAX_BATCH_SENTENCES or output_size >= MAX_BATCH_BYTES
                 if is_full or output.scheme != batch.scheme:
-                    yield from [output] if output else []
+                    if output:
+                        yield output
                     output = SentenceBatch(batch.scheme)
                     output_size = 0
                 if index in batch.documents:
-                    metadata = output.documents[len(output)] = batch.documents[index]
+                    metadata = batch.documents[index]
+                    output.documents[len(output)] = metadata
                 line = max(line + 1, line_offset + batch.lines[index])
                 output.append(record, line, batch.ids[index], batch.annotations[index], batch.comments[index])
                 output_size += len(record) + len(batch.annotations[index]) + len(batch.comments[index])

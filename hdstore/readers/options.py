@@ -1,15 +1,16 @@
-"""The options that determine how input is read."""
+"""The options that determine how input is read, and the error log that applies `skip_bad`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
-from hdstore.errors import ArgumentError
+from hdstore.errors import ArgumentError, ParseError
 from hdstore.parameters import NOT_IN_API, Parameter, PathLike
 from hdstore.readers import formats
 from hdstore.readers.decoding import check_encoding
 from hdstore.readers.paths import check_path
+from hdstore.results.report import Report
 
 Encoding = Annotated[str, Parameter("The encoding of the input.")]
 Pipeline = Annotated[
@@ -20,6 +21,8 @@ SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one senten
 TextField = Annotated[
     str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
 ]
+
+_MAX_RECORDED_ERRORS = 10_000
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,19 @@ class ReadOptions:
         is_raw_text = formats.parse_format_name(self.format) == "text" or self.sentence_per_line or self.text_field
         if is_raw_text and not self.parse:
             raise ArgumentError("raw text requires a spaCy pipeline", "needs_pipeline")
+
+
+@dataclass
+class ErrorLog:
+    """Collects the `errors`, `broken` and `wordless` of one input in `report`."""
+
+    skip_bad: bool = False
+    report: Report = field(default_factory=Report)
+
+    def add_error(self, error: ParseError) -> None:
+        """Record `error` if `skip_bad` is set; otherwise raise it."""
+        if not self.skip_bad:
+            raise error
+        self.report.broken += 1
+        if len(self.report.errors) < _MAX_RECORDED_ERRORS:
+            self.report.errors.append(error)

@@ -13,7 +13,7 @@ from typing import Any
 from hdstore.errors import HdstoreError, import_optional
 from hdstore.resources import Resources
 
-_IN_PROCESS_SECONDS = 1.0  # less parsing than this does not repay loading the pipeline in each worker
+_IN_PROCESS_SECONDS = 1.0  # for less parsing, loading the pipeline in each worker takes longer than it saves
 _WORKER_MEMORY_BYTES = 4 * 10**8  # with a small pipeline
 _IDLE_TIMEOUT_SECONDS = 60  # so that workers also exit if their parent is killed
 _WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -1,27 +1,36 @@
-"""Feeds chunks of text to a parser kernel, and converts its items to sentence batches and errors."""
+"""Feeds chunks of text to a parser kernel, and converts its items to sentence batches, documents and errors."""
 
 from __future__ import annotations
 
 import itertools
+import math
+import operator
+import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from hdstore.annotations import parse_document_comments
 from hdstore.arrays import slice_by_size
 from hdstore.errors import ParseError
-from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
+from hdstore.limits import MAX_BATCH_BYTES, MAX_FORK, MAX_TEXT_BYTES, MAX_TOKENS
 from hdstore.readers import scanning as scan
 from hdstore.readers.brackets import scan_brackets
 from hdstore.readers.columns import scan_columns
-from hdstore.readers.decoding import Chunk
-from hdstore.readers.error_log import ErrorLog
+from hdstore.readers.decoding import Chunk, InvalidLine
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.items import ItemFilter
-from hdstore.readers.layouts import find_columns
-from hdstore.readers.vertical import TagConverter, is_vertical, mask_tags
-from hdstore.sentence import SentenceBatch
+from hdstore.readers.layouts import TagConverter, check_columns_unchanged, find_columns, is_vertical, mask_tags
+from hdstore.readers.options import ErrorLog
+from hdstore.readers.validation import find_shape_error
+from hdstore.sentence import Sentence, SentenceBatch
 
 _MAX_ITEMS_PER_SCAN = 1 << 15
+
+_ATOM = re.compile(rb"[^\s()]{0,40}")
+_SAFE_DEPTH = math.isqrt(MAX_FORK)  # no tree this shallow exceeds MAX_FORK
+_UNDERSCORE_FORMS = re.compile(rb"(?:_++\t[^\n]*+\n?)++")
+_RULE_TAGS = frozenset(("PUNCT", "SYM", "X", "NFP", "_"))
 
 
 def parse_chunks(
@@ -31,14 +40,14 @@ def parse_chunks(
 
     With `may_be_withheld`, sentences whose words were all replaced by underscores are dropped.
     """
-    parser = _Parser(format, name, ItemFilter(name, error_log, may_be_withheld))
+    parser = _Parser(format, name, _ItemFilter(name, error_log, may_be_withheld))
     for chunk in chunks:
         yield from parser.feed_chunk(chunk)
     yield from parser.finish()
 
 
 class _Parser:
-    def __init__(self, format: InputFormat, name: str, item_filter: ItemFilter) -> None:
+    def __init__(self, format: InputFormat, name: str, item_filter: _ItemFilter) -> None:
         self._format = format
         self._name = name
         self._filter = item_filter
@@ -93,7 +102,8 @@ class _Parser:
         )
         batch = SentenceBatch("dependency" if columns else "constituency", records, items[:count, scan.LINE].tolist())
         batch.ids = list(map(bytes.decode, ids))
-        batch.annotations, batch.comments = extras or ([b""] * count, [b""] * count)
+        batch.annotations = extras[0] if extras else [b""] * count
+        batch.comments = extras[1] if extras else [b""] * count
         return batch, items[:count], consumed
 
 
@@ -109,3 +119,129 @@ def _split_values(buffer: np.ndarray, count: int) -> list[bytes]:
 def _split_batch(batch: SentenceBatch) -> Iterator[SentenceBatch]:
     sizes = sum(np.array(list(map(len, column))) for column in (batch.records, batch.annotations, batch.comments))
     return (batch[part] for part in slice_by_size(np.asarray(sizes), MAX_BATCH_BYTES))
+
+
+class _ItemFilter:
+    """The state that carries over from one kernel call to the next within one input."""
+
+    def __init__(self, name: str, error_log: ErrorLog, may_be_withheld: bool) -> None:
+        self.invalid_lines: deque[InvalidLine] = deque()  # not yet reported
+        self.columns: tuple[str, ...] = ()  # empty for bracketed trees
+        self._name = name
+        self._error_log = error_log
+        self._may_be_withheld = may_be_withheld
+        self._last_invalid_line = 0  # it invalidates every tree that includes it
+        self._documents = _DocumentTracker()
+        self._detached_comments = bytearray()  # they belong to the next sentence
+        self._has_text = False
+        self._first_withheld_line = 0
+
+    def filter_batch(self, batch: SentenceBatch, items: np.ndarray, text: bytes) -> Iterator[SentenceBatch]:
+        """Yield the valid sentences of `batch`, which has an entry for each item, with their documents."""
+        is_plain = not items[:, scan.STATUS].any() and items[:, scan.FOUND].max() <= _SAFE_DEPTH
+        is_plain = is_plain and not _has_underscore_sentence(batch.records)
+        if is_plain and not (self.invalid_lines or self._last_invalid_line or self._detached_comments):
+            self._has_text = True
+            for index in sorted({0, *items[:, scan.HAS_DIRECTIVE].nonzero()[0].tolist()}):
+                self._read_comments(batch.comments[index], int(items[index, scan.FIRST_LINE]))
+                self._mark_document(batch, index)
+            yield batch
+            return
+        valid = SentenceBatch(batch.scheme)
+        try:
+            for index, item in enumerate(items.tolist()):
+                self._read_comments(batch.comments[index], item[scan.FIRST_LINE])
+                if self._check_item(item, batch, index, text):
+                    comments = (bytes(self._detached_comments) + batch.comments[index]).removesuffix(b"\n")
+                    self._detached_comments.clear()
+                    valid.append(
+                        batch.records[index], batch.lines[index], batch.ids[index], batch.annotations[index], comments
+                    )
+                    self._mark_document(valid, len(valid) - 1)
+        except ParseError:
+            if valid:
+                yield valid
+            raise
+        if valid:
+            yield valid
+
+    def finish(self) -> None:
+        for invalid_line in self.invalid_lines:
+            self._error_log.add_error(invalid_line.make_error(self._name))
+        if self._first_withheld_line and not self._has_text:
+            cause = "the text is withheld: every word is '_'; restore the words as the treebank's README describes"
+            raise ParseError(self._name, self._first_withheld_line, cause, "withheld_text")
+
+    def _read_comments(self, comments: bytes, line: int) -> None:
+        check_columns_unchanged(comments, self.columns, self._name, line)
+        self._documents.read_comments(comments)
+
+    def _mark_document(self, batch: SentenceBatch, index: int) -> None:
+        if (metadata := self._documents.pop_document()) is not None:
+            batch.documents[index] = metadata
+
+    def _check_item(self, item: list[int], batch: SentenceBatch, index: int, text: bytes) -> bool:
+        """Return whether the item is a valid sentence; report it if it is an error."""
+        status, first_line, last_line, line, found, expected, _ = item
+        while self.invalid_lines and self.invalid_lines[0].line <= last_line:
+            self._last_invalid_line = self.invalid_lines[0].line
+            self._error_log.add_error(self.invalid_lines.popleft().make_error(self._name))
+        if self._last_invalid_line >= first_line:
+            return False
+        if status == scan.COMMENT_BLOCK:
+            if batch.comments[index] and not batch.ids[index] and len(self._detached_comments) < MAX_BATCH_BYTES:
+                self._detached_comments += batch.comments[index] + b"\n"
+        elif status == scan.NO_WORDS:
+            self._error_log.report.wordless += 1
+        elif status != scan.SENTENCE:
+            atom = _ATOM.match(text, found)[0].decode(errors="ignore")  # type: ignore[index]
+            cause = scan.CAUSES[status].format(found=found, expected=expected, text=atom)
+            self._error_log.add_error(ParseError(self._name, line, cause))
+        elif found > _SAFE_DEPTH and (shape_error := find_shape_error(batch.get_sentence(index).tree.parents)):
+            self._error_log.add_error(ParseError(self._name, line, shape_error))
+        elif not (self._may_be_withheld and _UNDERSCORE_FORMS.fullmatch(batch.records[index])):
+            self._has_text = True
+            return True
+        else:
+            return self._check_underscores(batch.get_sentence(index))
+        return False
+
+    def _check_underscores(self, sentence: Sentence) -> bool:
+        """Keep a horizontal rule, but not a sentence whose words were removed, which has several word classes."""
+        if len(sentence) > 1 or sentence.words == ["_"]:
+            self._first_withheld_line = self._first_withheld_line or sentence.line
+        is_withheld = len(set(sentence.tags) - _RULE_TAGS) > 1
+        self._error_log.report.wordless += is_withheld
+        return not is_withheld
+
+
+def _has_underscore_sentence(records: list[bytes]) -> bool:
+    first_bytes = bytes(map(operator.itemgetter(0), records))
+    return scan.UNDERSCORE in first_bytes and any(map(_UNDERSCORE_FORMS.fullmatch, records))
+
+
+class _DocumentTracker:
+    """Follows the comments of one input. A document that starts at a skipped sentence starts at the next one kept."""
+
+    def __init__(self) -> None:
+        self._current: dict[str, str] = {}
+        self._pending: dict[str, str] | None = None
+        self._pending_has_newdoc = False
+
+    def read_comments(self, comments: bytes) -> None:
+        has_newdoc, metadata = parse_document_comments(comments)
+        if has_newdoc:
+            is_file_header = self._pending is not None and not self._pending_has_newdoc and not self._current
+            self._pending = (self._pending or {}) | metadata if is_file_header else metadata
+            self._pending_has_newdoc = True
+        elif metadata:
+            self._pending = (self._current if self._pending is None else self._pending) | metadata
+
+    def pop_document(self) -> dict[str, str] | None:
+        """Return the metadata of the document that starts at the current sentence, if one does."""
+        metadata = self._pending
+        self._pending = None
+        self._pending_has_newdoc = False
+        if metadata is not None:
+            self._current = metadata
+        return metadata

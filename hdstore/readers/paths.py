@@ -23,7 +23,7 @@ _UNRELEASED_DIRECTORY = "not-to-release"  # in a Universal Dependencies reposito
 class InputFile(NamedTuple):
     path: Path  # absolute; see `make_absolute_path`
     name: str
-    explicit: bool  # given by the caller, not found in a directory
+    explicit: bool  # named by the caller, not found in a directory
 
 
 def check_path(path: object) -> str:
@@ -59,10 +59,10 @@ def _escape_path(path: PathLike) -> str:
 def find_input_files(paths: PathLike | Iterable[PathLike]) -> list[InputFile | Skipped]:
     """List the files that `paths` name, with each directory expanded recursively in the byte order of its names."""
     results: list[InputFile | Skipped] = []
-    for given in paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]:
-        path = make_absolute_path(given)
-        with translate_read_errors(os.fsdecode(given)):
-            os.stat(check_path(given))
+    for argument in paths if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]:
+        path = make_absolute_path(argument)
+        with translate_read_errors(os.fsdecode(argument)):
+            os.stat(check_path(argument))
             results += _walk_directory(path, set()) if path.is_dir() else [InputFile(path, _escape_path(path), True)]
     return results
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import threading
 from collections.abc import Iterable
 from typing import Any
@@ -39,8 +40,8 @@ def run_pipeline(name: str, texts: Iterable[str], split_sentences: bool = True) 
     with _lock:
         pipeline = _load_pipeline(name)
         docs = [pipeline.make_doc(text) for text in texts]
-        for doc in () if split_sentences else docs:
-            for token in doc:
+        if not split_sentences:
+            for token in itertools.chain.from_iterable(docs):
                 token.is_sent_start = token.i == 0
         return list(pipeline.pipe(docs))
 

@@ -68,7 +68,15 @@ CAUSES = {
     LONG_WORD: f"a word or label exceeds the length limit of {MAX_WORD_BYTES:,} bytes",
 }
 
-TAB, NEWLINE, SPACE, HASH, UNDERSCORE, HYPHEN, DOT, ZERO, NINE = b"\t\n #_-.09"
+TAB = ord("\t")
+NEWLINE = ord("\n")
+SPACE = ord(" ")
+HASH = ord("#")
+UNDERSCORE = ord("_")
+HYPHEN = ord("-")
+DOT = ord(".")
+ZERO = ord("0")
+NINE = ord("9")
 
 
 def pack_key(literal: bytes) -> int:
@@ -104,7 +112,7 @@ def write_byte(output: Any, size: int, byte: int) -> int:
 def write_span(output: Any, size: int, text: Any, start: int, end: int) -> int:
     while start < end and text[to_unsigned(start)]:  # never NUL; the test keeps LLVM from vectorizing a short loop
         size = write_byte(output, size, text[to_unsigned(start)])
-        start = start + 1
+        start += 1
     return size
 
 

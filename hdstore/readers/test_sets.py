@@ -1,23 +1,36 @@
-"""Reads published test sets: rated word pairs, analogy questions (Google's), and related word pairs (BATS)."""
+"""Reads published test sets.
+
+They are rated word pairs (SimLex-999, WordSim-353, MEN), analogy questions (Google's), or related word pairs (BATS).
+"""
 
 from __future__ import annotations
 
 import bisect
 import itertools
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
+from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from hdstore.errors import FileError
 from hdstore.limits import MAX_QUESTIONS
 from hdstore.parameters import PathLike
-from hdstore.readers.delimited import WHITESPACE, TextFile, iter_text_files, make_table_error, split_loose_row
+from hdstore.readers.delimited import WHITESPACE, TableRow, TextFile, iter_text_files, make_table_error, split_loose_row
 from hdstore.readers.formats import is_documentation_file
 from hdstore.readers.paths import InputFile, check_path, find_input_files
-from hdstore.readers.rated_pairs import list_rating_candidates, parse_rated_pairs
+from hdstore.readers.tables import TableColumn, choose_column, parse_numeric_cell
 from hdstore.readers.word_tables import WordTable, is_category_column, is_word_column, parse_ordinal, parse_word_table
+
+_RATING_HEADINGS = (r".*(mean|average|\bavg|gold).*", r".*(\bsim|score|rating|related|human|judge?ment).*")
+_SPREAD_HEADING = re.compile(r"\b(sd|std|stdev|stddev|dev|deviation|var|variance|error)\b")
+_RATER_HEADING = re.compile(r"(r|a|s|rater|annotator|judge|subject|participant|rating|score)? ?\d{1,3}")
+_PART_OF_SPEECH_SUFFIX = re.compile(r"-[nvj]$")  # in MEN's lemma form
+_MEAN_TOLERANCE = 0.06  # a mean may be rounded to one decimal
 
 
 class Question(NamedTuple):
@@ -47,10 +60,10 @@ def read_test_set(path: PathLike, encoding: str = "utf-8") -> TestSet:
     test_set = TestSet(os.fsdecode(path))
     for file in files:
         table = _parse_table(file)
-        if table.rows and list_rating_candidates(table) and not table.section_lines:
+        if table.rows and _list_rating_candidates(table) and not table.section_lines:
             if len(files) > 1:
                 raise make_table_error(file.name, table.rows[0].line, "rated pairs must be given as a separate file")
-            test_set.pairs, test_set.rating_column = parse_rated_pairs(table)
+            test_set.pairs, test_set.rating_column = _parse_rated_pairs(table)
         elif table.rows:
             default_section = PurePath(file.name).name.split(".")[0] if len(files) > 1 else ""
             _add_questions(test_set, table, default_section)
@@ -122,3 +135,72 @@ def _expand_pairs(entries: list[list[str]]) -> list[Question]:
     """Make a question of each ordered pair of pairs. "/" separates a pair's accepted second words."""
     pairs = [(word, tuple(filter(None, map(str.strip, cell.split("/")))) or (cell,)) for word, cell in entries]
     return [Question(a, second[0], c, answers) for (a, second), (c, answers) in itertools.permutations(pairs, 2)]
+
+
+def _list_rating_candidates(table: WordTable) -> list[TableColumn]:
+    numeric = [column for column in table.columns if column.is_numeric]
+    candidates = [column for column in numeric if not column.is_row_index]
+    return candidates or [
+        column for column in numeric if column.index and not column.key and not column.is_unheaded_index
+    ]
+
+
+def _parse_rated_pairs(table: WordTable) -> tuple[list[tuple[str, str, float]], str]:
+    """Return the pairs with their ratings, and a description of the rating column."""
+    word_columns = table.choose_word_columns(2)
+    rating_columns = _choose_rating_columns(table.name, _list_rating_candidates(table))
+    pairs = []
+    for row in table.rows:
+        words = [row.get_cell(column.index) for column in word_columns]
+        cells = [row.get_cell(column.index) for column in rating_columns]
+        if not any(words + cells):  # only a row index or a note
+            continue
+        if len(words) != 2 or not all(words):
+            raise make_table_error(table.name, row.line, "expected two words and a rating")
+        if table.delimiter == "," and table.header and any(row.cells[len(table.header.cells) :]):
+            raise make_table_error(table.name, row.line, "the row has more cells than the header; quote decimal commas")
+        pairs.append((words[0], words[1], _parse_rating(table.name, row, cells)))
+    if all(_PART_OF_SPEECH_SUFFIX.search(word) for pair in pairs for word in pair[:2]):
+        pairs = [(first[:-2], second[:-2], rating) for first, second, rating in pairs]
+    names = [column.label for column in rating_columns]
+    return pairs, names[0] if len(names) == 1 else f"mean of {', '.join(names)}"
+
+
+def _parse_rating(name: str, row: TableRow, cells: list[str]) -> float:
+    """Return the mean of the cells that are not empty."""
+    ratings = []
+    for cell in [cell for cell in cells if cell] or [""]:
+        if (rating := parse_numeric_cell(cell)) is None or not np.isfinite(rating):
+            raise make_table_error(name, row.line, f"the rating {cell!r} is not a number")
+        ratings.append(rating)
+    return fmean(ratings)
+
+
+def _choose_rating_columns(name: str, candidates: list[TableColumn]) -> list[TableColumn]:
+    """Return the column of the combined rating or, if there is none, the columns of the individual raters."""
+    candidates = [column for column in candidates if not _SPREAD_HEADING.search(column.key)] or candidates
+    raters = [column for column in candidates if _RATER_HEADING.fullmatch(column.key)]
+    headed = [column for column in candidates if re.fullmatch("|".join(_RATING_HEADINGS), column.key)]
+    if combined := [column for column in headed if column not in raters]:
+        return [choose_column(name, combined, "ratings", headings=_RATING_HEADINGS)]
+    if mean_column := _find_mean_column(candidates):
+        return [mean_column]
+    if len(raters) > 1:
+        return raters
+    preferences = [_has_fractions, lambda column: column.index > 0 or _has_fractions(column)]
+    return [choose_column(name, candidates, "ratings", preferences=preferences)]
+
+
+def _find_mean_column(columns: list[TableColumn]) -> TableColumn | None:
+    """Return the column that is the mean of the others in nearly every row, and thus the mean of them all."""
+    if len(columns) <= 2:
+        return None
+    values = np.array([list(map(parse_numeric_cell, column.cells)) for column in columns], float)
+    with np.errstate(all="ignore"):
+        errors = np.abs(values - np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0))
+    shares = (errors < _MEAN_TOLERANCE).mean(axis=1)
+    return columns[shares.argmax()] if shares.max() >= 0.9 else None
+
+
+def _has_fractions(column: TableColumn) -> bool:
+    return any(re.search(r"[.,]\d", cell) for cell in column.cells)

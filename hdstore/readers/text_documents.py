@@ -13,11 +13,11 @@ from hdstore.errors import ParseError
 from hdstore.limits import MAX_TABLE_BYTES
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter, split_line
-from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.formats import get_suffix
+from hdstore.readers.layouts import parse_document_tag
+from hdstore.readers.options import ErrorLog
 from hdstore.readers.tables import match_heading, split_header
 from hdstore.readers.validation import is_valid_text
-from hdstore.readers.vertical import parse_document_tag
 
 DEFAULT_TEXT_FIELD = "text"
 _JSON_LINES_START = re.compile(rb'\s*+\{\s*+"[^\n]*\}[ \t]*\n')

@@ -115,8 +115,8 @@ class WritingMethods(StoreBase):
     ) -> Report:
         """Append sentences to a feed, in one durable commit."""
         from hdstore.ingest.feeds import Feed
-        from hdstore.readers.error_log import ErrorLog
         from hdstore.readers.objects import read_objects
+        from hdstore.readers.options import ErrorLog
 
         feed = Feed(self._database, source, mix, normalize_metadata(metadata))
         error_log = ErrorLog(skip_bad)

@@ -1,5 +1,6 @@
 """Grew requests: constructs, errors, limits, grouping, and the commands."""
 
+import copy
 import csv
 import io
 import json
@@ -207,8 +208,24 @@ def test_rate_is_relative_to_the_groups_own_subcorpus(tiny_store):
 def test_matches_convert_to_a_frame_and_pickle(tiny_store):
     matches = tiny_store.find_matches("pattern { X -[root]-> V }", limit=1)
     assert pandas.DataFrame(matches)[["word", "nodes"]].values.tolist() == [["fed", {"X": None, "V": 5}]]
-    copy = pickle.loads(pickle.dumps(matches))
-    assert (copy, copy.total) == (matches, 2)
+    restored = pickle.loads(pickle.dumps(matches))
+    assert (restored, restored.total) == (matches, 2)
+
+
+@pytest.mark.parametrize("is_total_read", [False, True])
+def test_limited_matches_stay_usable_after_close(tiny_store, is_total_read):
+    matches = tiny_store.find_matches("pattern { X [upos] }", limit=3)
+    expected_total = None
+    if is_total_read:
+        expected_total = 9
+        assert matches.total == expected_total
+    tiny_store.close()
+    assert "big" in repr(matches)
+    assert matches._repr_html_().count("<tr>") == 4
+    for listing in (matches, pickle.loads(pickle.dumps(matches)), copy.copy(matches), copy.deepcopy(matches)):
+        assert [match.forms["X"] for match in listing] == ["The", "big", "old"]
+        assert listing.columns == matches.columns
+        assert listing.total == expected_total
 
 
 def test_empty_store_has_no_match(store):
@@ -232,7 +249,7 @@ def test_grep_marks_each_node_in_every_format(tiny_store, cli):
     assert (record["nodes"], record["metadata"]["genre"]) == ({"N": 3, "A": 1}, "news")
 
 
-def test_terminal_aligns_the_first_node_or_shows_its_neighbours(tiny_store, monkeypatch):
+def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "100")
     matches = tiny_store.find_matches("pattern { V -[1=nsubj]-> S }", context=1)

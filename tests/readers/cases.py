@@ -1,8 +1,10 @@
 """The directories of sample inputs, and helpers that write small ones."""
 
+import gzip
 import io
 import tarfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import hdstore
@@ -21,10 +23,20 @@ def read_content(directory, content, name="input.txt", **options):
     return list(hdstore.read(directory / name, **options))
 
 
+def format_case_id(value):
+    """Return a short test id for a byte string, or None for pytest's default."""
+    return f"bytes-{zlib.crc32(value):08x}" if isinstance(value, bytes) else None
+
+
+def make_gzip(content):
+    return gzip.compress(content, 1, mtime=0)
+
+
 def make_zip(members):
+    """A member is named by a string or a `ZipInfo`, whose timestamp is a constant."""
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in members:
-            archive.writestr(name, content)
+            archive.writestr(zipfile.ZipInfo(name) if isinstance(name, str) else name, content)
     return buffer.getvalue()
 
 

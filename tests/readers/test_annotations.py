@@ -4,9 +4,9 @@ import pytest
 
 import hdstore
 from hdstore.readers import decoding
-from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.objects import read_objects
-from tests.readers.cases import INPUT_CASES, format_row, read_content
+from hdstore.readers.options import ErrorLog
+from tests.readers.cases import INPUT_CASES, format_case_id, format_row, read_content
 
 ROW = format_row(1, 0)
 
@@ -70,6 +70,7 @@ def test_declared_columns_give_annotations_in_any_order(jit_mode, tmp_path):
         (["# newdoc id = a\n\n# k = v\n\n", ""], [{"document": "a", "k": "v"}, {"document": "a"}]),
         (["# meta::k = document\n# k = sentence\n# j = 1\n", ""], [{"k": "document", "j": "1"}, {"k": "document"}]),
     ],
+    ids=format_case_id,
 )
 def test_document_metadata_reaches_each_sentence(comments, expected, read_bytes, jit_mode, tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "READ_BYTES", read_bytes)

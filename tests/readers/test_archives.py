@@ -1,6 +1,5 @@
 """Directories, compression and archives."""
 
-import gzip
 import io
 import os
 import stat
@@ -12,7 +11,7 @@ import zstandard
 import hdstore
 from hdstore.readers.members import Member, ReadOptions, iter_members
 from hdstore.readers.paths import find_input_files, make_source_name
-from tests.readers.cases import TREE, make_tar, make_zip, read_content
+from tests.readers.cases import TREE, format_case_id, make_gzip, make_tar, make_zip, read_content
 
 
 class Pipe:
@@ -32,7 +31,7 @@ def test_a_piped_zip_is_read_without_its_symlinks():
     link = zipfile.ZipInfo("link.mrg")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
     content = make_zip([("b.mrg", TREE), (link, "b.mrg")])
-    assert list_members(content) == list_members(gzip.compress(content))
+    assert list_members(content) == list_members(make_gzip(content))
     assert list_members(content) == {"a/b.mrg": 1, "a/link.mrg": "not a regular file"}
 
 
@@ -81,7 +80,7 @@ def test_a_linked_file_is_named_after_the_directory_of_the_link(tmp_path, monkey
     assert make_source_name("/") == os.sep
 
 
-@pytest.mark.parametrize("paths", [5, [None], b"a.mrg", "a\0b", "", "missing"])
+@pytest.mark.parametrize("paths", [5, [None], b"a.mrg", "a\0b", "", "missing"], ids=format_case_id)
 def test_an_invalid_path_is_refused(paths):
     with pytest.raises((hdstore.ArgumentError, hdstore.FileError)):
         find_input_files(paths)

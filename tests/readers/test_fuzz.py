@@ -2,16 +2,15 @@
 
 import itertools
 import random
-import time
 
 import pytest
 
 import hdstore
 from hdstore import jit
 from hdstore.readers.decoding import read_chunks
-from hdstore.readers.error_log import ErrorLog
 from hdstore.readers.lists import read_questions, read_word_list
-from hdstore.readers.paragraphs import iter_paragraphs
+from hdstore.readers.options import ErrorLog
+from hdstore.readers.raw_text import iter_paragraphs
 from hdstore.readers.tables import read_table
 from hdstore.readers.test_sets import read_test_set
 from hdstore.readers.text_documents import iter_text_documents
@@ -32,11 +31,13 @@ PIECES = [
 def mutate_sample(rng, samples):
     data = bytearray(rng.choice(samples))
     for _ in range(rng.choice([1, 1, 2, 3, 8, 30])):
-        at = rng.randint(0, len(data))
+        offset = rng.randint(0, len(data))
         size = rng.choice([0, 1, 1, 2, 10, 200])
         other = rng.choice(samples)
         start = rng.randrange(len(other))
-        data[at : at + size] = rng.choice([b"", rng.choice(PIECES), other[start : start + size], rng.randbytes(1)])
+        data[offset : offset + size] = rng.choice(
+            [b"", rng.choice(PIECES), other[start : start + size], rng.randbytes(1)]
+        )
     return bytes(data)
 
 
@@ -64,23 +65,20 @@ def test_mangled_files_give_sentences_or_parse_errors(formats, is_long_run, tmp_
     samples = [path.read_bytes() for path in files if (".conll" in path.name) == (formats[0] == "conllu")]
     rng = random.Random(1)
     path = tmp_path / "fuzz"
-    end = time.monotonic() + 600
-    refused = 0
-    for count in itertools.count(1):
+    attempt_count = 100_000 if is_long_run else 1500
+    error_count = 0
+    for attempt in range(attempt_count):
         path.write_bytes(mutate_sample(rng, samples))
         format = rng.choice(formats)
         monkeypatch.setattr(jit, "remaining_steps", 0)
         sentences, error = read_or_get_error(path, format)
-        refused += bool(error)
+        error_count += bool(error)
         for sentence in sentences:
             assert_valid_sentence(sentence)
-        if count % 10 == 0:
+        if attempt % 10 == 0:
             monkeypatch.setattr(jit, "remaining_steps", float("inf"))
             assert read_or_get_error(path, format) == (sentences, error)
-        if time.monotonic() > end if is_long_run else count == 1500:
-            break
-    print(f"{count:,} files, {refused:,} refused")
-    assert 0 < refused < count
+    assert 0 < error_count < attempt_count
 
 
 def read_paragraphs(path):

@@ -9,7 +9,7 @@ import pytest
 
 import hdstore
 from hdstore.readers import parser_pool, raw_text
-from tests.readers.cases import INPUT_CASES, TREE, make_tar, make_zip
+from tests.readers.cases import INPUT_CASES, TREE, format_case_id, make_tar, make_zip
 
 
 @pytest.fixture(params=["cli", "python"])
@@ -119,7 +119,7 @@ def test_the_advised_command_imports_the_undecodable_file_alone(mixed_encodings,
     assert sorted(sentence.text for sentence in store.sentences()) == ["café", "naïve", "tea", "über"]
 
 
-@pytest.mark.parametrize("old_version", [b"(S (NN old))", b"(S (NN old"])
+@pytest.mark.parametrize("old_version", [b"(S (NN old))", b"(S (NN old"], ids=format_case_id)
 def test_the_last_version_of_a_tar_member_is_stored(old_version, import_paths, tmp_path):
     members = [("a.mrg", old_version), ("b.docx", make_zip([("x.xml", "<w/>")])), ("a.mrg", b"(S (NN new))")]
     (tmp_path / "updated.tar").write_bytes(make_tar(members))

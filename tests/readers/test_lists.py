@@ -1,22 +1,10 @@
-"""Word lists, question batches and tables."""
-
-import gzip
+"""Word lists and question batches."""
 
 import pytest
 
 import hdstore
 from hdstore.readers.lists import read_questions, read_word_list
-from hdstore.readers.tables import read_table
-from tests.readers.cases import INPUT_CASES
-
-
-@pytest.fixture
-def write_file(tmp_path):
-    def write_content(content):
-        (tmp_path / "list").write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / "list"
-
-    return write_content
+from tests.readers.cases import INPUT_CASES, format_case_id, make_gzip
 
 
 @pytest.mark.parametrize(
@@ -24,7 +12,7 @@ def write_file(tmp_path):
     [
         (INPUT_CASES / "stop_plain.txt").read_bytes(),
         (INPUT_CASES / "stop_bar_comments.txt").read_bytes(),
-        gzip.compress(b"the\nis\nof", mtime=0),
+        make_gzip(b"the\nis\nof"),
         "\ufeffthe\r\n\r\n  is \r\nof",
         "the is of",
         "the, is, of\n",
@@ -53,7 +41,11 @@ def write_file(tmp_path):
         "the:120\nis = 80\nof (77)\n",
         "the、is，of",
         "stopwords\nthe\nis\nof\n",
+        "Stop words\nword,count\nthe,120\nis,80\nof,77\n",
+        ",0\n0,the\n1,is\n2,of\n",
+        '"","x"\n"1","the"\n"2","is"\n"3","of"\n',
     ],
+    ids=format_case_id,
 )
 def test_word_list_layouts_give_the_same_words(content, write_file):
     assert read_word_list(write_file(content)) == ["the", "is", "of"]
@@ -95,49 +87,17 @@ def test_a_list_entry_of_several_words_is_refused(content, write_file):
         "1 good food great\n2 big city small\n",
         "1,good,food,great,meal\n2,big,city,small,town\n3,,,,\n",
         "sep=;\nMy questions;;\na;b;c\ngood;food;great\n;;\nbig;city;small\n",
+        "a,b,c,Remarks\ngood,food,great,checked\nbig,city,small,checked\n",
+        ",x,y,z\n0,good,food,great\n1,big,city,small\n",
         "id,word3,word1,word2,note\nq1,great,good,food,an easy one\nq2,small,big,city,\n",
     ],
+    ids=format_case_id,
 )
 def test_question_layouts_give_the_same_questions(content, write_file):
     expected = [["good", "food", "great"], ["big", "city", "small"]]
     assert [words for _, words in read_questions(write_file(content))] == expected
 
 
-def test_a_quoted_tab_stays_in_its_cell(write_file):
-    table = read_table(write_file('a\tb\n"x\ty"\t1\n" open\tclose "\n'))
-    assert [row.cells for row in table.rows] == [["x\ty", "1"], ['" open', 'close "']]
-
-
 def test_a_question_of_two_words_is_refused_with_its_line(write_file):
     with pytest.raises(hdstore.ParseError, match="line 3: expected three words, found 2"):
         read_questions(write_file("good food great\n\nbig city\nman king woman\n"))
-
-
-@pytest.mark.parametrize(
-    ("content", "lines"),
-    [
-        ('file,genre\na b.conllu,"news, local"\nc,\n', [2, 3]),
-        ("sep=;\r\nMy corpus;;\r\n;;\r\nfile;genre;\r\na b.conllu;news, local;\r\n;;\r\nc\r\n", [5, 7]),
-        ('"file"\t"genre"\n a b.conllu \tnews, local\n\nc\t\n', [2, 4]),
-        ('Corpus metadata\nfile, genre\n"a b.conllu", "news, local"\nc,', [3, 4]),
-    ],
-)
-def test_table_layouts_give_the_same_cells(content, lines, write_file):
-    table = read_table(write_file(content))
-    assert table.header == ["file", "genre"]
-    assert table.rows == list(zip(lines, [["a b.conllu", "news, local"], ["c", ""]], strict=True))
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("file,genre\na,b,c\n", "line 2: the row has more cells"),
-        ('file,genre\na,"b\nc,d\n', "line 2: a quoted cell"),
-        ("file,genre,genre\n", "line 1: the header has 2 columns named 'genre'"),
-        (b"file,genre\na,caf\xe9\n", "line 2: not valid UTF-8"),
-        ("\n", "empty"),
-    ],
-)
-def test_a_malformed_table_is_refused(content, message, write_file):
-    with pytest.raises(hdstore.ParseError, match=message):
-        read_table(write_file(content))

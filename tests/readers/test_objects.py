@@ -12,7 +12,7 @@ import hdstore
 from hdstore.limits import MAX_BATCH_BYTES, MAX_DEPTH, MAX_TOKENS, MAX_WORD_BYTES
 from hdstore.readers.members import ReadOptions, iter_members
 from hdstore.readers.objects import read_objects, read_one_sentence
-from tests.readers.cases import INPUT_CASES, format_row
+from tests.readers.cases import INPUT_CASES, format_case_id, format_row
 from tests.support.helpers import OWLS_CONLLU, OWLS_TREE, get_fingerprint
 
 
@@ -43,7 +43,9 @@ def test_spacy_docs_and_spans_lose_their_white_space(store, tmp_path):
     assert store.contexts("owls") == [("hunt", "VERB", "1:nsubj", 3)]
 
 
-@pytest.mark.parametrize("thing", [5, [None], b"(S (NN a))", "Owls hunt mice.", spacy.blank("en")("Owls hunt")])
+@pytest.mark.parametrize(
+    "thing", [5, [None], b"(S (NN a))", "Owls hunt mice.", spacy.blank("en")("Owls hunt")], ids=format_case_id
+)
 def test_other_things_are_refused(thing, store):
     with pytest.raises(hdstore.HdstoreError):
         store.add(thing)
@@ -111,6 +113,7 @@ def make_dependency_record(*heads):
         ({"comments": b"# a\n\n# b"}, "empty line"),
         ({"document_metadata": {"year": 1900}}, "strings"),
     ],
+    ids=format_case_id,
 )
 def test_an_invalid_sentence_object_is_refused(changes, cause):
     sentence = replace(hdstore.Sentence(make_dependency_record(0), "dependency"), **changes)

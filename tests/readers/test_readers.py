@@ -1,5 +1,4 @@
 import bz2
-import gzip
 import json
 import lzma
 import random
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 import hdstore
 from hdstore import limits
 from hdstore.readers import decoding
-from tests.readers.cases import FORMAT_CASES, format_row
+from tests.readers.cases import FORMAT_CASES, format_row, make_gzip
 from tests.support.helpers import OWLS_CONLLU, OWLS_TREE
 from tests.support.model import ReferenceModel, list_tokens
 from tests.support.trees import generate_trees, write_trees
@@ -63,7 +62,7 @@ def test_random_trees_in_any_layout_read_back(jit_mode, tmp_path, monkeypatch, s
         lambda data: data.replace(b"\r", b"").replace(b"\n", b"\r"),
         lambda data: b"\n \n" + data + b"\n\n\n",
         bytes.rstrip,
-        gzip.compress,
+        make_gzip,
         bz2.compress,
         lzma.compress,
     ],
@@ -136,7 +135,7 @@ def test_other_column_layouts_are_refused_by_name(content, layout, tmp_path):
 )
 def test_input_past_a_limit_is_refused(content, tmp_path):
     path = tmp_path / "big.mrg.gz"
-    path.write_bytes(gzip.compress(content().encode(), 1))
+    path.write_bytes(make_gzip(content().encode()))
     with pytest.raises(hdstore.ParseError, match="limit"):
         list(hdstore.read(path))
 

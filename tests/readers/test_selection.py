@@ -3,7 +3,7 @@
 import pytest
 
 import hdstore
-from tests.readers.cases import INPUT_CASES, TREE, format_row, read_content
+from tests.readers.cases import INPUT_CASES, TREE, format_case_id, format_row, read_content
 
 UNSUPPORTED = [
     ((INPUT_CASES / "tiger_style.xml").read_text(), "TIGER-XML"),
@@ -73,6 +73,7 @@ def test_switchboard_disfluency_markers_are_not_words(jit_mode, tmp_path):
         ("(S (NN café))\n".encode("utf-16-le"), "undecodable"),
         ("(S (NN café))\n".encode() * 3 + b"(S (NN caf\xe9))\n", "parse_error"),
     ],
+    ids=format_case_id,
 )
 def test_another_encoding_is_advised_only_where_it_would_not_corrupt_other_lines(content, code, tmp_path):
     with pytest.raises(hdstore.ParseError) as caught:

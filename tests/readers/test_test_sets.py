@@ -1,12 +1,10 @@
 """Rated pairs, analogy questions and BATS pairs."""
 
-import shutil
-
 import pytest
 
 import hdstore
 from hdstore.readers.test_sets import Question, read_test_set
-from tests.readers.cases import INPUT_CASES
+from tests.readers.cases import INPUT_CASES, make_zip
 
 PAIRS = [("dog", "cat", 3.9), ("car", "truck", 3.1), ("food", "city", 0.4), ("day", "week", 2.2)]
 QUESTIONS = [Question("man", "king", "woman", ("queen",)), Question("big", "bigger", "small", ("smaller",))]
@@ -51,6 +49,7 @@ def test_rated_pair_cases(name, ratings, rating_column):
         ("sep=;\nWort A;Wort B;Wert\n", "{a};{b};{comma}"),
         ("My test set,,\n,,\nword1,word2,score\n", "{a},{b},{rating}"),
         ("Version,2,\nword1,word2,score\n", "{a},{b},{rating}"),
+        (",0,1,2\n", "{index},{a},{b},{rating}"),
         ("item,u,v,value\n", "{index}0,{a},{b},{rating}"),
         ("My test set\n\n", "{a}\t{b}\t{rating}"),
         ("Ratings collected in 2019\nword1 word2 sim\n", "{a} {b} {rating}"),
@@ -70,6 +69,12 @@ def test_pair_layouts_give_the_same_pairs(head, row, tmp_path):
     ]
     pairs = read_content(tmp_path, head + "\n".join(rows)).pairs
     assert pairs == [(a, b, pytest.approx(rating)) for a, b, rating in PAIRS]
+
+
+def test_unordered_row_numbers_are_not_ratings(tmp_path):
+    test_set = read_content(tmp_path, ",u,v,value\n7,dog,cat,4\n2,car,truck,3\n9,food,city,1\n")
+    assert test_set.pairs == [("dog", "cat", 4), ("car", "truck", 3), ("food", "city", 1)]
+    assert test_set.rating_column == "value"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +111,9 @@ def test_bats_sections_come_from_file_names_or_columns(tmp_path):
     assert list(expected) == ["I01 plural", "L01 antonym"]
     assert expected["L01 antonym"][0] == Question("up", "down", "hot", ("cold", "cool"))
     assert read_test_set(directory).sections == expected
-    assert read_test_set(shutil.make_archive(tmp_path / "packed", "zip", directory)).sections == expected
+    members = [(path.relative_to(directory).as_posix(), path.read_bytes()) for path in directory.rglob("*.*")]
+    (tmp_path / "bats.zip").write_bytes(make_zip(members))
+    assert read_test_set(tmp_path / "bats.zip").sections == expected
 
 
 @pytest.mark.parametrize(

@@ -8,22 +8,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hdstore.query.pattern import graph, syntax
-from hdstore.query.pattern.conditions import ConditionCompiler, Owner
+from hdstore.query.pattern.conditions import ConditionCompiler, FeatureOwner
 from hdstore.query.pattern.constraints import (
     OPERATORS,
     SENTENCE,
-    Comparison,
     Constraint,
     Distance,
     Dominance,
-    Edge,
+    EdgeConstraint,
+    FeatureComparison,
     Filter,
     NodeTest,
     Pattern,
     Predicate,
 )
 from hdstore.query.pattern.limits import MAX_NODES
-from hdstore.query.pattern.syntax import METADATA, WILDCARD, Clause, FeatureTest, Field, Item, Location
+from hdstore.query.pattern.syntax import METADATA, WILDCARD, Clause, FeatureTest, Field, Location, RequestItem
 
 DISTANCE_FUNCTIONS = ("length", "delta")
 _NODE_ORDERS = {"<": ("=", 1), ">": ("=", -1), "<<": (">", 0), ">>": ("<", 0)}  # as tests of a delta
@@ -38,24 +38,24 @@ _UNBOUND_NAME = f"{WILDCARD}$"
 _ID_KEY = "__id__"
 
 
-def compile_request(items: Sequence[Item], conditions: ConditionCompiler) -> tuple[Pattern, Scope]:
+def compile_request(items: Sequence[RequestItem], conditions: ConditionCompiler) -> tuple[Pattern, PatternScope]:
     """Return the pattern with its filters, and the scope in which grouping keys are compiled."""
-    scope = Scope(conditions)
+    scope = PatternScope(conditions)
     pattern = scope.compile_clauses([clause for item in items if item.kind == "pattern" for clause in item.clauses])
     filters = [scope.compile_filter(item.clauses, item.kind == "with") for item in items if item.kind != "pattern"]
     return pattern._replace(filters=[*pattern.filters, *filters]), scope
 
 
-class Scope:
+class PatternScope:
     """The node and edge names of a pattern, or of a filter together with its pattern."""
 
-    def __init__(self, conditions: ConditionCompiler, outer: Scope | None = None) -> None:
+    def __init__(self, conditions: ConditionCompiler, outer: PatternScope | None = None) -> None:
         self.conditions = conditions
         self.nodes: list[str] = list(outer.nodes) if outer else []
         self.edges: dict[str, tuple[str, str]] = dict(outer.edges) if outer else {}
 
     def compile_filter(self, clauses: Sequence[Clause], expected: bool) -> Filter:
-        return Filter(Scope(self.conditions, self).compile_clauses(clauses), expected)
+        return Filter(PatternScope(self.conditions, self).compile_clauses(clauses), expected)
 
     def compile_clauses(self, clauses: Sequence[Clause]) -> Pattern:
         outer_count = len(self.nodes)
@@ -71,7 +71,7 @@ class Scope:
             )
         return name
 
-    def resolve_owner(self, name: str, location: Location) -> tuple[Owner, str]:
+    def resolve_owner(self, name: str, location: Location) -> tuple[FeatureOwner, str]:
         """Return the kind of a field's owner, and the node that has its features."""
         if name in self.edges:
             return "edge", self.edges[name][1]
@@ -96,7 +96,8 @@ class Scope:
             for name in names:
                 if not _NAME.fullmatch(name) or name in self.edges or name == METADATA:
                     raise clause.location.make_error(f"{name} cannot be the name of a node")
-                self.nodes += [name] * (name not in self.nodes)
+                if name not in self.nodes:
+                    self.nodes.append(name)
             if len(self.nodes) > MAX_NODES:
                 raise clause.location.make_error(f"the request exceeds the limit of {MAX_NODES} nodes", "request_limit")
 
@@ -128,7 +129,7 @@ class Scope:
             case syntax.StructureClause(name=name, expected=expected):  # with its anchor, every sentence is a tree
                 yield Predicate((SENTENCE,), lambda _, nodes: np.full(len(nodes), (name != "cyclic") == expected))
 
-    def _compile_test(self, owner: Owner, name: str, test: FeatureTest) -> NodeTest:
+    def _compile_test(self, owner: FeatureOwner, name: str, test: FeatureTest) -> NodeTest:
         return NodeTest((name,), [[self.conditions.compile_test(owner, test)]])
 
     def _compile_edge(self, clause: syntax.EdgeClause) -> Iterator[Constraint | Filter]:
@@ -141,8 +142,11 @@ class Scope:
         if clause.head == WILDCARD:
             constraints.append(self._compile_test("edge", dependent, FeatureTest("label", "=", None)))
         else:
-            constraints.append(Edge((clause.head, dependent)))
-        yield from [Filter(Pattern([dependent], constraints), True)] if dependent == _UNBOUND_NAME else constraints
+            constraints.append(EdgeConstraint((clause.head, dependent)))
+        if dependent == _UNBOUND_NAME:
+            yield Filter(Pattern([dependent], constraints), True)
+        else:
+            yield from constraints
 
     def _compile_order(self, clause: syntax.OrderClause) -> Constraint:
         left = clause.left
@@ -170,9 +174,8 @@ class Scope:
             raise location.make_error(f"{right.owner} is not a declared node or edge, and lexicons are not supported")
         if any(self._is_edge_distance(field) for field in (left, right)):
             raise location.make_unsupported_error("comparisons between the lengths or deltas of edges")
-        (left_owner, left_name), (right_owner, right_name) = (
-            self.resolve_owner(item.owner, location) for item in (left, right)
-        )
+        left_owner, left_name = self.resolve_owner(left.owner, location)
+        right_owner, right_name = self.resolve_owner(right.owner, location)
         if left.key == right.key == _ID_KEY:
             return Predicate(
                 (left_name, right_name), lambda _, first, second: OPERATORS[clause.operator](first, second)
@@ -181,7 +184,7 @@ class Scope:
             self.conditions.get_feature(left_owner, left.key),
             self.conditions.get_feature(right_owner, right.key),
         )
-        return Comparison((left_name, right_name), clause.operator, features)
+        return FeatureComparison((left_name, right_name), clause.operator, features)
 
     def _is_edge_distance(self, field: Field) -> bool:
         return field.owner in self.edges and field.key in DISTANCE_FUNCTIONS

@@ -1,10 +1,15 @@
-"""Compiles the feature tests of a request to conditions, and notes the names and values that the store lacks."""
+"""Compiles the feature tests of a request to conditions, and reports the names and values that the store lacks.
+
+Regular expressions run in the `regex` library, which can time out and be interrupted.
+"""
 
 from __future__ import annotations
 
 import difflib
+import math
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,13 +19,14 @@ from hdstore.corpus.strings import StringTable
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
 from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature
 from hdstore.query.pattern.limits import Deadline
-from hdstore.query.pattern.regexes import get_required_prefix, match_texts
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
 
-Owner = Literal["token", "edge", "sentence"]
+FeatureOwner = Literal["token", "edge", "sentence"]
 _MAX_NOTICES = 10
 _MAX_SUGGESTED_LENGTH = 100
+
+_MAX_REPEAT_PRODUCT = 100_000  # the library unrolls counted repeats when it compiles them
 
 
 class ConditionCompiler:
@@ -34,7 +40,7 @@ class ConditionCompiler:
         for notice in self._notices.values():
             self._progress.notice(notice)
 
-    def get_feature(self, owner: Owner, key: str, is_required: bool = True) -> Feature:
+    def get_feature(self, owner: FeatureOwner, key: str, is_required: bool = True) -> Feature:
         """Add a notice if a required feature is defined nowhere."""
         schema = self._schema
         get_feature, list_keys, noun = {
@@ -47,7 +53,7 @@ class ConditionCompiler:
             self._add_notice(f"no {owner} has the {noun} {key!r}", key, list_keys())
         return feature
 
-    def compile_test(self, owner: Owner, test: FeatureTest) -> Condition:
+    def compile_test(self, owner: FeatureOwner, test: FeatureTest) -> Condition:
         feature = self.get_feature(owner, test.key, not (owner == "edge" and test.operator == "!"))
         mask = feature.create_mask()
         if test.operator == "!":
@@ -64,20 +70,21 @@ class ConditionCompiler:
             mask[:ANCHOR_FORM] = OPERATORS[test.operator](numbers, parse_number(str(test.values[0])))
         return Condition(feature, mask)
 
-    def _find_value_ids(self, owner: Owner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
+    def _find_value_ids(self, owner: FeatureOwner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
         self.deadline.check()
         texts = feature.texts
         if isinstance(value, Regex):
-            if isinstance(texts, StringTable) and (prefix := get_required_prefix(value)) and texts:
+            if isinstance(texts, StringTable) and (prefix := _get_required_prefix(value)) and texts:
                 ids = texts.find_prefixed(prefix)
             else:
                 ids = np.arange(len(texts))
             ids = ids[feature.counts[ids] > 0]
-            is_match = match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT], self.deadline)
+            is_match = _match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT], self.deadline)
             return np.append(ids, ANCHOR_FORM)[is_match]
         spellings = {value, unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)}
         if isinstance(texts, StringTable):
-            ids = (found := texts.find_ids(spellings))[found >= 0]
+            ids = texts.find_ids(spellings)
+            ids = ids[ids >= 0]
         else:
             ids = np.flatnonzero([text in spellings for text in texts])
         if value == ANCHOR_TEXT:
@@ -107,3 +114,45 @@ def _find_close_spellings(spelling: str, choices: Iterable[str]) -> list[str]:
             by_lower_case.setdefault(choice.lower(), []).append(choice)
     close = difflib.get_close_matches(spelling.lower(), by_lower_case, 5)
     return [choice for text in close for choice in by_lower_case[text] if choice != spelling][:5]
+
+
+def _get_required_prefix(expression: Regex) -> str:
+    """Return text with which every match starts."""
+    if expression.ignore_case or "|" in expression.source or "(?" in expression.source:
+        return ""
+    match = re.match(r"\w*(?![*?{])", expression.source)
+    return match[0] if match else ""
+
+
+def _match_texts(expression: Regex, texts: Sequence[str], deadline: Deadline) -> list[bool]:
+    """Return whether `expression` matches the whole of each text."""
+    import regex
+
+    if re.search(r"(?<!\\)\(\?(R|[-+]?[0-9]|&|P[>&])", expression.source):  # their stack has no useful bound
+        raise expression.location.make_unsupported_error("recursive regular expressions")
+    counts = re.findall(r"\{0*([0-9]+)(?:,[0-9]*)?\}", re.sub(r"\s", "", expression.source))
+    if math.prod(max(int(count[:9]), 1) for count in counts) > _MAX_REPEAT_PRODUCT:
+        cause = f"the repeat counts of the regular expression multiply to more than {_MAX_REPEAT_PRODUCT:,}"
+        raise expression.location.make_error(cause, "request_limit")
+    flags = regex.IGNORECASE if expression.ignore_case else 0
+    try:
+        match = regex.compile(expression.source, flags).fullmatch
+        line_pattern = (
+            regex.compile(f"^(?:{expression.source})$", flags | regex.MULTILINE)
+            if _is_single_line_regex(expression.source)
+            else None
+        )
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
+        raise expression.location.make_error(f"invalid regular expression: {error}") from None
+    try:
+        if line_pattern and (lines := "\n".join(texts)).count("\n") < len(texts):  # one search is several times faster
+            matched = {found[0] for found in line_pattern.finditer(lines, timeout=deadline.check())}
+            return [text in matched for text in texts]
+        return [match(text, timeout=deadline.check()) is not None for text in texts]
+    except (TimeoutError, MemoryError):
+        raise deadline.make_error(f"the regular expression /{expression.source[:60]}/") from None
+
+
+def _is_single_line_regex(source: str) -> bool:
+    """Return whether an expression has only constructs that can neither match a line break nor look beyond one."""
+    return source.isprintable() and not re.search(r"[\\^$]|\([?*]|\[:|\{(?![0-9,]+\})", source)

@@ -92,7 +92,7 @@ class NodeTest(Constraint):
         return result
 
 
-class Edge(Constraint):
+class EdgeConstraint(Constraint):
     """The first node is the head of the second."""
 
     def test_rows(self, corpus: Corpus, rows: Rows) -> np.ndarray:
@@ -106,7 +106,8 @@ class Dominance(Constraint):
     deadline: Deadline  # a tree may have thousands of levels
 
     def test_rows(self, corpus: Corpus, rows: Rows) -> np.ndarray:
-        upper, lower = (rows[name] for name in self.names)
+        upper = rows[self.names[0]]
+        lower = rows[self.names[1]]
         result = np.zeros(len(lower), bool)
         for indexes, ancestors in graph.iter_ancestors(corpus, lower):
             self.deadline.check()
@@ -138,7 +139,7 @@ class Predicate(Constraint):
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison(Constraint):
+class FeatureComparison(Constraint):
     """Compares a feature of each of two nodes; both must be defined. An ordering operator compares numbers."""
 
     operator: str

@@ -13,7 +13,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.errors import ArgumentError
 from hdstore.parameters import list_strings
 from hdstore.query.pattern import graph
-from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, Scope
+from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, PatternScope
 from hdstore.query.pattern.constraints import Rows, get_nodes
 from hdstore.query.pattern.features import FallbackFeature, Feature, MetadataFeature
 from hdstore.query.pattern.limits import MAX_KEYS
@@ -39,7 +39,7 @@ def list_key_texts(by: str | Iterable[str]) -> list[str]:
     return texts
 
 
-def compile_keys(matcher: Matcher, scope: Scope, by: str | Iterable[str]) -> list[Key]:
+def compile_keys(matcher: Matcher, scope: PatternScope, by: str | Iterable[str]) -> list[Key]:
     return [_compile_key(matcher, scope, parse_grouping_key(text)) for text in list_key_texts(by)]
 
 
@@ -54,7 +54,7 @@ def label_values(feature: Feature, value_ids: np.ndarray) -> Labels:
     return _label_integers(value_ids, lambda id: UNDEFINED_VALUE if (text := feature.get_text(id)) is None else text)
 
 
-def _compile_key(matcher: Matcher, scope: Scope, key: GroupingKey) -> Key:
+def _compile_key(matcher: Matcher, scope: PatternScope, key: GroupingKey) -> Key:
     if key.kind == "whether":
         plan = plan_pattern(matcher.corpus, scope.compile_filter(key.clauses, True).pattern, matcher.names)
         return Key(lambda rows: (["No", "Yes"], matcher.can_extend(rows, plan).astype(np.int32)))

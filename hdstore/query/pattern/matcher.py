@@ -10,11 +10,20 @@ from hdstore.arrays import drop_repeats, expand_ranges, slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.pattern import graph
-from hdstore.query.pattern.constraints import SENTENCE, Constraint, Distance, Edge, NodeTest, Pattern, Rows, get_nodes
+from hdstore.query.pattern.constraints import (
+    SENTENCE,
+    Constraint,
+    Distance,
+    EdgeConstraint,
+    NodeTest,
+    Pattern,
+    Rows,
+    get_nodes,
+)
 from hdstore.query.pattern.limits import MAX_NODES, Deadline, check_row_count
 from hdstore.query.pattern.planner import Plan, Step, plan_request
 
-Pairs = Iterator[tuple[np.ndarray, np.ndarray]]  # batches of (index of a row, node that extends it)
+_ExtensionBatches = Iterator[tuple[np.ndarray, np.ndarray]]  # batches of (index of a row, node that extends it)
 
 _MAX_BATCH_ROWS = 1 << 17
 _MAX_WINDOW_TOKENS = 1 << 20
@@ -91,7 +100,7 @@ class Matcher:
         self._window = window
         step = self._plan.steps[0]
         self._deadline.check()
-        if step.seeds:
+        if step.index_conditions:
             nodes = self._read_postings(step, window)
         else:
             nodes = self._test_nodes(step, graph.list_window_nodes(self.corpus, window, step.accepts_anchor))
@@ -122,7 +131,7 @@ class Matcher:
                     self._apply_tests(extended, step.row_tests), plan, step_index + 1, finished
                 )
 
-    def _join_step(self, rows: Rows, step: Step) -> Pairs:
+    def _join_step(self, rows: Rows, step: Step) -> _ExtensionBatches:
         """Yield the nodes that meet the step's link and node tests."""
         corpus = self.corpus
         link = step.link
@@ -134,15 +143,17 @@ class Matcher:
         is_first = link.names[0] == step.name
         bound = rows[link.names[is_first]]
         if isinstance(link, Distance):
-            yield self._test_pairs(step, graph.shift_nodes(corpus, bound, -link.value if is_first else link.value))
-        elif isinstance(link, Edge) and is_first:
-            yield self._test_pairs(step, graph.get_heads(corpus, bound))
-        elif isinstance(link, Edge):
+            yield self._select_valid_nodes(
+                step, graph.shift_nodes(corpus, bound, -link.value if is_first else link.value)
+            )
+        elif isinstance(link, EdgeConstraint) and is_first:
+            yield self._select_valid_nodes(step, graph.get_heads(corpus, bound))
+        elif isinstance(link, EdgeConstraint):
             candidates = self._find_candidates(step, bound)
             yield from self._join_on_keys(bound, graph.get_heads(corpus, candidates), candidates)
         elif is_first:
             for indexes, ancestors in graph.iter_ancestors(corpus, bound):
-                kept, nodes = self._test_pairs(step, ancestors)
+                kept, nodes = self._select_valid_nodes(step, ancestors)
                 yield indexes[kept], nodes
         else:
             candidates = self._find_candidates(step, bound)
@@ -156,7 +167,7 @@ class Matcher:
         first = int(bound.min()) >> 1
         last = int(bound.max()) >> 1
         posting_count = step.token_count * (last - first) / corpus.catalog.token_count
-        if step.seeds and posting_count < len(bound) * _SENTENCE_TOKENS and len(bound) > _SENTENCE_TOKENS:
+        if step.index_conditions and posting_count < len(bound) * _SENTENCE_TOKENS and len(bound) > _SENTENCE_TOKENS:
             start, last_start = corpus.get_sentence_ids(np.array([first, last])).tolist()
             stop = last_start + int(corpus.get_column("length", np.array([last]))[0])
             return self._read_postings(step, self._window.clip(start, stop))
@@ -164,24 +175,26 @@ class Matcher:
         return self._test_nodes(step, graph.list_sentence_nodes(corpus, sentence_ids, step.accepts_anchor))
 
     def _read_postings(self, step: Step, window: TokenRanges) -> np.ndarray:
-        token_ids, *others = (seed.feature.find_tokens(self.corpus, seed.mask, window) for seed in step.seeds)
+        token_ids, *others = (
+            condition.feature.find_tokens(self.corpus, condition.mask, window) for condition in step.index_conditions
+        )
         for other in others:
             self._deadline.check()
             token_ids = drop_repeats(np.sort(np.concatenate([token_ids, other]), kind="stable"))
-        implied = [[seed] for seed in step.seeds]
+        implied = [[condition] for condition in step.index_conditions]
         tests = [test for test in step.node_tests if not (isinstance(test, NodeTest) and test.alternatives == implied)]
         return self._apply_tests({step.name: graph.to_nodes(token_ids)}, tests)[step.name]
 
     def _test_nodes(self, step: Step, nodes: np.ndarray) -> np.ndarray:
         return self._apply_tests({step.name: nodes}, step.node_tests)[step.name]
 
-    def _test_pairs(self, step: Step, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _select_valid_nodes(self, step: Step, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the indexes and values of the `nodes` that exist and pass the step's node tests."""
         rows = select_rows({step.name: nodes, "#": np.arange(len(nodes))}, nodes != graph.NO_NODE)
         rows = self._apply_tests(rows, step.node_tests)
         return rows["#"], rows[step.name]
 
-    def _join_on_keys(self, row_keys: np.ndarray, node_keys: np.ndarray, nodes: np.ndarray) -> Pairs:
+    def _join_on_keys(self, row_keys: np.ndarray, node_keys: np.ndarray, nodes: np.ndarray) -> _ExtensionBatches:
         """Pair each row with each of `nodes` that has its key."""
         if not len(nodes):
             return

@@ -11,8 +11,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from hdstore.errors import ArgumentError, check_type
 from hdstore.query.pattern import syntax
 from hdstore.query.pattern.limits import MAX_CLAUSES, MAX_REQUEST_LENGTH
-from hdstore.query.pattern.regexes import translate_str_regex
-from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Item, Location, Regex
+from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Location, Regex, RequestItem
 
 _GRAMMAR = r"""
 request: (item | global_item)+
@@ -75,10 +74,12 @@ _UNSUPPORTED_CONSTRUCTS = {  # matched at the position of a syntax error
     r"\[\s*(gap|min|max)\s*=": "intervals of values (gap=)",
     r"/\s*\w+\s*=": "fallback features (f=u/g=v)",
 }
+_STR_PIECE = re.compile(r"\[\^?\]?[^\]]*\]|\\.|.", re.DOTALL)
+_STR_OPERATORS = {r"\|": "|", r"\(": "(", r"\)": ")", r"\b": r"\b", **{text: text for text in ".*+?^$["}}
 _STRUCTURE_NAME = re.compile(r"is_(not_)?(projective|tree|forest|cyclic)")
 
 
-def parse_request(text: str) -> tuple[Item, ...]:
+def parse_request(text: str) -> tuple[RequestItem, ...]:
     check_type("request", text, str, "a string")
     return parse_text(text, "request")
 
@@ -133,10 +134,10 @@ class _SyntaxBuilder:
         self._text = text
         self._clause_count = 0
 
-    def build_item(self, tree: Any) -> Item:
+    def build_item(self, tree: Any) -> RequestItem:
         if tree.data == "global_item":
-            return Item("pattern", self._build_block(tree, self._build_global_clause))
-        return Item(tree.children[0].value, self._build_block(tree.children[1], self._build_clause))
+            return RequestItem("pattern", self._build_block(tree, self._build_global_clause))
+        return RequestItem(tree.children[0].value, self._build_block(tree.children[1], self._build_clause))
 
     def build_key(self, tree: Any) -> GroupingKey:
         location = Location(self._text, tree.meta.start_pos)
@@ -156,7 +157,7 @@ class _SyntaxBuilder:
         previous_end = None
         for child in tree.children:
             location = Location(self._text, child.meta.start_pos)
-            self._clause_count = self._clause_count + 1
+            self._clause_count += 1
             if self._clause_count > MAX_CLAUSES:
                 raise location.make_error(f"the request exceeds the limit of {MAX_CLAUSES} clauses", "request_limit")
             if previous_end is not None and not re.search("[;\n]", self._text[previous_end : location.offset]):
@@ -216,7 +217,7 @@ class _SyntaxBuilder:
     def _build_value(self, token: Any) -> str | Regex:
         location = Location(self._text, token.start_pos)
         if token.type == "REGEX" and token.startswith("re"):
-            return Regex(translate_str_regex(token[3:-1]), False, location)
+            return Regex(_translate_str_regex(token[3:-1]), False, location)
         if token.type == "REGEX":
             return Regex(token[1 : token.rindex("/")], token.endswith("i"), location)
         if token.type == "LABEL" and token.startswith("E:"):
@@ -226,3 +227,16 @@ class _SyntaxBuilder:
 
 def _split_field(text: str) -> Field:
     return Field(*text.split(".", 1))
+
+
+def _translate_str_regex(source: str) -> str:
+    """Convert the syntax of `re"..."`, which is that of OCaml's Str module, to Python's."""
+
+    def translate_piece(piece: str) -> str:
+        if piece in _STR_OPERATORS:
+            return _STR_OPERATORS[piece]
+        if piece.startswith("["):
+            return "[" + re.sub(r"[\\\[\]]", r"\\\g<0>", piece[1:-1]) + "]"
+        return piece if re.fullmatch(r"\\[1-9]", piece) else re.escape(piece[-1])
+
+    return "".join(map(translate_piece, _STR_PIECE.findall(source)))

@@ -16,7 +16,7 @@ from hdstore.query.pattern.constraints import (
     Constraint,
     Distance,
     Dominance,
-    Edge,
+    EdgeConstraint,
     NodeTest,
     Pattern,
     Predicate,
@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
     name: str
     link: Constraint | None  # to a bound name; without one, any node of the sentence is a candidate
-    seeds: Sequence[Condition]  # every candidate meets one of these; empty if there is no such index lookup
+    index_conditions: Sequence[Condition]  # every candidate meets one of these; empty if there is no such index lookup
     token_count: int  # an upper bound on the candidates in the whole store
     accepts_anchor: bool
     node_tests: Sequence[Constraint]  # on this name alone
@@ -69,13 +69,13 @@ def plan_pattern(corpus: Corpus, pattern: Pattern, bound_names: Sequence[str]) -
     pending = list(pattern.constraints)
     steps = []
 
-    def take_ready_constraints() -> list[Constraint]:
+    def pop_bound_constraints() -> list[Constraint]:
         ready = [item for item in pending if bound and {*item.names} <= {SENTENCE, *bound}]
         pending[:] = [item for item in pending if item not in ready]
         return ready
 
-    tests = take_ready_constraints()
-    unbound = {name: _describe_node(corpus, name, pattern.constraints) for name in pattern.names}
+    tests = pop_bound_constraints()
+    unbound = {name: _plan_node(corpus, name, pattern.constraints) for name in pattern.names}
     while unbound:
         links = {name: _choose_link(name, bound, pending) for name in unbound}
         name = min(unbound, key=lambda name: (links[name][0], unbound[name].token_count))
@@ -83,7 +83,7 @@ def plan_pattern(corpus: Corpus, pattern: Pattern, bound_names: Sequence[str]) -
         link = links[name][1]
         distinct = [Predicate((other, name), _are_distinct) for other in bound if "$" not in other + name]
         bound.append(name)
-        row_tests = [item for item in take_ready_constraints() if item is not link and item not in step.node_tests]
+        row_tests = [item for item in pop_bound_constraints() if item is not link and item not in step.node_tests]
         steps.append(step._replace(link=link, row_tests=distinct + row_tests))
     return Plan(tests, steps, [(plan_pattern(corpus, item.pattern, bound), item.expected) for item in pattern.filters])
 
@@ -92,22 +92,22 @@ def _are_distinct(corpus: Corpus, first: np.ndarray, second: np.ndarray) -> np.n
     return first != second
 
 
-def _describe_node(corpus: Corpus, name: str, constraints: Sequence[Constraint]) -> Step:
-    """Return a step without a link, seeded by the node's most selective test."""
+def _plan_node(corpus: Corpus, name: str, constraints: Sequence[Constraint]) -> Step:
+    """Return a step without a link, whose index conditions are those of the node's most selective test."""
     tests = [item for item in constraints if item.names == (name,)]
     node_tests = [test for test in tests if isinstance(test, NodeTest)]
-    is_dependent = any(isinstance(item, Edge) and item.names[1] == name for item in constraints)
+    is_dependent = any(isinstance(item, EdgeConstraint) and item.names[1] == name for item in constraints)
     accepts_anchor = not is_dependent and all(test.accepts_anchor for test in node_tests)
-    seeds = list[Condition]()
+    index_conditions = list[Condition]()
     token_count = corpus.catalog.token_count + 1
     for test in () if accepts_anchor else node_tests:
         choices = [[item for item in conditions if not item.mask[UNDEFINED]] for conditions in test.alternatives]
         if all(choices):
             rarest = [min(conditions, key=lambda condition: condition.token_count) for conditions in choices]
             if (count := sum(condition.token_count for condition in rarest)) < token_count:
-                seeds = rarest
+                index_conditions = rarest
                 token_count = count
-    return Step(name, None, seeds, token_count, accepts_anchor, tests, ())
+    return Step(name, None, index_conditions, token_count, accepts_anchor, tests, ())
 
 
 def _choose_link(name: str, bound: Sequence[str], constraints: Sequence[Constraint]) -> tuple[int, Constraint | None]:
@@ -117,7 +117,7 @@ def _choose_link(name: str, bound: Sequence[str], constraints: Sequence[Constrai
         if name in item.names and any(other in bound for other in item.names):
             if isinstance(item, Distance) and item.operator == "=" and not item.is_absolute:
                 ranked.append((0, item))
-            elif isinstance(item, Edge):
+            elif isinstance(item, EdgeConstraint):
                 ranked.append((item.names.index(name), item))
             elif isinstance(item, Dominance):
                 ranked.append((2, item))

@@ -1,7 +1,8 @@
-"""Maps the feature names of a request to the store's columns."""
+"""Maps the feature names of a request to the store's columns. MISC, which has none, is read from the blocks."""
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Iterable
 
@@ -9,7 +10,10 @@ import numpy as np
 
 from hdstore.annotations import parse_attributes
 from hdstore.arrays import factorize_ids
+from hdstore.corpus.block_table import iter_blocks
+from hdstore.corpus.blocks import Block
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import MetadataColumn, get_metadata_column, list_all_documents
 from hdstore.query.pattern.features import (
     ANCHOR_FORM,
@@ -18,9 +22,9 @@ from hdstore.query.pattern.features import (
     FallbackFeature,
     Feature,
     MetadataFeature,
+    SpanFeature,
 )
-from hdstore.query.pattern.limits import Deadline
-from hdstore.query.pattern.misc import sample_misc_keys, scan_misc_feature
+from hdstore.query.pattern.limits import Deadline, make_memory_error
 from hdstore.sentence import ABSENT
 
 EDGE_KEYS = ("label", "1", "2", "deep")
@@ -29,6 +33,10 @@ _COLUMN_KEYS = ("form", "lemma", "upos", "xpos", "textform", "wordform")
 _MISC_PREFIX = "__MISC__"
 _LABEL_PARTS = re.compile(r"(?P<first>[^:@]*)(?::(?P<second>[^@]*))?(?:@(?P<deep>.*))?")
 _MAX_CACHED_FEATURES = 16
+
+_BYTES_PER_TOKEN = 60
+_BYTES_PER_VALUE = 200
+_SAMPLED_SOURCES = 20
 
 
 class Schema:
@@ -55,7 +63,7 @@ class Schema:
         return self._get_cached("attribute", attribute, self._build_attribute_feature)
 
     def list_node_keys(self) -> list[str]:
-        keys = {*self._list_feats_keys(), *sample_misc_keys(self._corpus)}
+        keys = {*self._list_feats_keys(), *_sample_misc_keys(self._corpus)}
         return [*_COLUMN_KEYS, *sorted(re.sub(r"\[(\w+)\]$", r"__\1", key) for key in keys)]
 
     def list_metadata_keys(self) -> list[str]:
@@ -66,7 +74,8 @@ class Schema:
             self._deadline.check()
             if len(self._cache) >= _MAX_CACHED_FEATURES:
                 self._cache.clear()
-            feature = self._cache[kind, key] = build(key)
+            feature = build(key)
+            self._cache[kind, key] = feature
         return feature
 
     def _build_attribute_feature(self, attribute: str) -> Feature:
@@ -90,21 +99,20 @@ class Schema:
             return ColumnFeature(corpus, "type", np.where(multiwords, value_ids, get_column("form")), spellings)
         if key == "wordform":
             forms = ColumnFeature(corpus, "type", get_column("form"), spellings)
-            return FallbackFeature(scan_misc_feature(corpus, key, self._deadline), forms)
+            return FallbackFeature(_scan_misc_feature(corpus, key, self._deadline), forms)
         written_key = re.sub(r"(?<=[^\W_])__([^\W_]+)$", r"[\1]", key.removeprefix(_MISC_PREFIX))
         if not key.startswith(_MISC_PREFIX) and written_key in self._list_feats_keys():
             feats, indexes = self._parse_feats()
             return ColumnFeature.from_texts(corpus, "type", (item.get(written_key) for item in feats), indexes)
-        return scan_misc_feature(corpus, written_key, self._deadline)
+        return _scan_misc_feature(corpus, written_key, self._deadline)
 
     def _build_tag_feature(self, key: str) -> Feature:
         """In a constituency tree, `upos` is the derived universal tag and `xpos` is the bracket's tag."""
         lexicon = self._lexicon
-        attributes = (key, "pos" if key == "upos" else "upos")
-        (ids, indexes), (other_ids, other_indexes) = (
-            factorize_ids(lexicon.get_type_column(name)) for name in attributes
-        )
-        texts = lexicon.get_strings(key).get_texts(ids) + lexicon.get_strings(attributes[1]).get_texts(other_ids)
+        other_key = "pos" if key == "upos" else "upos"
+        ids, indexes = factorize_ids(lexicon.get_type_column(key))
+        other_ids, other_indexes = factorize_ids(lexicon.get_type_column(other_key))
+        texts = lexicon.get_strings(key).get_texts(ids) + lexicon.get_strings(other_key).get_texts(other_ids)
         is_constituency = lexicon.get_type_column("scheme") == lexicon.get_strings("scheme").find_ids(["constituency"])
         indexes = np.where(is_constituency, other_indexes + len(ids), indexes)
         return ColumnFeature.from_texts(
@@ -142,3 +150,50 @@ class Schema:
 
     def _list_feats_keys(self) -> set[str]:
         return set().union(*self._parse_feats()[0])
+
+
+def _scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeature:
+    """Read one MISC key of every token."""
+    encoded = key.encode(errors="surrogatepass")
+    # The lookbehind follows the key, so that the search skips to the literal. MISC is a line's last field.
+    pattern = re.compile(rb"%b(?<=[\t|]%b)(?:=([^|\t\n]*+))?(?=(?:\|[^\t\n]*+)?\n)" % ((re.escape(encoded),) * 2))
+    ids: dict[bytes, int] = {}
+    parts = [np.zeros((2, 0), np.int64)]
+    token_count = 0
+    for source in corpus.catalog.list_sources():
+        for _, offset, block in iter_blocks(corpus.snapshot, source):
+            deadline.check()
+            if encoded not in (annotations := block.read_annotations()):
+                continue
+            lines = _list_token_lines(block, annotations)
+            matches = [(match.start(), ids.setdefault(match[1] or b"", len(ids))) for match in pattern.finditer(lines)]
+            byte_offsets, value_ids = np.array(matches, np.int64).reshape(-1, 2).T
+            indexes = np.searchsorted(np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")), byte_offsets)
+            ranges = TokenRanges.from_pairs(corpus.extents.map_offsets(source.id, offset, offset + block.token_count))
+            parts.append(np.array([ranges.expand()[indexes], value_ids]))
+            token_count += len(matches)
+            size = token_count * _BYTES_PER_TOKEN + len(ids) * _BYTES_PER_VALUE
+            if size > corpus.resources.get_budget("misc_column"):
+                raise make_memory_error(f"the values of the MISC key {key!r}")
+    token_ids, value_ids = np.concatenate(parts, axis=1)[:, ::-1]  # reversed: of a repeated key, the last value counts
+    token_ids, indexes = np.unique(token_ids, return_index=True)
+    return SpanFeature(token_ids, token_ids + 1, value_ids[indexes], [value.decode() for value in ids])
+
+
+def _sample_misc_keys(corpus: Corpus) -> set[str]:
+    """Return the MISC keys in the first block of the first few sources."""
+    keys: set[str] = set()
+    for source in corpus.catalog.list_sources()[:_SAMPLED_SOURCES]:
+        for stored in itertools.islice(iter_blocks(corpus.snapshot, source), 1):
+            for line in re.split("[\n\0]", stored.block.read_annotations().decode()):
+                keys.update(parse_attributes(line.rpartition("\t")[2]))
+    return keys
+
+
+def _list_token_lines(block: Block, annotations: bytes) -> bytes:
+    """Return a terminated line for each token, also in the sentences that have no annotations."""
+    sentences = annotations.split(b"\0")[:-1]
+    if not all(sentences):
+        records = block.read_records().split(b"\n\n")
+        sentences = [text or b"\n" * record.count(b"\n") for text, record in zip(sentences, records, strict=False)]
+    return b"\n".join([*sentences, b""])

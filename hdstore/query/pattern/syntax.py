@@ -109,7 +109,7 @@ class StructureClause(Clause):
     expected: bool
 
 
-class Item(NamedTuple):
+class RequestItem(NamedTuple):
     """The clauses of a `global` item are parsed as those of a `pattern`."""
 
     kind: Literal["pattern", "with", "without"]
