@@ -14,7 +14,7 @@ import pandas
 import pytest
 
 import hdstore
-from hdstore.cli.render.concordance import format_matches
+from hdstore.cli.render.concordance import format_concordance
 from tests.support.helpers import DATA_DIRECTORY, OWLS_TREE
 
 TINY_PATH = DATA_DIRECTORY / "query-cases" / "tiny.conllu"
@@ -253,10 +253,14 @@ def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monke
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "100")
     matches = tiny_store.find_matches("pattern { V -[1=nsubj]-> S }", context=1)
-    first, second = format_matches(matches, 0)
+    first, second = format_concordance(matches, 0)
     assert first.endswith("The big old S:dog was  V:fed") and second.endswith("S:Émile  V:sees  what")
     assert first.index("V:") == second.index("V:")
-    assert list(format_matches(matches[:1], 1)) == ["tiny.conllu:3", "The big old S:dog was V:fed Émile sees what", ""]
+    assert list(format_concordance(matches[:1], 1)) == [
+        "tiny.conllu:3",
+        "The big old S:dog was V:fed Émile sees what",
+        "",
+    ]
 
 
 def test_count_prints_a_number_or_groups(tiny_store, cli):

@@ -43,7 +43,7 @@ def test_records_are_documents_with_their_fields_as_metadata(pipeline):
     ("name", "content"),
     [
         ("a.csv", 'sep=;\r\nReviews;\r\nid;Body\r\n1;"Yes, it\r\nworks"\r\n;\r\n3;\r\n2;No\r\n'),
-        ("a.csv", 'Version,2\n,id,body\n0,1,"Yes, it works"\n1,2,No\n'),
+        ("a.csv", 'Version,2\n,id,body,note\n0,1,"Yes, it works"\n1,2,No\n'),
         ("a.tsv", "Body\tid\nYes, it works\t1\nNo\t2\n"),
         ("a.txt", 'body,id\n"Yes, it works",1\nNo,2\n'),
         ("a", '{"body": "Yes, it works", "id": 1, "x": null}\n\n{"body": null}\n{"id": "2", "body": "No"}'),
