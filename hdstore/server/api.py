@@ -1,34 +1,25 @@
-"""The routes under /api: for each query, one for JSON, and one for CSV if it has rows."""
+"""The routes under /api: for each endpoint, one for JSON, and one for CSV if it has rows."""
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 import fastapi
 from fastapi import APIRouter, Request, Response
 
 from hdstore.errors import HdstoreError
+from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.listing import BaseListing
+from hdstore.results.matches import Group
 from hdstore.results.serialization import iter_csv, iter_json
+from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.server.backend import Backend
+from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.limits import MAX_RESPONSE_BYTES
-from hdstore.server.links import Links
 from hdstore.server.progress import request_notices
-from hdstore.server.queries import algebra, catalog, concordances, embeddings, frequencies, sketches
-from hdstore.server.queries.base import PagedQuery, Query
+from hdstore.server.urls import PageUrls
 
-QUERY_TYPES: dict[str, list[type[Query]]] = {
-    title: [item for item in vars(module).values() if isinstance(item, type) and "endpoint" in vars(item)]
-    for title, module in {
-        "Store": catalog,
-        "Sketches": sketches,
-        "Concordances and patterns": concordances,
-        "Frequency lists": frequencies,
-        "Analogies and embeddings": embeddings,
-        "Memory vectors": algebra,
-    }.items()
-}
 _ERROR_SCHEMA = {
     "type": "object",
     "required": ["code", "message"],
@@ -57,53 +48,59 @@ class CsvResponse(Response):
         return _join_chunks(itertools.chain(["\ufeff"], iter_csv(content)))
 
 
-def build_api_router(backend: Backend) -> APIRouter:
+def build_api_router(backend: Backend, endpoints: Mapping[str, Endpoint]) -> APIRouter:
     router = APIRouter(prefix="/api", responses={"4XX": _ERROR_RESPONSE, "5XX": _ERROR_RESPONSE})
-    for title, query_types in QUERY_TYPES.items():
-        for query_type in query_types:
-            _add_route(router, backend, title, query_type, query_type.endpoint, JsonResponse)
-            if query_type.has_rows:
-                _add_route(router, backend, title, query_type, f"{query_type.endpoint}.csv", CsvResponse)
+    for endpoint in endpoints.values():
+        _add_route(router, backend, endpoint, endpoint.name, JsonResponse)
+        if endpoint.has_rows:
+            _add_route(router, backend, endpoint, f"{endpoint.name}.csv", CsvResponse)
     return router
 
 
 def _add_route(
-    router: APIRouter, backend: Backend, title: str, query_type: type[Query], name: str, response_type: type[Response]
+    router: APIRouter, backend: Backend, endpoint: Endpoint, name: str, response_type: type[Response]
 ) -> None:
     def build_response(request: Request, query: Query) -> Response:
-        result = query.run(backend)
+        result = endpoint.run_query(backend, query)
         headers = _build_headers(request, query, result)
         if response_type is CsvResponse:
             headers["Content-Disposition"] = f'attachment; filename="{name}"'
-            result = query.get_csv_rows(result)
+            result = _flatten_rows(query, result)
         return response_type(result, headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
         return await backend.run(lambda: build_response(request, query))
 
-    location = fastapi.Query() if query_type.http_method == "GET" else fastapi.Body()
-    handle_request.__annotations__["query"] = Annotated[query_type, location]
+    location = fastapi.Query() if endpoint.http_method == "GET" else fastapi.Body()
+    handle_request.__annotations__["query"] = Annotated[endpoint.model, location]
     paging_headers = {"X-Total-Count": _TOTAL_HEADER, "Link": _LINK_HEADER}
     router.add_api_route(
         f"/{name}",
         handle_request,
-        methods=[query_type.http_method],
+        methods=[endpoint.http_method],
         operation_id=name,
-        summary=query_type.__doc__,
-        tags=[title],
+        summary=endpoint.summary,
+        tags=[endpoint.section],
         status_code=200,
         response_class=response_type,
-        responses={200: {"headers": paging_headers}} if issubclass(query_type, PagedQuery) else None,
+        responses={200: {"headers": paging_headers}} if endpoint.model.is_paged() else None,
     )
 
 
-def _build_headers(request: Request, query: Query, result: Any) -> dict[str, str]:
+def _flatten_rows(query: Query, rows: BaseListing) -> BaseListing:
+    """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
+    if rows.columns == Group._fields:
+        return expand_groups(rows, getattr(query, "by", ()))
+    return flatten_lines(rows) if set(TEXT_COLUMNS) <= set(rows.columns) else rows
+
+
+def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
     """Users' text is percent-encoded or JSON-escaped, so every value is one line of ASCII."""
     headers = {}
-    if isinstance(result, BaseListing) and isinstance(query, PagedQuery):
+    if isinstance(result, BaseListing) and query.is_paged():
         headers["X-Total-Count"] = str(result.total)
         if query.offset + query.limit < (result.total or 0):
-            next_url = Links(request).update_url(offset=query.offset + query.limit)
+            next_url = PageUrls(request).update_url(offset=query.offset + query.limit)
             headers["Link"] = f'<{next_url}>; rel="next"'
     if notices := request_notices.get():
         headers["X-Notices"] = json.dumps([notice[:500] for notice in notices[:5]])

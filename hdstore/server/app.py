@@ -13,22 +13,24 @@ from starlette.exceptions import HTTPException
 from hdstore.errors import HdstoreError
 from hdstore.server.api import JsonResponse, build_api_router
 from hdstore.server.backend import Backend
-from hdstore.server.errors import describe_error, get_headers, get_status, make_validation_error
-from hdstore.server.pages.page import Page
-from hdstore.server.pages.routes import build_page_router
+from hdstore.server.endpoints import create_endpoints
+from hdstore.server.errors import describe_error, get_error_headers, get_http_status, make_validation_error
+from hdstore.server.pages import build_page_router
+from hdstore.server.rendering import Page
 from hdstore.server.security import SECURITY_HEADERS, AccessPolicy, SecurityMiddleware, is_api_path
 
 
 def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
     """FastAPI's own documentation pages are disabled, because they load scripts from another host."""
+    endpoints = create_endpoints(type(backend.store))
 
     def render_error(request: Request, exception: Exception) -> Response:
         error = _convert_exception(exception)
         if is_api_path(request.scope["path"]):
-            response: Response = JsonResponse(describe_error(error), get_status(error))
+            response: Response = JsonResponse(describe_error(error), get_http_status(error))
         else:
-            response = Page(request, backend).render("error.html", error)
-        response.headers.update(get_headers(error) | SECURITY_HEADERS)  # a 500 response bypasses the middleware
+            response = Page(request, backend, endpoints).render("error.html", error)
+        response.headers.update(get_error_headers(error) | SECURITY_HEADERS)  # a 500 response bypasses the middleware
         return response
 
     async def handle_exception(request: Request, exception: Exception) -> Response:
@@ -45,8 +47,8 @@ def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
             [HdstoreError, RequestValidationError, HTTPException, Exception], handle_exception
         ),
     )
-    app.include_router(build_page_router(backend))
-    app.include_router(build_api_router(backend))
+    app.include_router(build_page_router(backend, endpoints))
+    app.include_router(build_api_router(backend, endpoints))
     app.mount("/static", StaticFiles(packages=[("hdstore.server", "static")]))
     app.add_middleware(SecurityMiddleware, policy=policy, render_error=render_error)
     return app

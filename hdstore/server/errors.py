@@ -16,7 +16,7 @@ _CAUSE_BY_ERROR_TYPE = {
 }
 
 
-def get_status(error: HdstoreError) -> HTTPStatus:
+def get_http_status(error: HdstoreError) -> HTTPStatus:
     if status := get_error_entry(error.code).status:
         return HTTPStatus(status)
     if isinstance(error, BusyError):
@@ -24,14 +24,14 @@ def get_status(error: HdstoreError) -> HTTPStatus:
     return HTTPStatus.INTERNAL_SERVER_ERROR if isinstance(error, StoreError | FileError) else HTTPStatus.BAD_REQUEST
 
 
-def get_headers(error: HdstoreError) -> dict[str, str]:
+def get_error_headers(error: HdstoreError) -> dict[str, str]:
     """Return the headers that the error's status calls for."""
     headers_by_status = {
         HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
         HTTPStatus.METHOD_NOT_ALLOWED: {"Allow": error.values.get("allowed", "GET")},
         HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "2"},
     }
-    return headers_by_status.get(get_status(error), {})
+    return headers_by_status.get(get_http_status(error), {})
 
 
 def describe_error(error: HdstoreError) -> dict[str, Any]:

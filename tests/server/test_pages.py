@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import hdstore
-from hdstore.server.figures.trees import lay_out_tree
-from hdstore.server.figures.word_map import lay_out_map
+from hdstore.server.figures import lay_out_map, lay_out_tree
 from hdstore.server.text import estimate_width, get_direction
 from tests.server.corpus import UNSAFE_GENRE, run_site
 from tests.support.trees import generate_trees, write_trees

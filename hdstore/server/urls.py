@@ -9,16 +9,17 @@ from urllib.parse import quote_plus
 
 from starlette.requests import Request
 
-from hdstore.results.concordance import StoredSentence
+from hdstore.results.concordance import ConcordanceLine, StoredSentence
+from hdstore.results.sketch import Headword
+from hdstore.server.endpoints import Query
 from hdstore.server.limits import MAX_ROWS
-from hdstore.server.queries.base import PagedQuery, Query
 
 _SUBCORPUS_PARAMETERS = ("where", "source")
 _WORD_PARAMETERS = ("word", "partner", "a", "b", "c")
 
 
-class Links:
-    """The links of one page. They keep its subcorpus."""
+class PageUrls:
+    """The URLs that one page links to. They keep its subcorpus."""
 
     def __init__(self, request: Request) -> None:
         self.path: str = request.scope["path"]
@@ -30,6 +31,9 @@ class Links:
 
     def get_value(self, name: str, default: str = "") -> str:
         return self.parameters.get(name, [default])[-1]
+
+    def is_enabled(self, name: str) -> bool:
+        return self.get_value(name) in ("true", "1")
 
     def build_url(self, path: str, /, **parameters: Any) -> str:
         subcorpus = {name: values for name, values in self.subcorpus.items() if values and name not in parameters}
@@ -61,10 +65,35 @@ class Links:
         return self.update_url(**{name: pattern.sub(lambda _: correction, value) for name, value in values.items()})
 
 
+def select_headword(headword: Headword) -> dict[str, Any]:
+    """Return the arguments of `sketch` that select a headword. A single lexeme is then the same in any subcorpus."""
+    if " " in headword.lemma:
+        return {"word": headword.word, "tag": headword.tag, "exact": headword.exact}
+    return {"word": headword.lemma, "tag": headword.tag, "exact": True}
+
+
+def select_headword_lines(headword: Headword) -> dict[str, Any]:
+    """Return the arguments of `sentences` that give one line for each occurrence of a headword."""
+    arguments = select_headword(headword)
+    return arguments | {"lemma": arguments["exact"], "role": "headword"}
+
+
+def select_evidence_lines(line: ConcordanceLine) -> dict[str, Any]:
+    """Return the arguments of `sentences` for every line with the word that `line` marks, or with its two lemmas."""
+    word = line.words[line.position]
+    if line.partner_position is None:
+        return {"word": word, "exact": True}
+    lemma = line.lemmas[line.position]
+    partner_lemma = line.lemmas[line.partner_position]
+    if lemma and partner_lemma:
+        return {"word": lemma, "partner": partner_lemma, "lemma": True, "exact": True}
+    return {"word": word, "partner": line.partner, "lemma": True}
+
+
 def build_csv_url(query: Query) -> str:
     """Return the URL of the query's rows as CSV. A paged query gives as many as one response may have."""
-    paging = {"limit": MAX_ROWS, "offset": None} if isinstance(query, PagedQuery) else {}
-    return format_url(f"/api/{query.endpoint}.csv", query.model_dump(exclude_defaults=True) | paging)
+    paging = {"limit": MAX_ROWS, "offset": None} if query.is_paged() else {}
+    return format_url(f"/api/{query.endpoint_name}.csv", query.model_dump(exclude_defaults=True) | paging)
 
 
 def quote_value(text: str) -> str:

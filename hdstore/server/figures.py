@@ -1,4 +1,4 @@
-"""Lays out a sentence's tree: arcs above the words for dependencies, and nested brackets for phrases."""
+"""Lays out the site's figures: the tree of a sentence, and a map in which similar words are close."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.results.layout import find_label_center, scale_to_plane
 from hdstore.results.listing import escape_controls
 from hdstore.sentence import Sentence
 from hdstore.server.text import estimate_width, get_direction, shorten_text
@@ -19,6 +20,11 @@ _ARC_LEVEL_HEIGHT = 24
 _PHRASE_LEVEL_HEIGHT = 34
 _CORNER_RADIUS = 7
 _TOKEN_HEIGHT = 70
+_MAP_SIZE = np.array([380, 280])
+_MAP_MARGIN = np.array([36, 26])
+_SCALING_ITERATIONS = 40
+_MAP_FONT_SIZE = 13
+_MARKER_RADIUS = 3
 
 
 class TokenBox(NamedTuple):
@@ -30,7 +36,7 @@ class TokenBox(NamedTuple):
     mark: str | None
 
 
-class Edge(NamedTuple):
+class TreeEdge(NamedTuple):
     path: str  # SVG path data
     label: str
     x: float  # of the label
@@ -44,7 +50,7 @@ class TreeFigure(NamedTuple):
     baseline: float  # the top of the row of tokens
     direction: str
     tokens: list[TokenBox]
-    edges: list[Edge]
+    edges: list[TreeEdge]
 
 
 def lay_out_tree(sentence: Sentence, marks: Mapping[int, str]) -> TreeFigure:
@@ -65,7 +71,7 @@ def lay_out_tree(sentence: Sentence, marks: Mapping[int, str]) -> TreeFigure:
 
 
 def _lay_out_tokens(sentence: Sentence, labels: list[str], marks: Mapping[int, str]) -> list[TokenBox]:
-    """Each token is wide enough for its word and tag, and for any label that lies above it and one neighbour only."""
+    """Each token is wide enough for its word and tag, and for any label that lies above it and one neighbor only."""
     parents = sentence.tree.parents
     token_count = len(sentence)
     label_widths = [estimate_width(label, _LABEL_FONT_SIZE) for label in labels]
@@ -91,7 +97,7 @@ def _lay_out_tokens(sentence: Sentence, labels: list[str], marks: Mapping[int, s
 
 def _lay_out_arcs(
     heads: list[int], labels: list[str], centers: list[float], marked_nodes: set[int]
-) -> tuple[float, list[Edge]]:
+) -> tuple[float, list[TreeEdge]]:
     """An arc is one level above the highest shorter arc that it overlaps. A root has a vertical line."""
     gap_levels = np.zeros(len(heads), int)
     levels = {}
@@ -117,14 +123,14 @@ def _lay_out_arcs(
             label_x = (start + end) / 2
         arrow = "m-3 -5l3 5l3 -5"
         edges.append(
-            Edge(f"{path}V{baseline}{arrow}", labels[token], round(label_x, 1), top - 4, token in marked_nodes)
+            TreeEdge(f"{path}V{baseline}{arrow}", labels[token], round(label_x, 1), top - 4, token in marked_nodes)
         )
     return baseline, edges
 
 
 def _lay_out_phrases(
     parents: list[int], labels: list[str], centers: list[float], marked_nodes: set[int]
-) -> tuple[float, list[Edge]]:
+) -> tuple[float, list[TreeEdge]]:
     """A phrase is centered on its children, one level above the highest. Each edge goes from a node to its parent."""
     token_count = len(centers)
     children = [list[int]() for _ in parents]
@@ -146,6 +152,40 @@ def _lay_out_phrases(
             fork_y = baseline - levels[parent] * _PHRASE_LEVEL_HEIGHT + 20
             path = f"M{centers[node]} {y - 2}V{fork_y}H{centers[parent]}v-6"
         edges.append(
-            Edge(path, labels[node] if node >= token_count else "", centers[node], y + 10, node in marked_nodes)
+            TreeEdge(path, labels[node] if node >= token_count else "", centers[node], y + 10, node in marked_nodes)
         )
     return baseline, edges
+
+
+class MapPoint(NamedTuple):
+    word: str
+    text: str  # `word`, shortened
+    x: float
+    y: float
+    label_x: float  # the center of the label
+    label_y: float
+
+
+class MapFigure(NamedTuple):
+    width: int
+    height: int
+    points: list[MapPoint]
+
+
+def lay_out_map(words: list[str], vectors: np.ndarray) -> MapFigure:
+    """`vectors` has one row of unit length for each word. Earlier words get the labels nearest to their markers."""
+    coordinates = scale_to_plane(vectors.astype(np.float64), _SCALING_ITERATIONS)
+    low = coordinates.min(axis=0)
+    high = coordinates.max(axis=0)
+    markers = _MAP_SIZE / 2 + (coordinates - (low + high) / 2) / np.maximum(high - low, 1e-6) * (
+        _MAP_SIZE - 2 * _MAP_MARGIN
+    )
+    boxes = np.hstack([markers - _MARKER_RADIUS, markers + _MARKER_RADIUS])
+    points = []
+    for word, marker in zip(words, markers, strict=True):
+        text = shorten_text(escape_controls(word), 18)
+        half_size = np.array([estimate_width(text, _MAP_FONT_SIZE), _MAP_FONT_SIZE]) / 2
+        center = find_label_center(marker, half_size, boxes, _MAP_SIZE)
+        boxes = np.vstack([boxes, [*center - half_size, *center + half_size]])
+        points.append(MapPoint(word, text, *np.round([*marker, *center], 1).tolist()))
+    return MapFigure(int(_MAP_SIZE[0]), int(_MAP_SIZE[1]), points)

@@ -1,0 +1,165 @@
+"""The endpoints that are not one method of `Store`. They are declared as those methods are."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+
+from hdstore.errors import ArgumentError
+from hdstore.parameters import PYTHON_ONLY, Parameter, publish
+from hdstore.results import sketch
+from hdstore.results.concordance import StoredSentence
+from hdstore.results.listing import Listing, RowRange, escape_pattern
+from hdstore.results.similarity import SentenceMatch
+from hdstore.results.sources import Document
+from hdstore.server.backend import Backend
+from hdstore.store import Store
+from hdstore.store.base import AnswerCount, ExactLemma, LexemeTag, Limit, Offset, Sources, Where
+from hdstore.store.corpus import ContextSize, Headword
+
+ServedStore = Annotated[Store, Parameter("The store that is served.", interfaces=PYTHON_ONLY)]
+SentenceId = Annotated[int, Parameter("The sentence_id of a result.", min=0)]
+ExpectedLine = Annotated[
+    int | None, Parameter("The expected line, which detects an id that compaction changed.", serves_links=True)
+]
+SpreadKey = Annotated[str | None, Parameter('The metadata key, or "source", over which the spread is measured.')]
+
+_SEPARATOR = re.compile(r"[/\\]")
+_SENTENCE_ATTRIBUTES = "sentence_id source line id text scheme words lemmas tags features tree metadata before after"
+
+
+class MetadataValue(NamedTuple):
+    key: str
+    value: str
+    documents: int
+    tokens: int
+
+
+@publish(endpoint="status")
+def get_server_status(backend: Annotated[Backend, Parameter("The server's backend.", interfaces=PYTHON_ONLY)]) -> Any:
+    """List the indexes that the server is building, and the progress of its tasks."""
+    return backend.get_status()
+
+
+@publish(endpoint="metadata")
+def list_metadata_values(
+    store: ServedStore,
+    key: Annotated[str | None, Parameter('Only this metadata key, or "source".')] = None,
+    limit: Limit = None,
+    offset: Offset = 0,
+) -> Listing[MetadataValue]:
+    """List the size of each part of the store: by each document metadata key, and by top-level source or directory."""
+    rows = [row for row in _measure_parts(store.list_documents()) if key in (None, row.key)]
+    return Listing.from_all_rows(rows, MetadataValue._fields, RowRange(limit, offset))
+
+
+@publish(endpoint="completions")
+def list_completions(
+    store: ServedStore, prefix: Annotated[str, Parameter("The start of a word, taken literally.")], k: AnswerCount = 8
+) -> Listing:
+    """List the most frequent words that start with a prefix."""
+    return store.words(f"{escape_pattern(prefix)}*", limit=k, counts=True)
+
+
+@publish(endpoint="headword")
+def get_headword(
+    store: ServedStore,
+    word: Headword,
+    tag: LexemeTag = None,
+    exact: ExactLemma = False,
+    by: SpreadKey = None,
+    source: Sources = None,
+    where: Where = None,
+) -> sketch.Headword:
+    """Describe a word: its frequency, forms, other lexemes, and spread over the corpus."""
+    return store.sketch(word, 1, tag=tag, exact=exact, by=by, roles=1, source=source, where=where).headword
+
+
+@publish(endpoint="spread")
+def list_part_frequencies(
+    store: ServedStore,
+    word: Headword,
+    tag: LexemeTag = None,
+    exact: ExactLemma = False,
+    by: SpreadKey = None,
+    source: Sources = None,
+    where: Where = None,
+) -> Listing[sketch.PartFrequency]:
+    """List a word's frequency in each part of the corpus."""
+    return Listing(get_headword(store, word, tag, exact, by, source, where).spread.parts, sketch.PartFrequency._fields)
+
+
+@publish(endpoint="sentence")
+def describe_stored_sentence(
+    store: ServedStore, id: SentenceId, line: ExpectedLine = None, context: ContextSize = 2
+) -> dict[str, Any]:
+    """Return one sentence, with its tokens, tree, metadata and neighbors."""
+    sentence = load_expected_sentence(store, id, line, context)
+    return {name: getattr(sentence, name) for name in _SENTENCE_ATTRIBUTES.split()}
+
+
+@publish(endpoint="tokens")
+def list_sentence_tokens(
+    store: ServedStore, id: SentenceId, line: ExpectedLine = None, context: ContextSize = 2
+) -> Listing[dict[str, Any]]:
+    """List the tokens of one sentence. position and head count from 0."""
+    sentence = load_expected_sentence(store, id, line, context)
+    columns: dict[str, Any] = {
+        "position": range(len(sentence)),
+        "form": sentence.words,
+        "lemma": sentence.lemmas,
+        "tag": sentence.tags,
+        "xpos": sentence.xpos,
+        "features": sentence.features,
+        "head": [head - 1 if head else None for head in sentence.heads or ()],
+        "relation": sentence.relations,
+    }
+    defined = {name: values for name, values in columns.items() if any(item not in (None, {}) for item in values or ())}
+    return Listing((dict(zip(defined, row, strict=True)) for row in zip(*defined.values(), strict=True)), [*defined])
+
+
+@publish(endpoint="similar-sentences")
+def list_similar_sentences(
+    store: ServedStore, id: SentenceId, k: AnswerCount = 10, source: Sources = None, where: Where = None
+) -> Listing[SentenceMatch]:
+    """List the other stored sentences nearest in meaning to a stored one."""
+    rows = store.search_sentences(store.get_sentence(id), k + 1, where, source=source)
+    return Listing([row for row in rows if row.sentence.sentence_id != id][:k], rows.columns)
+
+
+@publish(endpoint="model-vector")
+def get_model_vector(
+    store: ServedStore,
+    name: Annotated[str, Parameter("The word, tag or path code.")],
+    kind: Annotated[Literal["memory", "environment", "tag", "path"], Parameter("The kind of vector.")] = "memory",
+) -> np.ndarray:
+    """Return a vector of the model: m(word), e(word), s(tag) or r(path)."""
+    return getattr(store, f"{kind}_vector")(name)
+
+
+def load_expected_sentence(store: Store, id: int, line: int | None, context: int) -> StoredSentence:
+    """Raise `unknown_sentence` if `line` is given and is not the line of the sentence."""
+    sentence = store.get_sentence(id, context)
+    if line not in (None, sentence.line):
+        message = f"the sentence with the id {id} is no longer the one at line {line}"
+        raise ArgumentError(message, "unknown_sentence", id=id)
+    return sentence
+
+
+def _measure_parts(documents: Sequence[Document]) -> list[MetadataValue]:
+    """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select."""
+    prefix = os.path.commonprefix([document.source for document in documents])
+    root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
+    document_counts = Counter[tuple[str, str]]()
+    token_counts = Counter[tuple[str, str]]()
+    for document in documents:
+        separator = _SEPARATOR.search(document.source, root_length + 1)
+        directory = document.source[: separator.start() if separator else None]
+        for pair in (document.metadata | {"source": directory}).items():
+            document_counts[pair] += 1
+            token_counts[pair] += document.tokens
+    rows = [MetadataValue(*pair, document_counts[pair], count) for pair, count in token_counts.most_common()]
+    return sorted(rows, key=lambda row: row.key)

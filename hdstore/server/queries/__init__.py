@@ -1,1 +1,0 @@
-"""One class for each query. It declares the parameters and calls `Store`, for the pages and for the API."""
