@@ -70,8 +70,10 @@ def fetch_page(address: str, url: str) -> None:
 def call_store(store: hdstore.Store, word: str) -> None:
     """Make the calls of a word's page."""
     headword = store.sketch(word).headword
-    store.sentences(headword.word, tag=headword.tag, role="headword", best=True, limit=5)
-    store.get_vectors([headword.word, *(row.word for row in store.similar(headword.word, 12))], lemma=True)
+    lemma = headword.lemma
+    store.sentences(lemma, lemma=True, exact=True, tag=headword.tag, role="headword", best=True, limit=5)
+    neighbors = store.similar(lemma, 12, tag=headword.tag, exact=True)
+    store.get_vectors([lemma, *(row.word for row in neighbors)], lemma=True, tag=headword.tag, exact=True)
 
 
 def measure_page(bench: Bench, store: hdstore.Store, address: str, word: str) -> list[str]:

@@ -33,6 +33,10 @@ CASES = {
     "analogy": ({"a": "dog", "b": "dogs", "c": "cat"}, lambda store: store.analogy("dog", "dogs", "cat")),
     "similar": ({"word": ["dog", "cat"], "why": True}, lambda store: store.similar(["dog", "cat"], why=True)),
     "vectors": ({"word": ["dog", "a/b"]}, lambda store: store[["dog", "a/b"]]),
+    "similarity": (
+        {"a": "dog", "b": "cat"},
+        lambda store: {"a": "dog", "b": "cat", "similarity": store.similarity("dog", "cat")},
+    ),
     "model-vector": ({"name": "dog"}, lambda store: store.memory_vector("dog")),
     "probe": ({"word": "dog", "tag": "ADJ", "path": "0:amod"}, lambda store: store.probe("dog", "ADJ", "0:amod")),
     "contexts": ({"word": "dog", "limit": 3}, lambda store: store.contexts("dog", limit=3)),
@@ -101,6 +105,13 @@ def test_link_headers_visit_every_row_once(client, store):
     assert int(response.headers["x-total-count"]) == len(rows) == 400
 
 
+def test_by_and_value_select_the_lines_of_one_group(client):
+    group = client.get("/api/group-occurrences?word=do*&by=form").json()[0]
+    response = client.get("/api/sentences", params={"word": "do*", "by": "form", "value": group["values"]})
+    assert int(response.headers["x-total-count"]) == group["count"]
+    assert {row["word"] for row in response.json()} == set(group["values"])
+
+
 def test_metadata_has_the_size_of_each_part(client):
     rows = client.get("/api/metadata").json()
     tokens = {(row["key"], row["value"]): row["tokens"] for row in rows}
@@ -123,6 +134,10 @@ def test_csv_has_no_formula_and_a_column_for_each_metadata_key(client):
         ("words?limit=50001", 400, {"parameter": "limit"}),
         ("words?offset=-1", 400, {"parameter": "offset"}),
         ("similar?word=dog&k=1001", 400, {"parameter": "k"}),
+        ("similar?word=dog&k=51&why=true", 400, {"message": "with why, k must be at most 50, not 51"}),
+        ("sketch?word=dog&k=21&examples=1", 400, {"message": "with examples, k must be at most 20, not 21"}),
+        ("compare?a=dog&b=cat&k=334", 400, {"parameter": "k"}),
+        ("grep?request=pattern{}&timeout=999", 400, {"message": "timeout: unknown parameter"}),
         ("similar?word=mice", 422, {"code": "too_little_text"}),
         ("grep?request=pattern{V[upos;}", 400, {"code": "request_syntax", "line": 1, "column": 15}),
         ("sentences?word=dog&by=form", 400, {"code": "invalid_argument"}),

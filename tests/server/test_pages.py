@@ -78,6 +78,13 @@ def test_counts_in_the_rest_of_the_store_are_links(url, client):
     assert any("outside=true" in link and text.isdecimal() for link, text in list_links(client.get(url)))
 
 
+def test_a_collocate_of_side_b_leads_to_a_subcorpus_in_which_it_occurs(client):
+    response = client.get("/compare", params={"a": "barn", "where": f"genre={UNSAFE_GENRE}"})
+    urls = {url for url, _ in list_links(response) if url.startswith("/word?")}
+    assert any("where=" not in url for url in urls)
+    assert [url for url in urls if "No occurrences" in client.get(url).text] == []
+
+
 def test_links_keep_the_subcorpus(client):
     response = client.get("/word", params={"word": "barn", "where": f"genre={UNSAFE_GENRE}"})
     links = [url for url, _ in list_links(response) if url.startswith(("/concordance", "/sentence", "/compare"))]

@@ -1,3 +1,4 @@
+import functools
 import os
 import signal
 import socket
@@ -69,6 +70,7 @@ def test_a_blocked_query_times_out_and_does_not_block_others(store_path, monkeyp
     started = threading.Event()
     released = threading.Event()
 
+    @functools.wraps(Store.find_keywords)
     def block_query(*arguments, **options):
         started.set()
         released.wait(60)
@@ -90,7 +92,7 @@ def test_an_exploding_request_releases_its_thread(store_path):
 
 
 def test_an_unexpected_exception_reveals_no_details(store_path, monkeypatch):
-    monkeypatch.setattr(Store, "info", lambda store: {}["private"])
+    monkeypatch.setattr(Store, "info", functools.wraps(Store.info)(lambda store: {}["private"]))
     with run_site(store_path) as (_, client):
         response = client.get("/api/info")
     assert response.json()["error"]["code"] == "internal_error" and "private" not in response.text
