@@ -141,7 +141,7 @@ def create_endpoints(store_class: type[Store]) -> dict[str, Endpoint]:
             endpoints.append(Endpoint(method, method.__module__.rpartition(".")[2].capitalize()))
     functions = (item for item in vars(queries).values() if inspect.isfunction(item) and "declaration" in vars(item))
     endpoints += [Endpoint(function, "Site") for function in functions]
-    return {endpoint.name: endpoint for endpoint in endpoints}
+    return {endpoint.name: endpoint for endpoint in sorted(endpoints, key=lambda endpoint: endpoint.section)}
 
 
 def check_sources(store: Store, sources: Sequence[str]) -> Sequence[str] | None:
