@@ -56,6 +56,8 @@ class Parameter:
     metavar: str | None = None
     is_argument: bool = False  # positional on the command line although it has a default
     reads_stdin: bool = False  # on the command line, "-" stands for standard input
+    single_valued: bool = False  # on the command line, a key of this mapping takes one value, not alternatives
+    environment_variable: str | None = None  # supplies the option's value on the command line
 
 
 class DeclaredParameter(NamedTuple):

@@ -1,11 +1,10 @@
-"""The command line. `commands/` calls `Store`, and `render/` formats the results."""
+"""The command line. Its commands follow from the declarations of `Store`'s methods; see `command.py`."""
 
 import gc
 import sys
 
 from hdstore.cli.app import run_command_line
-from hdstore.cli.signals import install_signal_handlers
-from hdstore.cli.streams import flush_standard_streams, prepare_standard_streams
+from hdstore.cli.process import flush_standard_streams, install_signal_handlers, prepare_standard_streams
 
 __all__ = ["main"]
 

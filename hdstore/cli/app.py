@@ -1,17 +1,16 @@
-"""Builds the typer application from the modules in `commands/`, and runs one command line."""
+"""Builds the typer application, and runs one command line."""
 
-import importlib
-import pkgutil
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from hdstore.cli import commands
-from hdstore.cli.command import COMMANDS, ShellSession
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli import handlers  # noqa: F401  # importing them registers them
+from hdstore.cli.command import Command, ShellSession, list_commands
+from hdstore.cli.process import print_diagnostic
 from hdstore.errors import MAX_COUNT
 
 _HELP_ORDER = """
@@ -38,16 +37,16 @@ class _StrictCommand(TyperCommand):
         return remaining
 
 
-def load_commands() -> list[str]:
-    """Import every module in `commands/`, and return the command names in help order."""
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}")
-    return [name for name in dict.fromkeys([*_HELP_ORDER, *COMMANDS]) if name in COMMANDS]
+def load_commands() -> dict[str, Command]:
+    """Return the commands by name, in help order. Those that `_HELP_ORDER` omits come last."""
+    commands = {command.name: command for command in list_commands()}
+    return {name: commands[name] for name in [*_HELP_ORDER, *commands] if name in commands}
 
 
-def build_app(names: list[str]) -> typer.Typer:
+def build_app(commands: Iterable[Command]) -> typer.Typer:
     app = typer.Typer(
         help="Word vectors that know syntax: import treebanks, then query them. Try `hdstore demo`.",
+        epilog="Put -- before a word that starts with a dash.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -55,8 +54,8 @@ def build_app(names: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_declare_global_options)
-    for name in names:
-        app.command(name, cls=_StrictCommand)(COMMANDS[name].build_callback())
+    for command in commands:
+        app.command(command.name, cls=_StrictCommand, help=command.format_help())(command.build_callback())
     return app
 
 
@@ -65,9 +64,9 @@ def run_command_line(arguments: list[str], session: ShellSession | None = None) 
     if any("\0" in argument for argument in arguments):
         print_diagnostic("error: an argument contains a NUL character")
         return 2
-    names = load_commands()
+    commands = load_commands()
     # Typer takes longer to build every command than most take to run, so build only the requested one.
-    app = build_app(arguments[:1] if arguments and arguments[0] in names else names)
+    app = build_app([commands[arguments[0]]] if arguments and arguments[0] in commands else commands.values())
     try:
         app(arguments, prog_name="hdstore", obj=session)
     except SystemExit as exit_request:

@@ -1,30 +1,49 @@
-"""The `command` decorator. It adds what all commands share: the store, the common options and error reporting."""
+"""Builds a command from a method's declaration, and runs it.
+
+A method of `Store` with `@publish(command=...)` needs no code here. A command has a handler only if it needs its own
+output or extra options; see `register_handler`.
+"""
 
 import inspect
 import sys
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import typer
 
 import hdstore
 from hdstore.cli import options
-from hdstore.cli.output import Output, select_format
+from hdstore.cli.output import Output, OutputFormat, format_choice, select_format
+from hdstore.cli.process import get_interrupt_status, print_diagnostic
 from hdstore.cli.progress import TerminalProgress
-from hdstore.cli.signals import get_interrupt_status
-from hdstore.cli.streams import format_error, print_diagnostic
-from hdstore.error_table import Invocation
-from hdstore.resources import ResourceOptions
+from hdstore.error_table import Invocation, format_command_hint
+from hdstore.parameters import (
+    Declaration,
+    DeclaredParameter,
+    Parameter,
+    declare_parameter,
+    get_declaration,
+    list_declarations,
+)
+from hdstore.resources import ResourceOptions, parse_size
 from hdstore.store import Store
 
-Handler = TypeVar("Handler", bound=Callable[..., Output | None])
+HandlerFunction = TypeVar("HandlerFunction", bound=Callable[..., Output | None])
 
-DEFAULT: Any = object()  # as a parameter's default: use that of the same parameter of the command's `method`
-_RESOURCE_OPTIONS = {"workers": options.Workers, "memory": options.Memory, "timeout": options.Timeout}
+_CREATE_DECLARATION = get_declaration(hdstore.create)
+_PATH_PARAMETER, *_RESOURCE_PARAMETERS = get_declaration(hdstore.open).list_parameters("command")
+_SETTING_PARAMETERS = [
+    parameter
+    for parameter in _CREATE_DECLARATION.list_parameters("command")
+    if parameter not in (_PATH_PARAMETER, *_RESOURCE_PARAMETERS)
+]
+_STORE_PARAMETER = _PATH_PARAMETER._replace(name="store")  # some methods have their own parameter `path`
+_JSON_PARAMETER = DeclaredParameter("json", bool, False, False, Parameter("Write JSON."))
+_CSV_PARAMETER = DeclaredParameter("csv", bool, False, False, Parameter("Write CSV."))
 
 
 class ShellSession(NamedTuple):
@@ -35,113 +54,241 @@ class ShellSession(NamedTuple):
 
 
 @dataclass
-class StoreLocation:
-    """A store that is not open yet, and may not exist."""
+class CommandCall:
+    """One run of a command: its converted arguments, and its store, which is opened on first use."""
 
+    command: "Command"
+    given_values: dict[str, Any]  # of the parameters that the command line gives, before conversion
     path: Path
     resources: ResourceOptions
-    shell_store: Store | None = None
+    shell_store: Store | None
+    exit_stack: ExitStack  # closed after the output is written, because lazy rows need the open store
 
-    def open(self) -> AbstractContextManager[Store]:
-        return nullcontext(self.shell_store) if self.shell_store else hdstore.open(self.path, **self.resources)
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments of the command's method."""
+        return self.convert_values(self.command.method_parameters)
 
-    def open_or_create(self, settings: dict[str, Any]) -> AbstractContextManager[Store]:
+    @cached_property
+    def store(self) -> Store:
+        return self.shell_store or self.exit_stack.enter_context(hdstore.open(self.path, **self.resources))
+
+    def convert_values(self, parameters: Iterable[DeclaredParameter]) -> dict[str, Any]:
+        values = self.given_values
+        return {
+            item.name: options.convert_value(item, values[item.name])
+            if item.name in values
+            else options.get_default_value(item)
+            for item in parameters
+        }
+
+    def get_given_settings(self) -> dict[str, Any]:
+        """Return the arguments of `hdstore.create` that the command line gives."""
+        return self.convert_values(item for item in self.command.setting_parameters if item.name in self.given_values)
+
+    def open_or_create(self, settings: Mapping[str, Any]) -> AbstractContextManager[Store]:
         """An existing store must have the `settings`. A new store is deleted again if it stays empty."""
         if self.shell_store and not settings:
-            return self.open()
+            return nullcontext(self.shell_store)
         return hdstore.open_or_create(self.path, settings, **self.resources)
+
+    def run(self, **overrides: Any) -> Any:
+        """Call the command's method with `arguments`, to which `overrides` are applied."""
+        assert self.command.declaration
+        return self.run_method(getattr(self.store, self.command.declaration.name), **overrides)
+
+    def run_method(self, method: Callable[..., Any], /, **overrides: Any) -> Any:
+        """Call a store's published method with those of `arguments` that it declares, and with `overrides`."""
+        parameters = get_declaration(method).parameters
+        keywords = {item.name: self.arguments[item.name] for item in parameters if item.name in self.arguments}
+        keywords |= overrides
+        for index, parameter in enumerate(parameters):
+            if parameter.is_variadic:
+                leading_values = [keywords.pop(item.name, item.default) for item in parameters[:index]]
+                variadic_values = keywords.pop(parameter.name, ())
+                return method(*leading_values, *variadic_values, **keywords)
+        return method(**keywords)
+
+    def format_error(self, error: BaseException) -> str:
+        """Return the error's message, followed by its command-line hint."""
+        if isinstance(error, MemoryError):
+            return "out of memory; try a lower --memory"
+        if not isinstance(error, hdstore.HdstoreError):
+            return str(error)
+        command = self.command
+        values = {
+            item.name: self.given_values.get(item.name, False if item.default is False else None)
+            for item in (*command.method_parameters, *command.setting_parameters, *command.handler_parameters)
+        }
+        hint = format_command_hint(error.code, error.values, Invocation(command.name, str(self.path), values))
+        return f"{error.message}; {hint}" if hint else error.message
+
+
+def _run_method(call: CommandCall) -> Output:
+    return Output.from_result(call.run())
+
+
+@dataclass(frozen=True)
+class Handler:
+    """What a command adds to its method's declaration.
+
+    function: takes a `CommandCall`, and then the command's extra options, each annotated with a `Parameter`. One that
+        has the name of a method's parameter replaces it. The docstring, if any, is added to the help.
+    has_rows: whether the command accepts --csv.
+    has_settings: whether the command accepts the settings of `hdstore.create`.
+    defaults: by parameter name, the defaults that differ on the command line; `options.REQUIRED` for none. If "store"
+        has the default None, a temporary directory is used.
+    examples: those of a command that has no method.
+    """
+
+    function: Callable[..., Output | None] = _run_method
+    has_rows: bool = True
+    has_settings: bool = False
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    examples: Sequence[str] = ()
+
+
+_HANDLERS: dict[str, Handler] = {}
+
+
+def register_handler(command_name: str, **attributes: Any) -> Callable[[HandlerFunction], HandlerFunction]:
+    """Make the decorated function the handler of a command. `attributes` are the other fields of `Handler`."""
+
+    def register_function(function: HandlerFunction) -> HandlerFunction:
+        _HANDLERS[command_name] = Handler(function, **attributes)
+        return function
+
+    return register_function
 
 
 @dataclass
 class Command:
     name: str
-    handler: Callable[..., Output | None]
-    method: Callable[..., Any] | None
-    has_rows: bool
-    optional_store: bool
+    declaration: Declaration | None  # None if the handler calls no single method
+    handler: Handler
+
+    @cached_property
+    def handler_parameters(self) -> list[DeclaredParameter]:
+        _, *parameters = inspect.signature(self.handler.function, eval_str=True).parameters.values()
+        return list(map(declare_parameter, parameters))
+
+    @cached_property
+    def method_parameters(self) -> list[DeclaredParameter]:
+        """The parameters of `hdstore.create` are not among them: they are the store, its settings and resources."""
+        if self.declaration is None or self.declaration is _CREATE_DECLARATION:
+            return []
+        return self._adapt_parameters(self.declaration.list_parameters("command"))
+
+    @cached_property
+    def setting_parameters(self) -> list[DeclaredParameter]:
+        return self._adapt_parameters(_SETTING_PARAMETERS) if self.handler.has_settings else []
+
+    @cached_property
+    def resource_parameters(self) -> list[DeclaredParameter]:
+        """A method's own parameter, such as a search's `timeout`, replaces the resource option of its name."""
+        own_names = {item.name for item in self.method_parameters}
+        return [item for item in self._adapt_parameters(_RESOURCE_PARAMETERS) if item.name not in own_names]
+
+    def list_parameters(self) -> list[DeclaredParameter]:
+        """Return every argument and option, in help order."""
+        parameters = [
+            *self._adapt_parameters([_STORE_PARAMETER]),
+            *self.method_parameters,
+            *self.setting_parameters,
+            *self.handler_parameters,
+            _JSON_PARAMETER,
+            *([_CSV_PARAMETER] if self.handler.has_rows else []),
+            *self.resource_parameters,
+        ]
+        return sorted(parameters, key=lambda item: item.info.serves_links)
+
+    def format_help(self) -> str:
+        """Return the method's summary, the handler's docstring and the examples."""
+        summary = self.declaration.description.partition("\n\n")[0] if self.declaration else ""
+        examples = self.declaration.examples if self.declaration else self.handler.examples
+        paragraphs = [summary, inspect.getdoc(self.handler.function)]
+        if examples:
+            heading = "Examples:" if len(examples) > 1 else "Example:"
+            lines = [f"  hdstore {self.name} {example}".rstrip() for example in examples]
+            paragraphs.append("\n".join(["\b", heading, *lines]))  # \b stops typer from rewrapping the paragraph
+        return "\n\n".join(filter(None, paragraphs))
 
     def build_callback(self) -> Callable[..., None]:
-        """Return a function with the signature and docstring from which typer builds the command."""
-        store_parameter, *parameters = inspect.signature(self.handler, eval_str=True).parameters.values()
+        """Return a function with the signature from which typer builds the command."""
 
-        def callback(context: typer.Context, **arguments: Any) -> None:
-            raise typer.Exit(self._run_handler(context.obj, store_parameter.annotation is Store, arguments))
+        def run_callback(typer_context: typer.Context, **values: Any) -> None:
+            sources = {name: typer_context.get_parameter_source(name) for name in values}
+            given_values = {
+                name: values[name] for name, source in sources.items() if source and source.name != "DEFAULT"
+            }
+            raise typer.Exit(self._run(typer_context.obj, given_values))
 
-        store_type = Annotated[Path | None, typer.Argument(metavar="STORE", help="The store's directory.")]
-        required = inspect.Parameter.empty
-        declarations = [
-            ("context", typer.Context, required),
-            ("store_path", store_type, None if self.optional_store else required),
-            *((parameter.name, parameter.annotation, self._get_default(parameter)) for parameter in parameters),
-            ("as_json", options.Json, False),
-            *([("as_csv", options.Csv, False)] if self.has_rows else []),
-            *((name, annotation, None) for name, annotation in self._get_resource_options().items()),
+        parameters = [
+            inspect.Parameter("typer_context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
+            *map(options.build_typer_parameter, self.list_parameters()),
         ]
-        callback.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-            [
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-                for name, annotation, default in declarations
-            ]
-        )
-        callback.__annotations__ = {name: annotation for name, annotation, _ in declarations}
-        # A \b line stops typer from rewrapping the paragraph.
-        callback.__doc__ = inspect.cleandoc(self.handler.__doc__ or "").replace("\nExample", "\n\b\nExample")
-        return callback
+        run_callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run_callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run_callback
 
-    def _get_resource_options(self) -> dict[str, Any]:
-        """A handler's own parameter replaces the resource option of its name."""
-        own_names = inspect.signature(self.handler).parameters
-        return {name: annotation for name, annotation in _RESOURCE_OPTIONS.items() if name not in own_names}
+    def _adapt_parameters(self, parameters: Iterable[DeclaredParameter]) -> list[DeclaredParameter]:
+        """Apply the handler's `defaults`, and omit the parameters that its own replace."""
+        replaced_names = {item.name for item in self.handler_parameters}
+        defaults = self.handler.defaults
+        return [
+            options.replace_default(item, defaults[item.name]) if item.name in defaults else item
+            for item in parameters
+            if item.name not in replaced_names
+        ]
 
-    def _get_default(self, parameter: inspect.Parameter) -> Any:
-        if parameter.default is DEFAULT and self.method:
-            return inspect.signature(self.method).parameters[parameter.name].default
-        return parameter.default
-
-    def _run_handler(self, session: ShellSession | None, opens_store: bool, arguments: dict[str, Any]) -> int:
+    def _run(self, session: ShellSession | None, given_values: dict[str, Any]) -> int:
         """Errors are caught here, because typer discards an interrupt's notes and exits 1 on a closed pipe."""
-        output_format = select_format(arguments.pop("as_json"), arguments.pop("as_csv", False))
-        overrides = {name: value for name in self._get_resource_options() if (value := arguments.pop(name)) is not None}
-        inherited = session.resources if session else {"progress": TerminalProgress()}
-        resources = cast(ResourceOptions, {**inherited, **overrides})
-        path = arguments.pop("store_path")
+        output_format = select_format(_JSON_PARAMETER.name in given_values, _CSV_PARAMETER.name in given_values)
+        call = self._prepare_call(session, given_values)
         try:
-            with ExitStack() as stack:
-                path = path or Path(stack.enter_context(tempfile.TemporaryDirectory()), f"{self.name}.hd")
-                location = StoreLocation(path, resources, session.store if session and not overrides else None)
-                output = self.handler(stack.enter_context(location.open()) if opens_store else location, **arguments)
+            with call.exit_stack:
+                if _STORE_PARAMETER.name not in given_values:
+                    import tempfile
+
+                    call.path = Path(call.exit_stack.enter_context(tempfile.TemporaryDirectory()), f"{self.name}.hd")
+                output = self.handler.function(call, **call.convert_values(self.handler_parameters))
                 if output:
-                    output.write(output_format)  # lazy rows need the open store
+                    self._write_output(call, output, output_format)
                 sys.stdout.flush()
                 return output.exit_status if output else 0
         except BrokenPipeError:
             return 0
         except (hdstore.HdstoreError, OSError, MemoryError, KeyboardInterrupt) as error:
-            interrupted = isinstance(error, KeyboardInterrupt)
-            message = format_error(error, Invocation(self.name, str(path), arguments))
-            for line in ["interrupted" if interrupted else f"error: {message}", *getattr(error, "__notes__", ())]:
-                print_diagnostic(line)
-            return get_interrupt_status(error) if interrupted else 1
+            is_interrupt = isinstance(error, KeyboardInterrupt)
+            print_diagnostic("interrupted" if is_interrupt else f"error: {call.format_error(error)}")
+            for note in getattr(error, "__notes__", ()):
+                print_diagnostic(note)
+            return get_interrupt_status(error) if is_interrupt else 1
+
+    def _prepare_call(self, session: ShellSession | None, given_values: dict[str, Any]) -> CommandCall:
+        """A shell's command uses the shell's store, unless it has its own resource options."""
+        overrides = {
+            item.name: given_values[item.name] for item in self.resource_parameters if item.name in given_values
+        }
+        if "memory" in overrides:
+            with options.report_as_usage_error("--memory"):
+                overrides["memory"] = parse_size(overrides["memory"])
+        inherited = session.resources if session else {"progress": TerminalProgress()}
+        resources = cast(ResourceOptions, {**inherited, **overrides})
+        path = Path(given_values.get(_STORE_PARAMETER.name, ""))
+        shell_store = session.store if session and not overrides else None
+        return CommandCall(self, given_values, path, resources, shell_store, ExitStack())
+
+    def _write_output(self, call: CommandCall, output: Output, output_format: OutputFormat) -> None:
+        output.write(output_format)
+        choices = output.list_unreported_choices(output_format)
+        messages = [format_choice(choice, call.store.settings, call.arguments) for choice in choices]
+        for message in dict.fromkeys(filter(None, messages)):
+            print_diagnostic(message)
 
 
-COMMANDS: dict[str, Command] = {}
-
-
-def command(
-    name: str, method: Callable[..., Any] | None = None, *, has_rows: bool = True, optional_store: bool = False
-) -> Callable[[Handler], Handler]:
-    """Register a handler as the command `name`.
-
-    The handler's first parameter is an open `Store` or a `StoreLocation`; the others are typer parameters. Its
-    docstring is the help text, and ends with an example.
-
-    method: the function that the command calls, from which each `DEFAULT` is read.
-    has_rows: whether the command accepts --csv.
-    optional_store: whether STORE may be omitted, in which case the location is in a temporary directory.
-    """
-
-    def register_handler(handler: Handler) -> Handler:
-        COMMANDS[name] = Command(name, handler, method, has_rows, optional_store)
-        return handler
-
-    return register_handler
+def list_commands() -> list[Command]:
+    """Return a command for each declaration that names one, and for each other handler."""
+    declarations = {item.command: item for item in (_CREATE_DECLARATION, *list_declarations(Store)) if item.command}
+    names = dict.fromkeys([*declarations, *_HANDLERS])
+    return [Command(name, declarations.get(name), _HANDLERS.get(name) or Handler()) for name in names]

@@ -1,77 +1,171 @@
-"""The arguments and options that several commands accept."""
+"""Maps a declared parameter, by its type, to a typer parameter, and converts the value that typer parses.
 
-from typing import Annotated
+| Declaration                           | Command line                              |
+|---------------------------------------|-------------------------------------------|
+| required, variadic or `is_argument`   | positional                                |
+| `bool`                                | a flag                                    |
+| `Literal`                             | a choice                                  |
+| `Strings`, `Paths`                    | repeatable                                |
+| a mapping                             | repeatable KEY=VALUE                      |
+| `none_is_unlimited`                   | 0 stands for None                         |
+| the name `limit`                      | `TERMINAL_ROW_LIMIT` on a terminal        |
+"""
 
-from typer import Argument, BadParameter, Option
+import inspect
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from hdstore.cli.output import TERMINAL_ROW_LIMIT
-from hdstore.errors import ArgumentError
-from hdstore.resources import DEFAULT_MEMORY, DEFAULT_TIMEOUT, parse_size
+import typer
 
+from hdstore.errors import MAX_COUNT, ArgumentError, check_count
+from hdstore.parameters import DeclaredParameter, parse_conditions
 
-def parse_key_values(pairs: list[str] | None, flag: str) -> dict[str, list[str]]:
-    """Group KEY=VALUE arguments by key. `flag` names their option in a usage error."""
-    values_by_key: dict[str, list[str]] = {}
-    for pair in pairs or ():
-        key, separator, value = pair.partition("=")
-        if not (separator and key.strip()):
-            raise BadParameter(f"expected KEY=VALUE, not {pair!r}", param_hint=flag)
-        values_by_key.setdefault(key.strip(), []).append(value.strip())
-    return values_by_key
-
-
-def parse_where(pairs: list[str] | None, flag: str = "--where") -> dict[str, str | list[str]] | None:
-    """Convert a `Where` option to the `where` argument of `Store`. A repeated key gets a list of alternatives."""
-    values_by_key = parse_key_values(pairs, flag)
-    return {key: values if len(values) > 1 else values[0] for key, values in values_by_key.items()} or None
+REQUIRED: Any = inspect.Parameter.empty
+TERMINAL_ROW_LIMIT = 40
 
 
-def parse_metadata(pairs: list[str] | None, flag: str = "--metadata") -> dict[str, str] | None:
-    """Convert KEY=VALUE arguments to a dictionary. A key may have only one value."""
-    values_by_key = parse_key_values(pairs, flag)
+def build_typer_parameter(parameter: DeclaredParameter) -> inspect.Parameter:
+    """Return the entry of a signature from which typer builds the argument or option."""
+    info = parameter.info
+    value_type = _get_typer_type(parameter)
+    settings: dict[str, Any] = {"help": _format_help(parameter), "metavar": _get_metavar(parameter)}
+    if value_type in (int, float):
+        settings["min"] = _get_min_value(parameter)
+        settings["max"] = info.max
+    if _is_positional(parameter):
+        typer_info = typer.Argument(**settings)
+    else:
+        flags = _list_flags(parameter)
+        if parameter.default is True:
+            flags[0] += f"/--no-{flags[0].lstrip('-')}"
+        typer_info = typer.Option(*flags, envvar=info.environment_variable, **settings)
+    default = _get_typer_default(parameter)
+    annotation = Annotated[value_type | None if default is None else value_type, typer_info]  # type: ignore[valid-type]
+    return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def replace_default(parameter: DeclaredParameter, default: Any) -> DeclaredParameter:
+    """Change the default, possibly from or to `REQUIRED`. An argument stays an argument, and an option an option."""
+    info = replace(parameter.info, is_argument=_is_positional(parameter), flags=tuple(_list_flags(parameter)))
+    return parameter._replace(default=default, info=info)
+
+
+def get_default_value(parameter: DeclaredParameter) -> Any:
+    """Return the argument for a parameter that the command line omits."""
+    if parameter.name == "limit" and parameter.default is None and sys.stdout.isatty():
+        return TERMINAL_ROW_LIMIT
+    return () if parameter.is_variadic else parameter.default
+
+
+def convert_value(parameter: DeclaredParameter, value: Any) -> Any:
+    """Return the argument for a value that the command line gives. An invalid value is a usage error."""
+    info = parameter.info
+    types = _get_types(parameter)
+    with report_as_usage_error(_get_metavar(parameter) if _is_positional(parameter) else _list_flags(parameter)[0]):
+        if Mapping in types:
+            return parse_metadata(value) if info.single_valued else parse_conditions(value)
+        if types == {int, Literal} and value not in _list_choices(parameter):
+            with suppress(ValueError):
+                value = int(value)
+            min_value = int(_get_min_value(parameter) or 0)
+            check_count(parameter.name, value, min_value, max_value=int(info.max or MAX_COUNT))
+    if info.reads_stdin and value == "-":
+        return sys.stdin.buffer.read().decode(errors="surrogateescape")
+    return None if info.none_is_unlimited and value == 0 else value
+
+
+def parse_metadata(pairs: Iterable[str]) -> dict[str, str]:
+    """Convert KEY=VALUE texts to a dictionary. A key may have only one value."""
+    values_by_key = parse_conditions(pairs)
     for key, values in values_by_key.items():
         if len(set(values)) > 1:
-            raise BadParameter(f"the key {key!r} has {len(values)} values", param_hint=flag)
-    return {key: values[0] for key, values in values_by_key.items()} or None
+            raise ArgumentError(f"the key {key!r} has {len(values)} values")
+    return {key: values[0] for key, values in values_by_key.items()}
 
 
-def _parse_memory(text: str) -> int:
+@contextmanager
+def report_as_usage_error(parameter_name: str | None) -> Iterator[None]:
+    """Give an `ArgumentError` the exit status 2, and the name of its flag or argument."""
     try:
-        return parse_size(text)
+        yield
     except ArgumentError as error:
-        raise BadParameter(error.message) from None
+        raise typer.BadParameter(error.message, param_hint=parameter_name) from None
 
 
-Word = Annotated[str, Argument(help="A word. Put -- before one that starts with a dash.")]
-Pattern = Annotated[str | None, Argument(help="A wildcard pattern: * matches any text, and ? one character.")]
-Tree = Annotated[str, Argument(help="A bracketed tree, CoNLL-U rows or plain text; - reads standard input.")]
+def _get_types(parameter: DeclaredParameter) -> set[Any]:
+    """Return the members of the type's union, without their type arguments and without None."""
+    return {get_origin(member) or member for member in parameter.member_types} - {NoneType}
 
-AnswerCount = Annotated[int, Option("-k", min=1, help="The number of answers.")]
-_LIMIT_HELP = f"The maximum number of rows; 0 for all. The default on a terminal is {TERMINAL_ROW_LIMIT}."
-Limit = Annotated[int | None, Option("--limit", "-n", min=0, help=_LIMIT_HELP)]
-Offset = Annotated[int, Option("--offset", min=0, help="The number of rows to skip.")]
-MinCount = Annotated[int, Option(min=1, help="The minimum frequency.")]
-WordTag = Annotated[str | None, Option(help="Only occurrences of the word that have this tag.")]
-Lemma = Annotated[bool, Option("--lemma", help="Use lemmas instead of word forms.")]
-Sources = Annotated[
-    list[str] | None,
-    Option("--source", metavar="SOURCE", help="Only this source, file, directory or glob. Repeatable."),
-]
-Where = Annotated[
-    list[str] | None,
-    Option("--where", metavar="KEY=VALUE", help="Only text with this metadata. Repeat a key to give alternatives."),
-]
-Why = Annotated[bool, Option("--why", help="Show the evidence.")]
-Mix = Annotated[bool, Option("--mix", help="Allow constituency and dependency trees in one store.")]
-Encoding = Annotated[str, Option(help="The encoding of the input.")]
-Pipeline = Annotated[str | None, Option("--parse", metavar="MODEL", help="Parse raw text with this spaCy pipeline.")]
 
-Json = Annotated[bool, Option("--json", help="Write JSON.")]
-Csv = Annotated[bool, Option("--csv", help="Write CSV.")]
-Workers = Annotated[int | None, Option(min=1, help="The thread count.", show_default="every usable core")]
-Memory = Annotated[
-    int | None, Option(parser=_parse_memory, metavar="SIZE", help="The memory budget.", show_default=DEFAULT_MEMORY)
-]
-Timeout = Annotated[
-    float | None, Option(min=0, help="Seconds to wait for another writer.", show_default=f"{DEFAULT_TIMEOUT:g}")
-]
+def _list_choices(parameter: DeclaredParameter) -> list[str]:
+    return [choice for member in parameter.member_types if get_origin(member) is Literal for choice in get_args(member)]
+
+
+def _list_flags(parameter: DeclaredParameter) -> list[str]:
+    return list(parameter.info.flags) or ["--" + parameter.name.replace("_", "-")]
+
+
+def _is_positional(parameter: DeclaredParameter) -> bool:
+    """A required parameter that names its flags is a required option."""
+    return parameter.info.is_argument or (parameter.default is REQUIRED and not parameter.info.flags)
+
+
+def _is_repeatable(parameter: DeclaredParameter) -> bool:
+    return parameter.is_variadic or bool(_get_types(parameter) & {Iterable, Mapping})
+
+
+def _get_typer_type(parameter: DeclaredParameter) -> Any:
+    types = _get_types(parameter)
+    if _is_repeatable(parameter):
+        return list[str]
+    if types == {Literal}:
+        return Literal[tuple(_list_choices(parameter))]
+    if types & {str, os.PathLike, Any} or types == {int, Literal}:
+        return str
+    for value_type in (float, int, bool):
+        if value_type in types:
+            return value_type
+    raise TypeError(f"the parameter {parameter.name!r} has the type {parameter.type}, which has no command-line form")
+
+
+def _get_typer_default(parameter: DeclaredParameter) -> Any:
+    """Return the default that the help shows. A variadic parameter is required unless it has a `default_text`."""
+    if parameter.is_variadic:
+        return None if parameter.info.default_text else REQUIRED
+    return None if parameter.default in ((), "") else parameter.default
+
+
+def _get_min_value(parameter: DeclaredParameter) -> float | None:
+    """The bound of a 64-bit integer is left to the method, so that the help does not show it."""
+    info = parameter.info
+    if info.none_is_unlimited:
+        return 0
+    return None if info.min is None or info.min < -MAX_COUNT else info.min
+
+
+def _get_metavar(parameter: DeclaredParameter) -> str | None:
+    """Typer adds the ellipsis of a repeatable argument."""
+    types = _get_types(parameter)
+    if parameter.info.metavar:
+        return parameter.info.metavar.removesuffix("...")
+    if Mapping in types:
+        return "KEY=VALUE"
+    if types == {int, Literal}:
+        return "|".join(["N", *_list_choices(parameter)])
+    return parameter.name.upper() if _is_positional(parameter) or _is_repeatable(parameter) else None
+
+
+def _format_help(parameter: DeclaredParameter) -> str:
+    sentences = [parameter.format_help("0")]
+    if parameter.name == "limit" and parameter.default is None:
+        sentences.append(f"The default on a terminal is {TERMINAL_ROW_LIMIT}.")
+    if parameter.info.reads_stdin:
+        sentences.append("A dash (-) reads standard input.")
+    if _is_repeatable(parameter) and not _is_positional(parameter):
+        sentences.append("Repeatable.")
+    return " ".join(sentences)

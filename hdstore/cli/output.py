@@ -2,19 +2,21 @@
 
 import itertools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from typer import BadParameter
 
+from hdstore.cli.process import print_diagnostic
+from hdstore.cli.render.summaries import format_properties, list_properties
 from hdstore.cli.render.table import format_listing
-from hdstore.cli.streams import print_diagnostic
-from hdstore.results.listing import BaseListing, Listing, escape_controls, format_cell
-from hdstore.results.serialization import iter_csv, iter_json
+from hdstore.results.listing import BaseListing, Listing, WordChoice, escape_controls, format_cell
+from hdstore.results.serialization import iter_csv, iter_json, to_json_value
+from hdstore.settings import Settings
 
 OutputFormat = Literal["terminal", "plain", "json", "csv"]
-TERMINAL_ROW_LIMIT = 40
+_MAX_ALTERNATIVE_COUNT = 4
 
 
 def select_format(as_json: bool, as_csv: bool) -> OutputFormat:
@@ -23,9 +25,22 @@ def select_format(as_json: bool, as_csv: bool) -> OutputFormat:
     return "json" if as_json else "csv" if as_csv else "terminal" if sys.stdout.isatty() else "plain"
 
 
-def resolve_limit(limit: int | None, terminal_limit: int = TERMINAL_ROW_LIMIT) -> int | None:
-    """Convert the value of --limit to the `limit` argument of `Store`."""
-    return terminal_limit if limit is None and sys.stdout.isatty() else limit or None
+def format_choice(choice: WordChoice, settings: Settings, option_names: Container[str]) -> str | None:
+    """Describe the lexeme that a query took, or return None if the only possible lemma is the spelling."""
+    lemmas = {choice.lemma, *(item.lemma for item in choice.alternatives)}
+    if lemmas == {settings.make_search_key(choice.spelling)}:
+        return None
+    lexeme = f"{choice.lemma} {choice.tag}" if choice.tag else choice.lemma
+    text = f"{choice.spelling!r} is taken as {lexeme}"
+    if not choice.alternatives:
+        return text
+    alternatives = [f"{item.lemma} {item.tag} {item.count:,}" for item in choice.alternatives]
+    if len(alternatives) > _MAX_ALTERNATIVE_COUNT:
+        alternatives[_MAX_ALTERNATIVE_COUNT:] = ["…"]
+    text += f"; also {', '.join(alternatives)}"
+    selectors = ["exact", "tag"] if choice.tag else ["exact"]
+    flags = [f"--{name}" for name in selectors if name in option_names]
+    return f"{text}; to select one, give its lemma with {' and '.join(flags)}" if flags else text
 
 
 @dataclass
@@ -37,6 +52,7 @@ class Output:
     csv_rows: returns the rows for CSV alone, such as with columns that need a header.
     lines: text for pipes and terminals, instead of the rows. Its control characters are escaped on output.
     terminal_lines: text for terminals, instead of either. It is written as is, so build it with `render.cells`.
+    shows_choices: whether `terminal_lines` name the lexeme that the query took, and its alternatives.
     """
 
     result: Any = None
@@ -45,6 +61,28 @@ class Output:
     terminal_lines: Iterable[str] | None = None
     csv_rows: Callable[[], BaseListing] | None = None
     exit_status: int = 0
+    shows_choices: bool = False
+
+    @classmethod
+    def from_result(cls, result: Any) -> "Output":
+        """Present any result: a listing as its rows, an object as its fields, and other values one to a line."""
+        if result is None or isinstance(result, BaseListing):
+            return cls(result)
+        value = to_json_value(result)
+        if isinstance(value, dict):
+            properties = list_properties(value)
+            return cls(value, properties, format_properties(properties))
+        values = value if isinstance(value, list) else [value]
+        return cls(value, Listing([[item] for item in values], ["value"]), map(format_cell, values))
+
+    def list_unreported_choices(self, output_format: OutputFormat) -> Sequence[WordChoice]:
+        """Return the choices of lexemes that a terminal needs a diagnostic for."""
+        is_reported = self.shows_choices and output_format == "terminal"
+        return (
+            self.result.choices
+            if isinstance(self.result, BaseListing) and sys.stdout.isatty() and not is_reported
+            else ()
+        )
 
     def write(self, output_format: OutputFormat) -> None:
         rows = next(listing for listing in (self.rows, self.result, Listing()) if isinstance(listing, BaseListing))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hdstore.cli.streams import print_diagnostic
+from hdstore.cli.process import print_diagnostic
 from hdstore.progress import Advance, Progress
 from hdstore.results.listing import escape_controls
 

@@ -12,7 +12,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
-from hdstore.cli.signals import Terminated
+from hdstore.cli.process import Terminated
 from hdstore.results.listing import escape_controls, escape_pattern
 from hdstore.store import Store
 

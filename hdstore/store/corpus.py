@@ -107,7 +107,13 @@ class CorpusMethods(StoreBase):
     def sources(
         self,
         *names: Annotated[
-            Paths, Parameter("Only the names that a removal of these would take.", interfaces=("command",))
+            Paths,
+            Parameter(
+                "Only these sources, files or directories, as a removal selects them.",
+                default_text="every source",
+                interfaces=("command",),
+                metavar="SOURCE...",
+            ),
         ],
         limit: Limit = None,
         offset: Offset = 0,

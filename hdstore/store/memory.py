@@ -93,7 +93,10 @@ class MemoryMethods(StoreBase):
         *,
         gap: Annotated[
             int | str | None,
-            Parameter("The word that marks the gap, or its position from 0.", default_text="the underscores"),
+            Parameter(
+                "The word that marks the gap. Outside the command line, an integer is its position from 0.",
+                default_text="the underscores",
+            ),
         ] = None,
         parse: Pipeline = None,
     ) -> Answers:

@@ -10,7 +10,7 @@ from typing import IO, Annotated, Any, TypeVar
 from hdstore.corpus.documents import Metadata, normalize_metadata
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
-from hdstore.parameters import Parameter, PathLike, Paths, list_strings, publish
+from hdstore.parameters import PYTHON_ONLY, Parameter, PathLike, Paths, list_strings, publish
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.paths import find_input_files
 from hdstore.results.listing import Listing
@@ -28,7 +28,7 @@ SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one senten
 TextField = Annotated[
     str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
 ]
-DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.")]
+DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.", single_valued=True)]
 Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
 
 
@@ -169,9 +169,13 @@ class WritingMethods(StoreBase):
         self,
         source: Annotated[
             Paths | Mapping[str, Metadata],
-            Parameter("Sources or document ids; or one mapping from each of them to its metadata."),
+            Parameter(
+                "Sources or document ids; or one mapping from each of them to its metadata.", interfaces=PYTHON_ONLY
+            ),
         ],
-        metadata: Annotated[Metadata | None, Parameter("The values to assign. None removes a key.")] = None,
+        metadata: Annotated[
+            Metadata | None, Parameter("The values to assign. None removes a key.", interfaces=PYTHON_ONLY)
+        ] = None,
     ) -> int:
         """Assign metadata to documents.
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from hdstore.cli.app import load_commands
 from hdstore.cli.prompt import StoreCompleter
 from tests.support.helpers import BEES_TREE, COMMAND, OWLS_TREE, PROJECT_ROOT, run_command
 
-COMMANDS = load_commands()
+COMMANDS = list(load_commands())
 LISTINGS = [
     "words",
     "tags",
@@ -35,7 +36,7 @@ LISTINGS = [
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_an_example_and_a_manual_entry(name, cli):
     assert f"hdstore {name}" in cli(name, "--help").stdout.partition("Example")[2]
-    assert f"`{name}" in (PROJECT_ROOT / "docs" / "commands.md").read_text("utf-8")
+    assert re.search(rf"^\|[^|]*`{name}[` ]", (PROJECT_ROOT / "docs" / "commands.md").read_text("utf-8"), re.MULTILINE)
 
 
 @pytest.mark.parametrize("arguments", LISTINGS)

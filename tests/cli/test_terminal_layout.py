@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdstore.cli.render.cells import Span, render_cell, wrap_content
-from hdstore.cli.render.keyword_lines import KeywordLine, format_keyword_lines
-from hdstore.cli.render.table import arrange_blocks, build_table
+from hdstore.cli.render.concordance import KeywordLine, format_keyword_lines
+from hdstore.cli.render.table import arrange_panels, build_table
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the reference is glibc's wcswidth")
 TEXTS = st.lists(st.sampled_from(["a", "word", " ", "漢字", "बिल्ली", "ताज़ा", "e\u0301", "חלב", "\x1b"])).map("".join)
@@ -46,9 +46,9 @@ def test_wrapping_keeps_every_character(text, width):
 
 @given(st.lists(st.lists(st.tuples(TEXTS, st.integers(0, 10**6), TEXTS), max_size=3), max_size=4))
 def test_tables_fit_the_terminal(tables):
-    blocks = [build_table(["word", "count", "phrase"], rows, ["title"]) for rows in tables]
-    assert all(measure_line(line) == block.width for block in blocks for line in block.lines)
-    assert all(measure_line(line) <= 60 for line in arrange_blocks(blocks))
+    panels = [build_table(["word", "count", "phrase"], rows, ["title"]) for rows in tables]
+    assert all(measure_line(line) == panel.width for panel in panels for line in panel.lines)
+    assert all(measure_line(line) <= 60 for line in arrange_panels(panels))
 
 
 @given(st.lists(st.tuples(TEXTS, TEXTS, TEXTS), min_size=1, max_size=5))

@@ -66,7 +66,7 @@ def render_cell(content: Content, width: int | None = None, align: Alignment = "
     """Return `content` in exactly `width` columns, or at its own width if that is None.
 
     Excess text is replaced by an ellipsis on the side opposite to `align`. Right-to-left text is isolated, so that a
-    terminal cannot reorder it with neighbouring cells.
+    terminal cannot reorder it with neighboring cells.
     """
     spans = _escape_spans(content)
     content_width = measure_content(content)

@@ -13,8 +13,9 @@ from hdstore.cli.render.cells import (
     render_cell,
     wrap_content,
 )
-from hdstore.cli.render.table import Block, arrange_blocks, build_table
+from hdstore.cli.render.table import Panel, arrange_panels, build_table
 from hdstore.results.concordance import ConcordanceLine
+from hdstore.results.marking import mark_row, split_text
 from hdstore.results.sketch import Comparison, ComparisonTable, Headword, Sketch, SketchTable, Spread
 
 _MIN_TABLE_WIDTH = 38
@@ -31,11 +32,11 @@ def format_sketch(sketch: Sketch) -> Iterator[str]:
     yield ""
     width = get_terminal_width()
     if "examples" in sketch.columns:
-        yield from arrange_blocks([_build_sketch_table(table, width) for table in sketch.tables])
+        yield from arrange_panels([_build_sketch_table(table, width) for table in sketch.tables])
         return
     column_count = max(min((width + _TABLE_GAP) // (_MIN_TABLE_WIDTH + _TABLE_GAP), len(sketch.tables)), 1)
     width = min((width + _TABLE_GAP) // column_count - _TABLE_GAP, _MAX_TABLE_WIDTH)
-    yield from arrange_blocks([_build_sketch_table(table, width) for table in sketch.tables])
+    yield from arrange_panels([_build_sketch_table(table, width) for table in sketch.tables])
 
 
 def format_summary(headword: Headword) -> Iterator[str]:
@@ -49,7 +50,7 @@ def format_summary(headword: Headword) -> Iterator[str]:
         ),
         (["also", "tag", "count"], headword.alternatives),
     ]
-    yield from arrange_blocks([build_table(headings, rows) for headings, rows in tables if rows])
+    yield from arrange_panels([build_table(headings, rows) for headings, rows in tables if rows])
 
 
 def format_comparison(comparison: Comparison, subcorpora: tuple[str, str]) -> Iterator[str]:
@@ -59,11 +60,15 @@ def format_comparison(comparison: Comparison, subcorpora: tuple[str, str]) -> It
         yield from map(render_cell, wrap_content(spans, get_terminal_width()))
     if comparison:
         yield ""
-        yield from arrange_blocks(list(map(_build_comparison_table, comparison.tables)))
+        yield from arrange_panels(list(map(_build_comparison_table, comparison.tables)))
+
+
+def _get_display_name(headword: Headword) -> str:
+    return headword.word if " + " in headword.word else headword.lemma
 
 
 def _format_frequency(headword: Headword) -> list[Span]:
-    name = headword.word if " + " in headword.word else headword.lemma
+    name = _get_display_name(headword)
     figures = f"  {headword.frequency:,} ({headword.per_million:,.1f} per million)"
     return [Span(name, "bold"), Span(f" {headword.tag}" if headword.tag else ""), Span(figures)]
 
@@ -77,8 +82,9 @@ def _format_header(headword: Headword) -> Iterator[str]:
     ]
     if parts and spread.matching_part_count < spread.part_count:
         parts[0] = f"{spread.matching_part_count:,} of {spread.part_count:,}: {parts[0]}"
+    own_name = _get_display_name(headword)
     alternatives = [
-        f"{item.tag} {item.count:,}" if item.lemma == headword.word else f"{item.lemma} {item.tag} {item.count:,}"
+        f"{item.tag} {item.count:,}" if item.lemma == own_name else f"{item.lemma} {item.tag} {item.count:,}"
         for item in headword.alternatives
     ]
     lines = [
@@ -113,7 +119,7 @@ def _name_parts(spread: Spread) -> list[str]:
     return next(candidate for candidate in candidates if len(set(candidate)) == len(values))
 
 
-def _build_sketch_table(table: SketchTable, width: int) -> Block:
+def _build_sketch_table(table: SketchTable, width: int) -> Panel:
     rows: list[list[Content]] = [
         [row.word, f"{row.count:,}", f"{row.log_dice:.1f}", [Span(row.phrase, "dim")]] for row in table.rows
     ]
@@ -125,8 +131,9 @@ def _build_sketch_table(table: SketchTable, width: int) -> Block:
     for row, cells in zip(table.rows, rows, strict=True):
         lines.append(_render_row(cells, widths, ["left", "right", "right", "left"], gaps))
         for example in row.examples:
-            lines += ["    " + render_cell(line, width - 4) for line in wrap_content(_mark_pair(example), width - 4)]
-    return Block(lines, width)
+            example_lines = wrap_content(_style_example(example), width - 4)
+            lines += ["    " + render_cell(line, width - 4) for line in example_lines]
+    return Panel(lines, width)
 
 
 def _render_title(title: str, total: str, legend: str, width: int) -> str:
@@ -141,17 +148,12 @@ def _render_row(cells: Sequence[Content], widths: list[int], alignments: list[Al
     return "".join(itertools.chain(*zip(map(render_cell, cells, widths, alignments), gaps, strict=True)))
 
 
-def _mark_pair(line: ConcordanceLine) -> list[Span]:
-    spans = []
-    offset = 0
-    token_spans = line.spans
-    for start, stop in sorted({token_spans[line.position], token_spans[line.partner_position or 0]}):
-        spans += [Span(line.text[offset:start]), Span(line.text[start:stop], "bold")]
-        offset = stop
-    return [*spans, Span(line.text[offset:])]
+def _style_example(line: ConcordanceLine) -> list[Span]:
+    sentence, marks, _ = mark_row(line)
+    return [Span(segment.text, "" if segment.mark is None else "bold") for segment in split_text(sentence, marks)]
 
 
-def _build_comparison_table(table: ComparisonTable) -> Block:
+def _build_comparison_table(table: ComparisonTable) -> Panel:
     """The rows go from those typical of A, through the shared ones, to those typical of B."""
     width = min(_MIN_TABLE_WIDTH, get_terminal_width())
     rows: list[list[Content]] = [[[Span(text, "dim")] for text in ("", "", "A", "logD", "B", "logD")]]
@@ -165,4 +167,4 @@ def _build_comparison_table(table: ComparisonTable) -> Block:
     alignments: list[Alignment] = ["left", "left", "right", "right", "right", "right"]
     header, *body = (_render_row(cells, widths, alignments, [" ", " ", " ", "  ", " ", ""]) for cells in rows)
     title = _render_title(table.title, f"{table.total_a:,} / {table.total_b:,}", "", width)
-    return Block([title, header, "─" * width, *body], width)
+    return Panel([title, header, "─" * width, *body], width)

@@ -1,6 +1,7 @@
 """Terminal tables that fit the width."""
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,13 +16,14 @@ from hdstore.cli.render.cells import (
     wrap_content,
 )
 from hdstore.results.listing import BaseListing, format_cell
+from hdstore.results.sources import Document
 
 COLUMN_GAP = 2
-_BLOCK_GAP = 4
+_PANEL_GAP = 4
 _MIN_COLUMN_WIDTH = 4
 
 
-class Block(NamedTuple):
+class Panel(NamedTuple):
     """Rendered lines, each of exactly `width` columns."""
 
     lines: list[str]
@@ -34,7 +36,7 @@ def build_table(
     titles: Sequence[Content] = (),
     min_width: int = 0,
     max_width: int | None = None,
-) -> Block:
+) -> Panel:
     """Lay out `rows` under `headings`, below one line for each of `titles`.
 
     A value is a `Span`, a list of them, or anything that `format_cell` accepts. Numeric columns are right-aligned. If
@@ -63,34 +65,34 @@ def build_table(
 
     title_lines = [render_cell(line, width) for title in titles for line in wrap_content(title, width)]
     lines = [*title_lines, *render_row(header), "─" * width, *itertools.chain(*map(render_row, body))]
-    return Block([margin + line for line in lines], len(margin) + width)
+    return Panel([margin + line for line in lines], len(margin) + width)
 
 
-def arrange_blocks(blocks: Sequence[Block]) -> Iterator[str]:
-    """Place `blocks` in a grid, in reading order, with as many columns as fit the terminal."""
+def arrange_panels(panels: Sequence[Panel]) -> Iterator[str]:
+    """Place `panels` in a grid, in reading order, with as many columns as fit the terminal."""
     terminal_width = get_terminal_width()
     widths: list[int] = []
-    for column_count in range(min(len(blocks), terminal_width // _BLOCK_GAP + 1), 0, -1):
-        widths = [max(block.width for block in blocks[index::column_count]) for index in range(column_count)]
-        if sum(widths) + _BLOCK_GAP * (column_count - 1) <= terminal_width:
+    for column_count in range(min(len(panels), terminal_width // _PANEL_GAP + 1), 0, -1):
+        widths = [max(panel.width for panel in panels[index::column_count]) for index in range(column_count)]
+        if sum(widths) + _PANEL_GAP * (column_count - 1) <= terminal_width:
             break
-    for start in range(0, len(blocks), len(widths) or 1):
-        row = list(zip(blocks[start : start + len(widths)], widths, strict=False))
+    for start in range(0, len(panels), len(widths) or 1):
+        row = list(zip(panels[start : start + len(widths)], widths, strict=False))
         if start:
             yield ""
-        for index in range(max(len(block.lines) for block, _ in row)):
+        for index in range(max(len(panel.lines) for panel, _ in row)):
             cells = (
-                block.lines[index] + " " * (width - block.width) if index < len(block.lines) else " " * width
-                for block, width in row
+                panel.lines[index] + " " * (width - panel.width) if index < len(panel.lines) else " " * width
+                for panel, width in row
             )
-            yield (" " * _BLOCK_GAP).join(cells).rstrip(" ")
+            yield (" " * _PANEL_GAP).join(cells).rstrip(" ")
 
 
 def format_listing(listing: BaseListing) -> Iterator[str]:
     """Yield the lines of a table with the columns of `listing`; none if it is empty."""
     if listing:
         headings = [column.replace("log_dice", "logDice") for column in listing.columns]
-        yield from arrange_blocks([build_table(headings, map(listing.values, listing))])
+        yield from arrange_panels([build_table(headings, map(listing.values, listing))])
 
 
 def _to_content(value: Any) -> Content:
@@ -111,3 +113,23 @@ def _shrink_columns(widths: list[int], alignments: list[Alignment], max_total: i
         if not candidates:
             return
         widths[max(candidates, key=lambda index: (alignments[index] == "left", widths[index]))] -= 1
+
+
+def format_documents(documents: Sequence[Document], keys: Sequence[str], may_omit_keys: bool) -> Iterator[str]:
+    """Yield a table with a column for each key. With `may_omit_keys`, the widest that do not fit are only named."""
+    if not documents:
+        return
+    headings = ["document", "sentences", "tokens"]
+    rows = [[row.document or os.path.basename(row.source), row.sentences, row.tokens] for row in documents]
+    columns = {key: [row.metadata.get(key, "") for row in documents] for key in keys}
+    widths = {key: COLUMN_GAP + max(map(measure_content, [key, *values])) for key, values in columns.items()}
+    remaining_width = get_terminal_width() - build_table(headings, rows).width
+    for key in sorted(keys, key=widths.__getitem__):
+        remaining_width -= widths[key]
+        if may_omit_keys and remaining_width < 0:
+            del columns[key]
+    rows = [[*row, *values] for row, *values in zip(rows, *columns.values(), strict=True)]
+    yield from arrange_panels([build_table([*headings, *columns], rows)])
+    if omitted_keys := [key for key in keys if key not in columns]:
+        footer = Span(f"--key or --csv shows the other keys: {', '.join(omitted_keys)}", "dim")
+        yield from map(render_cell, wrap_content([footer], get_terminal_width()))

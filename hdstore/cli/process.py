@@ -1,13 +1,16 @@
-"""The standard streams: their encoding, and what happens when they are closed."""
+"""The process's standard streams and signals."""
 
 import io
 import os
+import signal
 import sys
 from contextlib import suppress
+from types import FrameType
 
-from hdstore.error_table import Invocation, format_command_hint
-from hdstore.errors import HdstoreError
 from hdstore.results.listing import escape_controls
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+TERMINATION_STATUSES = {128 + number for number in _SIGNALS}
 
 
 def prepare_standard_streams() -> None:
@@ -39,16 +42,26 @@ def print_diagnostic(message: str) -> None:
         print(f"hdstore: {escape_controls(message)}", file=sys.stderr)
 
 
-def read_text_argument(argument: str) -> str:
-    """Return `argument`, or all of standard input if it is "-"."""
-    return sys.stdin.buffer.read().decode(errors="surrogateescape") if argument == "-" else argument
+class Terminated(KeyboardInterrupt):
+    """An interrupt that also ends the shell."""
+
+    def __init__(self, exit_status: int) -> None:
+        self.exit_status = exit_status
 
 
-def format_error(error: BaseException, invocation: Invocation) -> str:
-    """Return the error's message, followed by its command-line hint."""
-    if isinstance(error, MemoryError):
-        return "out of memory; try a lower --memory"
-    if not isinstance(error, HdstoreError):
-        return str(error)
-    text = format_command_hint(error.code, error.values, invocation)
-    return f"{error.message}; {text}" if text else error.message
+def install_signal_handlers() -> None:
+    """Make SIGTERM and SIGHUP unwind the stack as Ctrl-C does, so that temporary files are deleted.
+
+    A signal that is ignored, as under nohup, stays ignored.
+    """
+    for number in _SIGNALS:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _raise_terminated)
+
+
+def get_interrupt_status(interrupt: BaseException) -> int:
+    return interrupt.exit_status if isinstance(interrupt, Terminated) else 128 + signal.SIGINT
+
+
+def _raise_terminated(number: int, frame: FrameType | None) -> None:
+    raise Terminated(128 + number)

@@ -1,11 +1,13 @@
-"""Analogy answers with their evidence."""
+"""Ranked answers with their evidence: analogies, similar words and similar sentences."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from hdstore.cli.render.concordance import format_marked_sentence
-from hdstore.cli.render.summary import format_count
+from hdstore.cli.render.summaries import format_count
 from hdstore.results.answers import Answers, Evidence, Reason
-from hdstore.results.listing import format_cell
+from hdstore.results.listing import Listing, format_cell
+from hdstore.results.similarity import SentenceMatch
 
 
 def format_explanation(answers: Answers, a: str, b: str) -> Iterator[str]:
@@ -25,9 +27,12 @@ def format_explanation(answers: Answers, a: str, b: str) -> Iterator[str]:
         elif isinstance(answer.why[0], Evidence):
             yield from _format_evidence(answer.why)
         else:
-            for shared in answer.why:
-                counts = f"{shared.count_a:,} and {shared.count_b:,} times"
-                yield f"  {shared.role}: {shared.word}: {counts}"
+            yield from _format_contexts(answer.why)
+
+
+def _format_contexts(contexts: Iterable[Any]) -> Iterator[str]:
+    for context in contexts:
+        yield f"  {context.role}: {context.word}: {context.count_a:,} and {context.count_b:,} times"
 
 
 def _format_reasons(reasons: Iterable[Reason]) -> Iterator[str]:
@@ -48,3 +53,17 @@ def _format_evidence(evidence: Iterable[Evidence]) -> Iterator[str]:
         role = path if item.role == item.path else f"{item.role} [{path}]"
         yield f"  {role}, {format_count(item.times, 'time')}"
         yield from (f"    {format_marked_sentence(line)}" for line in item.sentences)
+
+
+def format_shared_contexts(answers: Answers) -> Iterator[str]:
+    for answer in answers:
+        yield f"{answer.word}  {format_cell(answer.score)}"
+        yield from _format_contexts(answer.why)
+        if not answer.why:
+            yield "  no shared context is stored"
+
+
+def tabulate_sentence_matches(matches: Listing[SentenceMatch]) -> Listing[dict[str, object]]:
+    columns = "score", "text", "source", "line"
+    rows = ((score, sentence.text, sentence.source, sentence.line) for sentence, score in matches)
+    return Listing((dict(zip(columns, row, strict=True)) for row in rows), columns)

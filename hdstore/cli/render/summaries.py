@@ -1,11 +1,27 @@
-"""Summaries of the sources that an import, a merge or a removal changed."""
+"""Summaries of a store, and of what a command changed in it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from hdstore.cli.render.summary import format_count, format_items
+from hdstore.results.listing import Listing, format_cell
 from hdstore.results.report import Added, Removed, Report
 from hdstore.results.sources import Source
+from hdstore.results.verification import Verification
+
+_MAX_ITEM_COUNT = 20
+
+
+def format_count(count: int, noun: str) -> str:
+    """Return text such as "1 word" or "2,500 words"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def format_items(items: Sequence[str]) -> Iterator[str]:
+    """Yield an indented line for each of the first `_MAX_ITEM_COUNT` items, and the number omitted."""
+    yield from (f"  {item}" for item in items[:_MAX_ITEM_COUNT])
+    if len(items) > _MAX_ITEM_COUNT:
+        yield f"  and {len(items) - _MAX_ITEM_COUNT:,} more"
 
 
 def format_totals(sources: Sequence[Source | Added | Removed]) -> str:
@@ -45,3 +61,32 @@ def format_removal(removed: Sequence[Source]) -> Iterator[str]:
     if retained := [source for source in removed if not source.sentences and source.aliases]:
         yield f"The sentences of {format_count(len(retained), 'source')} remain under another name:"
         yield from format_items([f"{source.name} -> {', '.join(source.aliases)}" for source in retained])
+
+
+class Property(NamedTuple):
+    name: str
+    value: Any
+
+
+def list_properties(fields: Mapping[str, Any]) -> Listing[Property]:
+    """Return a row for each field of a JSON object. A nested field is named `outer.inner`."""
+    rows = []
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            rows += [Property(f"{name}.{key}", item) for key, item in value.items()]
+        else:
+            rows.append(Property(name, value))
+    return Listing(rows, Property._fields)
+
+
+def format_properties(properties: Listing[Property]) -> Iterator[str]:
+    name_width = max((len(row.name) for row in properties), default=0)
+    for name, value in properties:
+        text = f"{value:,}" if type(value) is int and name != "seed" else format_cell(value)
+        yield f"{name:<{name_width}} {text or 'none'}"
+
+
+def format_verification(result: Verification) -> Iterator[str]:
+    yield "damaged" if not result.ok else "repaired" if result.repaired else "ok"
+    if result.fingerprint:
+        yield f"fingerprint {result.fingerprint}"
