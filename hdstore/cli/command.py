@@ -8,16 +8,17 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar, cast
 
 import typer
 
 import hdstore
 from hdstore.cli import options
-from hdstore.cli.output import Output, OutputFormat, format_choice, select_format
+from hdstore.cli.output import Output, OutputFormat, format_choice, select_output_format
 from hdstore.cli.process import get_interrupt_status, print_diagnostic
 from hdstore.cli.progress import TerminalProgress
 from hdstore.error_table import Invocation, format_command_hint
@@ -128,8 +129,7 @@ def _run_method(call: CommandCall) -> Output:
     return Output.from_result(call.run())
 
 
-@dataclass(frozen=True)
-class Handler:
+class Handler(NamedTuple):
     """What a command adds to its method's declaration.
 
     function: takes a `CommandCall`, and then the command's extra options, each annotated with a `Parameter`. One that
@@ -144,7 +144,7 @@ class Handler:
     function: Callable[..., Output | None] = _run_method
     has_rows: bool = True
     has_settings: bool = False
-    defaults: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = MappingProxyType({})
     examples: Sequence[str] = ()
 
 
@@ -243,7 +243,7 @@ class Command:
 
     def _run(self, session: ShellSession | None, given_values: dict[str, Any]) -> int:
         """Errors are caught here, because typer discards an interrupt's notes and exits 1 on a closed pipe."""
-        output_format = select_format(_JSON_PARAMETER.name in given_values, _CSV_PARAMETER.name in given_values)
+        output_format = select_output_format(_JSON_PARAMETER.name in given_values, _CSV_PARAMETER.name in given_values)
         call = self._prepare_call(session, given_values)
         try:
             with call.exit_stack:

@@ -134,10 +134,13 @@ def _get_typer_type(parameter: DeclaredParameter) -> Any:
 
 
 def _get_typer_default(parameter: DeclaredParameter) -> Any:
-    """Return the default that the help shows. A variadic parameter is required unless it has a `default_text`."""
+    """Return the default that the help shows. A variadic parameter is required unless it has a `default_text`.
+
+    Typer builds a validator for each value but None, which takes time, so a default that is not shown is None.
+    """
     if parameter.is_variadic:
         return None if parameter.info.default_text else REQUIRED
-    return None if parameter.default in ((), "") else parameter.default
+    return None if parameter.default is False or parameter.default in ((), "") else parameter.default
 
 
 def _get_min_value(parameter: DeclaredParameter) -> float | None:

@@ -19,7 +19,7 @@ OutputFormat = Literal["terminal", "plain", "json", "csv"]
 _MAX_ALTERNATIVE_COUNT = 4
 
 
-def select_format(as_json: bool, as_csv: bool) -> OutputFormat:
+def select_output_format(as_json: bool, as_csv: bool) -> OutputFormat:
     if as_json and as_csv:
         raise BadParameter("give --json or --csv, not both")
     return "json" if as_json else "csv" if as_csv else "terminal" if sys.stdout.isatty() else "plain"

@@ -24,21 +24,21 @@ _KEYWORD_HEADINGS = ["word", "score", "log-likelihood", "count", "reference", "d
 
 
 @register_handler("info")
-def show_info(call: CommandCall) -> Output:
+def present_info(call: CommandCall) -> Output:
     info = call.run()
     properties = list_properties(to_json_value(info) | {"stop_words": len(info.stop_words)})
     return Output(info, properties, format_properties(properties))
 
 
 @register_handler("sources")
-def show_sources(call: CommandCall) -> Output:
+def present_sources(call: CommandCall) -> Output:
     rows = call.run()
     optional_columns = [column for column in ("parser", "aliases") if any(getattr(row, column) for row in rows)]
     return Output(rows, map_rows(rows, ["name", "scheme", "sentences", "tokens", *optional_columns]))
 
 
 @register_handler("documents")
-def show_documents(
+def present_documents(
     call: CommandCall,
     keys: Annotated[Iterable[str], Parameter("Show only this metadata key.", flags=("--key",), metavar="KEY")] = (),
 ) -> Output:
@@ -56,7 +56,7 @@ def show_documents(
 
 
 @register_handler("sketch")
-def show_sketch(
+def present_sketch(
     call: CommandCall, summary: Annotated[bool, Parameter("Show only the frequency, the forms and the spread.")] = False
 ) -> Output:
     sketch = call.run()
@@ -67,7 +67,7 @@ def show_sketch(
 
 
 @register_handler("compare")
-def show_comparison(call: CommandCall) -> Output:
+def present_comparison(call: CommandCall) -> Output:
     comparison = call.run()
     values = call.given_values
     sources = values.get("source", ())
@@ -80,24 +80,24 @@ def show_comparison(call: CommandCall) -> Output:
 
 
 @register_handler("sentences", defaults={"word": REQUIRED})
-def show_concordance(
+def present_concordance(
     call: CommandCall, tree: Annotated[bool, Parameter("Draw each tree, with the path between the two words.")] = False
 ) -> Output:
     lines = _find_lines(call, tree)
     text_rows = map_rows(lines, [column for column in lines.columns if column not in DETAIL_COLUMNS])
-    return _present_lines(call, lines, text_rows, tree)
+    return _build_line_output(call, lines, text_rows, tree)
 
 
 @register_handler("grep")
-def show_matches(
+def present_matches(
     call: CommandCall, tree: Annotated[bool, Parameter("Draw each tree, with the named nodes marked.")] = False
 ) -> Output:
     matches = _find_lines(call, tree)
-    return _present_lines(call, matches, tabulate_matches(matches, call.arguments["context"]), tree)
+    return _build_line_output(call, matches, tabulate_matches(matches, call.arguments["context"]), tree)
 
 
 @register_handler("count")
-def show_match_counts(call: CommandCall) -> Output:
+def present_match_counts(call: CommandCall) -> Output:
     if keys := call.arguments["by"]:
         groups = call.run()
         return Output(groups, expand_groups(groups, keys))
@@ -106,14 +106,14 @@ def show_match_counts(call: CommandCall) -> Output:
 
 
 @register_handler("keywords")
-def show_keywords(call: CommandCall) -> Output:
+def present_keywords(call: CommandCall) -> Output:
     rows = call.run()
     narrow_rows = map_rows(rows, _KEYWORD_HEADINGS, lambda row: [*row[:5], *row[7:]])
     return Output(rows, terminal_lines=format_listing(narrow_rows))
 
 
 @register_handler("words")
-def show_words(call: CommandCall) -> Output:
+def present_words(call: CommandCall) -> Output:
     """Each has its frequency and its rate per million tokens."""
     rows = call.run(counts=True)
     return Output(rows, map_rows(rows, ["word", "count"]), terminal_lines=format_listing(rows), csv_rows=lambda: rows)
@@ -130,7 +130,7 @@ def _find_lines(call: CommandCall, tree: bool) -> BaseListing:
     return call.run(limit=limit, lazy=True)
 
 
-def _present_lines(call: CommandCall, lines: BaseListing, text_rows: BaseListing, tree: bool) -> Output:
+def _build_line_output(call: CommandCall, lines: BaseListing, text_rows: BaseListing, tree: bool) -> Output:
     """`text_rows` are the rows for a pipe."""
     if tree:
         tree_lines = (text for line in lines for text in format_tree(line))

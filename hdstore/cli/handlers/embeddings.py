@@ -50,7 +50,7 @@ def answer_analogy(
 
 
 @register_handler("similar")
-def show_similar_words(call: CommandCall) -> Output:
+def present_similar_words(call: CommandCall) -> Output:
     answers = call.run()
     if answers.guessed:
         print_diagnostic("this is a guess from the word's spelling, not from its use")
@@ -59,14 +59,14 @@ def show_similar_words(call: CommandCall) -> Output:
 
 
 @register_handler("similarity", has_rows=False)
-def show_similarity(call: CommandCall) -> Output:
+def present_similarity(call: CommandCall) -> Output:
     score = call.run()
     document = {"a": call.arguments["a"], "b": call.arguments["b"], "similarity": score}
     return Output(document, lines=[f"{score:.3f}"])
 
 
 @register_handler("search")
-def show_similar_sentences(call: CommandCall) -> Output:
+def present_similar_sentences(call: CommandCall) -> Output:
     matches = call.run()
     return Output(matches, tabulate_sentence_matches(matches))
 
@@ -93,7 +93,7 @@ def plot_words(call: CommandCall) -> Output:
 
 
 @register_handler("encode")
-def show_context_vectors(call: CommandCall) -> Output:
+def present_context_vectors(call: CommandCall) -> Output:
     sentence = call.run_method(call.store.parse_sentence)
     pairs = list(zip(sentence.words, call.run(tree=sentence).tolist(), strict=True))
     rows = Listing([{"word": word, "vector": " ".join(map(str, vector))} for word, vector in pairs], ["word", "vector"])

@@ -107,7 +107,7 @@ def update_indexes(call: CommandCall) -> Output:
 
 
 @register_handler("verify", has_rows=False)
-def show_verification(call: CommandCall) -> Output:
+def present_verification(call: CommandCall) -> Output:
     """The exit status is 1 if the store is damaged."""
     result = call.run()
     problems = list(map(call.format_error, result.errors))

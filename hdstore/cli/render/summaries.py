@@ -63,23 +63,23 @@ def format_removal(removed: Sequence[Source]) -> Iterator[str]:
         yield from format_items([f"{source.name} -> {', '.join(source.aliases)}" for source in retained])
 
 
-class Property(NamedTuple):
+class PropertyRow(NamedTuple):
     name: str
     value: Any
 
 
-def list_properties(fields: Mapping[str, Any]) -> Listing[Property]:
+def list_properties(fields: Mapping[str, Any]) -> Listing[PropertyRow]:
     """Return a row for each field of a JSON object. A nested field is named `outer.inner`."""
     rows = []
     for name, value in fields.items():
         if isinstance(value, dict):
-            rows += [Property(f"{name}.{key}", item) for key, item in value.items()]
+            rows += [PropertyRow(f"{name}.{key}", item) for key, item in value.items()]
         else:
-            rows.append(Property(name, value))
-    return Listing(rows, Property._fields)
+            rows.append(PropertyRow(name, value))
+    return Listing(rows, PropertyRow._fields)
 
 
-def format_properties(properties: Listing[Property]) -> Iterator[str]:
+def format_properties(properties: Listing[PropertyRow]) -> Iterator[str]:
     name_width = max((len(row.name) for row in properties), default=0)
     for name, value in properties:
         text = f"{value:,}" if type(value) is int and name != "seed" else format_cell(value)
