@@ -94,7 +94,7 @@ def measure_roles(store: Store, corpus: list[Sentence], wordnet: WordNet) -> Ite
 def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: list[Sentence]) -> Iterator[Row]:
     """The queries are sentences that the corpus lacks. The scan is NumPy's, over a float32 matrix in memory."""
     from hdstore.embeddings.sentence_encoder import SentenceEncoder
-    from hdstore.embeddings.sentence_segment import find_sentence_ids, split_sentences
+    from hdstore.embeddings.sentence_index import find_sentence_ids, split_sentences
 
     for path in store.path.glob("index/sentences-*"):
         path.unlink()

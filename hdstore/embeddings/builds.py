@@ -45,8 +45,8 @@ class BuildHeader(NamedTuple):
 
     @classmethod
     def from_cache(cls, cache: Cache | None) -> BuildHeader | None:
-        if cache and cache.facts.get("recipe") == _RECIPE and cache.facts.keys() >= set(cls._fields[1:]):
-            return cls(cache.commit, *(cache.facts[name] for name in cls._fields[1:]))
+        if cache and cache.metadata.get("recipe") == _RECIPE and cache.metadata.keys() >= set(cls._fields[1:]):
+            return cls(cache.commit, *(cache.metadata[name] for name in cls._fields[1:]))
         return None
 
     def is_usable(self, corpus: Corpus) -> bool:
@@ -96,7 +96,7 @@ class FoldedWords(NamedTuple):
 
     @classmethod
     def from_cache(cls, cache: Cache | None, corpus: Corpus, build: Build) -> FoldedWords:
-        if not cache or cache.facts.get("version") != build.header.version:
+        if not cache or cache.metadata.get("version") != build.header.version:
             return cls.make_empty(build)
         if cache.commit.removed != corpus.snapshot.commit.removed:
             return cls.make_empty(build)
@@ -118,5 +118,5 @@ def _decode_tables(cache: Cache, corpus: Corpus) -> TablePair:
     for path, array in cache.arrays.items():
         prefix, _, name = path.partition("/")
         groups.setdefault(prefix, {})[name] = array
-    has_current_ids = cache.facts["id_generation"] == corpus.snapshot.generation
+    has_current_ids = cache.metadata["id_generation"] == corpus.snapshot.generation
     return TablePair(*(EmbeddingTable.from_arrays(groups[name], corpus, has_current_ids) for name in TablePair._fields))

@@ -19,7 +19,6 @@ from hdstore.embeddings.builds import (
     BuildHeader,
     FoldedWords,
 )
-from hdstore.embeddings.locking import lock_cache_kind
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MAX_FOLDED_COUNT, MIN_COUNT, TablePair
 from hdstore.errors import BusyError, StoreError
@@ -71,6 +70,7 @@ class ThesaurusManager:
                     stack.close()
                     self._cancel_background_refresh()
                     corpus, state = self._update_thesaurus(stack, self._database.resources)
+            self._database.build_state.mark_used(BUILD_FILE)
             yield _make_thesaurus(corpus, state)
 
     def get_sentence_index(self) -> SentenceIndex:
@@ -118,7 +118,7 @@ class ThesaurusManager:
         with ExitStack() as stack:
             save_cache = None
             if self._caches.list_names(f"{SENTENCES_KIND}-"):
-                lock = lock_cache_kind(self._database, SENTENCES_KIND, resources.timeout, required=True)
+                lock = self._caches.lock_kind(SENTENCES_KIND, resources.timeout, required=True)
                 save_cache = stack.enter_context(lock)
             thesaurus = _make_thesaurus(*self._update_thesaurus(stack, resources, full, required=True))
             if save_cache:
@@ -184,7 +184,7 @@ class ThesaurusManager:
             if not (basis := basis or self._load_basis(corpus, build)):
                 return None
             tables = fold_in_words(corpus, basis, build.tables, previous, word_ids)
-            with suppress(BusyError), lock_cache_kind(self._database, FOLDED_FILE, 0, required=False) as save_cache:
+            with suppress(BusyError), self._caches.lock_kind(FOLDED_FILE, 0, required=False) as save_cache:
                 save_cache(FOLDED_FILE, FoldedWords(commit, tables).to_cache(corpus, build))
         state = self._state = _State(build, FoldedWords(commit, tables), basis)
         return state
@@ -193,13 +193,13 @@ class ThesaurusManager:
         from hdstore.embeddings.fold_in import ContextBasis
 
         cache = self._caches.load(BASIS_FILE, corpus.snapshot)
-        return ContextBasis.from_arrays(cache.arrays) if cache and cache.facts == _describe_basis(build) else None
+        return ContextBasis.from_arrays(cache.arrays) if cache and cache.metadata == _describe_basis(build) else None
 
     def _update_thesaurus(
         self, stack: ExitStack, resources: Resources, full: bool = False, required: bool = False
     ) -> tuple[Corpus, _State | None]:
         """Under the build lock, open a snapshot on `stack`, and rebuild unless the stored build is current enough."""
-        with lock_cache_kind(self._database, BUILD_FILE, resources.timeout, required) as save_cache:
+        with self._caches.lock_kind(BUILD_FILE, resources.timeout, required) as save_cache:
             corpus = Corpus(stack.enter_context(self._database.read_snapshot()))
             corpus.resources = resources
             commit = corpus.snapshot.commit

@@ -1,53 +1,42 @@
-"""The FAISS index of sentence vectors: immutable segments on disk, and a tail in memory for the newest sentences.
+"""The index of sentence vectors. A segment has the quantized sentences that start in a range of token ids.
 
-A segment covers a range of token ids. It only yields a shortlist, whose vectors are then computed exactly from the
-token columns. It may contain removed sentences, which searches filter out.
+The segments only yield a shortlist, whose vectors are then computed exactly from the token columns.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdstore.corpus.corpus import Corpus
+from hdstore.arrays import slice_blocks, slice_by_size
+from hdstore.corpus.corpus import WINDOW_TOKENS, Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.builds import SENTENCES_KIND
-from hdstore.embeddings.locking import lock_cache_kind
+from hdstore.embeddings.quantizer import build_index, encode_vectors, load_index, score_codes
 from hdstore.embeddings.sentence_encoder import SentenceEncoder
-from hdstore.embeddings.sentence_segment import SentenceSegment, split_sentences
 from hdstore.embeddings.table import select_best
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.errors import BusyError
-from hdstore.storage.caches import CacheDirectory, SaveCache
+from hdstore.storage.caches import SaveCache
 from hdstore.storage.database import Database
+from hdstore.storage.segmented_index import SegmentCodec, SegmentedIndex
 from hdstore.storage.state import Commit
+from hdstore.vectors.fast_scan import FAISS_VERSION, FastScanIndex
 
+_FORMAT_VERSION = 4  # a file of another version is rebuilt
 _MAX_TAIL_TOKENS = 1 << 12
 _MAX_MERGED_TOKENS = 1 << 18  # merging encodes the sentences again, within a query
 _SEGMENT_TOKENS = 1 << 23
 _SCORE_TOLERANCE = 0.7  # about 2 standard errors of a two-bit score, times the square root of the dimensions
-
-
-class _LoadedIndex(NamedTuple):
-    key: tuple[Commit, str, str] | None  # a commit, its generation and a thesaurus version
-    stored: list[SentenceSegment]
-    tail: list[SentenceSegment]
-
-
-def _format_name(token_ids: range) -> str:
-    return f"{SENTENCES_KIND}-{token_ids.start}-{token_ids.stop}"
-
-
-def _get_stop(segments: list[SentenceSegment]) -> int:
-    return segments[-1].token_ids.stop if segments else 0
+_TOKENS_PER_JOB = 1 << 13
+_CENTER_SAMPLE_SIZE = 256
+_CANDIDATES_PER_RESULT = 15
+_EXTRA_CANDIDATES = 100
 
 
 class SentenceIndex:
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._caches = CacheDirectory(database)
-        self._loaded = _LoadedIndex(None, [], [])  # replaced whole, so threads need no lock
+        self._segments = SegmentedIndex[_SentenceSegment](database, SENTENCES_KIND)
 
     def search(
         self, thesaurus: Thesaurus, vector: np.ndarray, count: int, within: TokenRanges | None
@@ -55,7 +44,8 @@ class SentenceIndex:
         """Return the ids and cosines of the nearest sentences, best first."""
         corpus = thesaurus.corpus
         ranges = corpus.live_ranges if within is None else within
-        parts = [part.search(vector, count, ranges) for part in self._get_segments(thesaurus)]
+        segments = self._segments.load_contents(_SentenceCodec(thesaurus))
+        parts = [segment.search(vector, count, ranges) for segment in segments]
         if not sum(len(ids) for ids, _ in parts):
             return np.zeros(0, np.int64), np.zeros(0, np.float32)
         ids, scores = map(np.concatenate, zip(*parts, strict=True))
@@ -69,76 +59,105 @@ class SentenceIndex:
 
     def update_segments(self, thesaurus: Thesaurus, save_cache: SaveCache, rebuild: bool = False) -> None:
         """Write the missing segments, or with `rebuild` all of them. The caller holds the lock."""
-        stored = [] if rebuild else self._load_segments(thesaurus, [], False)
-        self._loaded = _LoadedIndex(None, self._extend_segments(thesaurus, stored, save_cache), [])
+        self._segments.update_files(_SentenceCodec(thesaurus), save_cache, rebuild)
 
-    def _get_segments(self, thesaurus: Thesaurus) -> list[SentenceSegment]:
-        loaded_key, stored, tail = self._loaded
-        corpus = thesaurus.corpus
-        key = corpus.snapshot.commit, corpus.snapshot.generation, thesaurus.version
-        if loaded_key == key:
-            return stored + tail
-        stored = self._get_stored_segments(thesaurus, stored)
-        with corpus.snapshot.context.get_lock(SENTENCES_KIND):
-            if (loaded := self._loaded).key == key:
-                return loaded.stored + loaded.tail
-            tail_ids = range(_get_stop(stored), len(corpus.tokens))
-            tail = [SentenceSegment.build(thesaurus, tail_ids)] if tail_ids else []
-            is_current = all(segment.version == thesaurus.version for segment in stored)
-            self._loaded = _LoadedIndex(key if is_current else None, stored, tail)
-        return stored + tail
 
-    def _get_stored_segments(self, thesaurus: Thesaurus, loaded: list[SentenceSegment]) -> list[SentenceSegment]:
-        """While another thread or process updates the index, segments of an earlier thesaurus serve."""
-        corpus = thesaurus.corpus
-        available = self._load_segments(thesaurus, loaded, True)
-        is_current = all(segment.version == thesaurus.version for segment in available)
-        if available and is_current and len(corpus.tokens) - _get_stop(available) <= _MAX_TAIL_TOKENS:
-            return available
-        try:
-            timeout = 0 if available else corpus.resources.timeout
-            with lock_cache_kind(self._database, SENTENCES_KIND, timeout, required=False) as save_cache:
-                return self._extend_segments(thesaurus, self._load_segments(thesaurus, available, False), save_cache)
-        except BusyError:
-            if not available:
-                raise
-            return available
+class _SentenceSegment(NamedTuple):
+    sentence_ids: np.ndarray
+    center: np.ndarray  # subtracted from the vectors before quantization
+    codes: np.ndarray  # two bits per dimension, for ranking the candidates
+    sign_index: FastScanIndex  # one bit per dimension, for finding them
 
-    def _list_files(self) -> list[range]:
-        fields = (name.split("-")[1:] for name in self._caches.list_names(f"{SENTENCES_KIND}-"))
-        return [range(*map(int, bounds)) for bounds in fields if len(bounds) == 2 and all(map(str.isdecimal, bounds))]
+    def search(self, vector: np.ndarray, count: int, within: TokenRanges) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ids and approximate cosines of candidates for the best `count` sentences of a subcorpus."""
+        bounds = np.searchsorted(self.sentence_ids, np.column_stack([within.starts, within.stops]).ravel())
+        run_lengths = np.diff(bounds, prepend=0, append=len(self.sentence_ids))
+        is_allowed = np.repeat(np.arange(len(run_lengths)) % 2 == 1, run_lengths)
+        if not (count := min(_CANDIDATES_PER_RESULT * count + _EXTRA_CANDIDATES, int(run_lengths[1::2].sum()))):
+            return self.sentence_ids[:0], np.zeros(0, np.float32)
+        (rows,), _ = self.sign_index.search_batch(vector[None], count, is_allowed)
+        rows = rows[rows >= 0]
+        scores = [score_codes(self.codes[rows[block]], vector) for block in slice_blocks(len(rows))]
+        return self.sentence_ids[rows], np.concatenate([np.zeros(0, np.float32), *scores]) + vector @ self.center
 
-    def _load_segments(
-        self, thesaurus: Thesaurus, loaded: list[SentenceSegment], any_version: bool
-    ) -> list[SentenceSegment]:
-        """Return valid segments, from `loaded` or from files, that cover the token ids from 0 without a gap."""
-        corpus = thesaurus.corpus
-        segments = list[SentenceSegment]()
-        valid = {segment.token_ids: segment for segment in loaded if segment.is_valid(thesaurus, any_version)}
-        for token_ids in sorted({*valid, *self._list_files()}, key=lambda ids: (ids.start, -ids.stop)):
-            if token_ids.start == _get_stop(segments) < token_ids.stop <= len(corpus.tokens):
-                segment = valid.get(token_ids) or self._read_segment(corpus, token_ids)
-                if segment and segment.is_valid(thesaurus, any_version):
-                    segments.append(segment)
-        return segments
 
-    def _read_segment(self, corpus: Corpus, token_ids: range) -> SentenceSegment | None:
-        return SentenceSegment.from_cache(token_ids, self._caches.load(_format_name(token_ids), corpus.snapshot))
+class _SentenceCodec(SegmentCodec[_SentenceSegment]):
+    waits_for_lock = True
 
-    def _extend_segments(
-        self, thesaurus: Thesaurus, segments: list[SentenceSegment], save_cache: SaveCache
-    ) -> list[SentenceSegment]:
-        """Build and save the segments that follow `segments`, absorbing earlier ones that are no larger."""
-        segments = list(segments)
-        stop = len(thesaurus.corpus.tokens)
-        while segments and len(segments[-1].token_ids) <= stop - _get_stop(segments):
-            if stop - segments[-1].token_ids.start > _MAX_MERGED_TOKENS:
+    def __init__(self, thesaurus: Thesaurus) -> None:
+        self._thesaurus = thesaurus
+        self.snapshot = thesaurus.corpus.snapshot
+        self.metadata = {
+            "format_version": _FORMAT_VERSION,
+            "faiss": FAISS_VERSION,
+            "dimensions": thesaurus.dimensions,
+            "thesaurus_version": thesaurus.version,
+        }
+        self.max_segment_size = _SEGMENT_TOKENS
+        self.max_tail_size = _MAX_TAIL_TOKENS
+
+    def count_ids(self) -> int:
+        return len(self._thesaurus.corpus.tokens)
+
+    def build_content(self, ids: range) -> _SentenceSegment:
+        corpus = self._thesaurus.corpus
+        encoder = SentenceEncoder(self._thesaurus)
+        dimensions = self._thesaurus.dimensions
+        sentence_ids = find_sentence_ids(corpus, ids)
+        center = np.zeros(dimensions, np.float32)
+        if len(sentence_ids) > 4 * _CENTER_SAMPLE_SIZE:
+            sample = sentence_ids[:: len(sentence_ids) // _CENTER_SAMPLE_SIZE]
+            center = np.concatenate(list(map(encoder.encode_stored, split_sentences(corpus, sample)))).mean(axis=0)
+
+        def encode_job(job: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            vectors = encoder.encode_stored(job) - center
+            return encode_vectors(vectors, 1), encode_vectors(vectors, 2)
+
+        signs = np.empty((len(sentence_ids), dimensions // 8), np.uint8)
+        codes = np.empty((len(sentence_ids), dimensions // 4), np.uint8)
+        with corpus.resources.progress.task("Indexing sentences", len(sentence_ids)) as advance:
+            start = 0
+            for job_signs, job_codes in corpus.resources.map(encode_job, split_sentences(corpus, sentence_ids)):
+                stop = start + len(job_signs)
+                signs[start:stop] = job_signs
+                codes[start:stop] = job_codes
+                advance(stop - start)
+                start = stop
+        return _SentenceSegment(sentence_ids, center, codes, build_index(signs, 1))
+
+    def encode_content(self, content: _SentenceSegment) -> dict[str, np.ndarray]:
+        signs = content.sign_index.get_packed_codes()
+        return {"sentence_ids": content.sentence_ids, "center": content.center, "codes": content.codes, "signs": signs}
+
+    def decode_content(self, ids: range, arrays: dict[str, np.ndarray]) -> _SentenceSegment:
+        sign_index = load_index(arrays["signs"], len(arrays["codes"]), len(arrays["center"]), 1)
+        return _SentenceSegment(arrays["sentence_ids"], arrays["center"], arrays["codes"], sign_index)
+
+    def count_kept(self, stored_ranges: list[range]) -> int:
+        """Merge each last segment that is no larger than the ids after it, up to `_MAX_MERGED_TOKENS` in all."""
+        stop = self.count_ids()
+        kept_count = len(stored_ranges)
+        for ids in reversed(stored_ranges):
+            if len(ids) > stop - ids.stop or stop - ids.start > _MAX_MERGED_TOKENS:
                 break
-            segments.pop()
-        for start in range(_get_stop(segments), stop, _SEGMENT_TOKENS):
-            segments.append(SentenceSegment.build(thesaurus, range(start, min(start + _SEGMENT_TOKENS, stop))))
-            save_cache(_format_name(segments[-1].token_ids), segments[-1].to_cache())
-        for token_ids in set(self._list_files()) - {segment.token_ids for segment in segments}:
-            if token_ids.start < stop:
-                self._caches.delete(_format_name(token_ids))
-        return segments
+            kept_count -= 1
+        return kept_count
+
+    def accepts_outdated(self, metadata: dict[str, Any], commit: Commit) -> bool:
+        """Accept the vectors of an earlier thesaurus, unless text has been removed since."""
+        is_compatible = metadata | {"thesaurus_version": self._thesaurus.version} == self.metadata
+        return is_compatible and commit.removed == self.snapshot.commit.removed
+
+
+def split_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> list[np.ndarray]:
+    """Split sentences into jobs that are small enough to encode at once."""
+    lengths = corpus.get_column("length", sentence_ids).astype(np.int64)
+    return [sentence_ids[part] for part in slice_by_size(lengths, _TOKENS_PER_JOB)]
+
+
+def find_sentence_ids(corpus: Corpus, token_ids: range) -> np.ndarray:
+    parts = [np.zeros(0, np.int64)]
+    for start in token_ids[::WINDOW_TOKENS]:
+        ids = corpus.live_ranges.clip(start, min(start + WINDOW_TOKENS, token_ids.stop)).expand()
+        parts.append(ids[corpus.get_column("position", ids) == 0])
+    return np.concatenate(parts)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from xxhash import xxh3_64
 
+from hdstore.build_state import INDEX_KINDS
 from hdstore.errors import BusyError, StoreError
 from hdstore.storage import disk
 from hdstore.storage.arrays import MAX_HEADER_BYTES, decode_arrays, encode_arrays
@@ -26,12 +27,13 @@ from hdstore.storage.state import Commit
 _SUFFIX = ".cache"
 _TEMPORARY_SUFFIX = ".cache.new"
 _CHECKSUM_BYTES = 8
+_METADATA_KEY = "facts"  # part of the file format
 _HEADER_ERRORS = ValueError, LookupError, TypeError  # from a damaged header, or one of an earlier format
 
 
 class Cache(NamedTuple):
     commit: Commit
-    facts: dict[str, Any]  # JSON values
+    metadata: dict[str, Any]  # JSON values
     arrays: dict[str, np.ndarray]
     generation: str | None = None  # `Snapshot.generation`, for a cache that contains ids
 
@@ -72,20 +74,31 @@ class CacheDirectory:
     def lock_kind(self, kind: str, timeout: float, required: bool = False) -> Iterator[SaveCache]:
         """Hold the lock for building one kind of cache, and yield the function that saves a cache by name.
 
-        If the lock or a save fails, `required` raises `StoreError`; otherwise the caller's result stays in memory.
-        Take the lock before the snapshot to build from, or a slow build could save text that `compact` has purged.
+        A lock timeout raises `BusyError`. If the lock or a save fails otherwise, `required` raises `StoreError`, and
+        without it the caller's result stays in memory. The caller's snapshot may precede the lock: nothing is saved
+        once text has been removed since a cache's commit, so a slow build cannot restore what `compact` has purged.
         """
+        database = self._database
+        is_locked = False
 
         def save_cache(name: str, cache: Cache) -> None:
-            with suppress(*() if required else (StoreError,)), translate_errors(self._database.directory):
-                self._write_file(name, cache)
+            with suppress(*() if required else (StoreError,)), translate_errors(database.directory):
+                with database.read_snapshot() as latest:
+                    is_current = latest.commit.removed == cache.commit.removed
+                if is_locked and is_current:
+                    self._write_file(name, cache)
 
         with ExitStack() as stack:
-            is_locked = False
-            with suppress(*() if required else (StoreError,)), translate_errors(self._database.directory):
-                stack.enter_context(self._hold_lock(kind, timeout))
+            if kind in INDEX_KINDS:
+                stack.enter_context(database.build_state.record_build(kind))
+            try:
+                with translate_errors(database.directory):
+                    stack.enter_context(self._hold_lock(kind, timeout))
                 is_locked = True
-            yield save_cache if is_locked else lambda name, cache: None
+            except StoreError as error:
+                if required or isinstance(error, BusyError):
+                    raise
+            yield save_cache
 
     def delete(self, name: str) -> None:
         if self._database.is_writable():
@@ -123,7 +136,7 @@ class CacheDirectory:
     def _write_file(self, name: str, cache: Cache) -> None:
         """Publish by rename. There is no sync: a file torn by a power cut fails its checksum."""
         self._database.check_current()
-        header = {"name": name, "commit": cache.commit, "facts": cache.facts, "generation": cache.generation}
+        header = {"name": name, "commit": cache.commit, _METADATA_KEY: cache.metadata, "generation": cache.generation}
         digest = xxh3_64()
         temporary_path = self._directory / f"{name}{_TEMPORARY_SUFFIX}"
         try:
@@ -151,5 +164,5 @@ def _parse_header(header: dict[str, Any], name: str, snapshot: Snapshot) -> Cach
     commit = Commit(*header["commit"])
     generation = header["generation"]
     if header["name"] == name and generation in (None, snapshot.generation) and snapshot.descends_from(commit):
-        return Cache(commit, header["facts"], {}, generation)
+        return Cache(commit, header[_METADATA_KEY], {}, generation)
     return None

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from hdstore.build_state import BuildState
 from hdstore.errors import StoreError
 from hdstore.resources import Resources
 from hdstore.settings import Settings
@@ -31,6 +32,7 @@ class Database:
         self.resources = resources
         self.path = directory  # this and `read_only` differ for a temporary upgraded copy
         self.read_only = False
+        self.build_state = BuildState()
         self.cleanup = ExitStack()  # unwound by `close`
         with translate_errors(directory, repairable=False), ExitStack() as stack:
             _check_is_store(directory)
