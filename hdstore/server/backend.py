@@ -7,9 +7,10 @@ import contextvars
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Literal, TypeVar
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
+from hdstore.build_state import BuildDeferredError, RunningBuild
 from hdstore.errors import HdstoreError
 from hdstore.server.errors import make_timeout_error
 from hdstore.server.limits import QUERY_THREADS
@@ -17,8 +18,8 @@ from hdstore.server.progress import ProgressMonitor, TaskStatus, request_notices
 from hdstore.store import Store
 
 Result = TypeVar("Result")
-Index = Literal["words", "sentences"]
 
+_INDEX_NAMES = {"words": "words", "thesaurus": "words", "sentences": "sentences"}  # in responses, by kind
 _POLL_SECONDS = 0.2
 _MAX_BUILD_WAIT_SECONDS = 2.0  # a shorter build only delays the response
 
@@ -32,8 +33,7 @@ class Backend:
         self.timeout = timeout
         self._request_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-request")
         self._index_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-index")
-        self._builds: dict[Index, Future] = {}
-        self._used_indexes: set[Index] = set()
+        self._build_state = store.get_build_state()
 
     async def run(self, function: Callable[[], Result]) -> Result:
         """Call `function` on a worker thread. After the timeout, a call that is still queued never starts."""
@@ -46,39 +46,24 @@ class Backend:
             raise make_timeout_error(self.timeout) from None
 
     def call_store(self, function: Callable[[], Result]) -> Result:
-        """Call a method of the store. Raise `index_building` if it needs an index whose build takes long."""
-        return self.use_index("words", function)
+        """Return `function()`, which queries the store. Raise `index_building` if it needs a build that takes long.
 
-    def use_index(self, index: Index, function: Callable[[], Result]) -> Result:
-        """Call `function`, which builds `index` if that is missing.
-
-        A long build continues in the background. Until it ends, every call for `index` raises `index_building`.
-        An index that has been used before gets half the timeout, so that catching up with a writer fails no request.
+        `function` runs on this thread until it needs a build. It is then called again on another, where the build can
+        outlast the request, so it must have no side effects.
         """
-        thread_ids: list[int] = []
+        try:
+            with self._build_state.defer_builds():
+                return function()
+        except BuildDeferredError as error:
+            kind = error.kind
+        return self._call_with_build(function, kind)
 
-        def call_function() -> Result:
-            thread_ids.append(threading.get_ident())
-            return function()
+    def use_index(self, index: str, function: Callable[[], Result]) -> Result:
+        return self.call_store(function)
 
-        self._check_not_building(index)
-        max_wait = self.timeout / 2 if index in self._used_indexes else _MAX_BUILD_WAIT_SECONDS
-        future = self._index_pool.submit(contextvars.copy_context().run, call_function)
-        start_time = time.monotonic()
-        while not wait([future], _POLL_SECONDS).done:
-            if thread_ids and any(task.seconds > max_wait for task in self.monitor.list_tasks(thread_ids[0])):
-                self._builds[index] = future
-            self._check_not_building(index)
-            if time.monotonic() - start_time > self.timeout:
-                future.cancel()
-                raise make_timeout_error(self.timeout)
-        result = future.result()
-        self._used_indexes.add(index)
-        return result
-
-    def get_status(self) -> dict[str, list[Index] | list[TaskStatus]]:
-        building = [index for index, future in self._builds.copy().items() if not future.done()]
-        return {"building": building, "tasks": self.monitor.list_tasks()}
+    def get_status(self) -> dict[str, list[str] | list[TaskStatus]]:
+        names = {_INDEX_NAMES[build.kind] for build in self._build_state.list_builds() if build.is_detached}
+        return {"building": sorted(names), "tasks": self.monitor.list_tasks()}
 
     def close(self) -> None:
         """Stop any build, and wait for the calls that are running."""
@@ -86,7 +71,39 @@ class Backend:
         for pool in (self._request_pool, self._index_pool):
             pool.shutdown(cancel_futures=True)
 
-    def _check_not_building(self, index: Index) -> None:
-        if index in self._builds and not self._builds[index].done():
+    def _call_with_build(self, function: Callable[[], Result], kind: str) -> Result:
+        """Call `function` on an index thread. `kind` is the first index that it builds or waits for."""
+        thread_id = None
+
+        def call_function() -> Result:
+            nonlocal thread_id
+            thread_id = threading.get_ident()
+            return function()
+
+        self._check_not_detached(kind)
+        future = self._index_pool.submit(contextvars.copy_context().run, call_function)
+        deadline = time.monotonic() + self.timeout
+        try:
+            while not wait([future], _POLL_SECONDS).done:
+                for build in self._build_state.list_builds():
+                    if build.thread_id == thread_id:
+                        kind = build.kind
+                        build.is_detached = self._is_overdue(build)
+                self._check_not_detached(kind)
+                if time.monotonic() > deadline:
+                    raise make_timeout_error(self.timeout)
+            return future.result()
+        finally:
+            future.cancel()  # if it is still queued
+
+    def _is_overdue(self, build: RunningBuild) -> bool:
+        """An update gets half the timeout, so that catching up with a writer fails no request."""
+        max_seconds = self.timeout / 2 if build.is_update else _MAX_BUILD_WAIT_SECONDS
+        return time.monotonic() - build.start_time > max_seconds
+
+    def _check_not_detached(self, kind: str) -> None:
+        """Raise `index_building` if a build of `kind` has already outlasted a request."""
+        if any(build.is_detached and build.kind == kind for build in self._build_state.list_builds()):
+            index = _INDEX_NAMES[kind]
             message = f"the index of {index} is being built"
             raise HdstoreError(message, "index_building", index=index, tasks=self.monitor.list_tasks())

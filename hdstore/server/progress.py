@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +27,6 @@ class _Task:
     total: float | None
     completed: float = 0
     start_time: float = field(default_factory=time.monotonic)
-    thread_id: int = field(default_factory=threading.get_ident)
 
     def get_status(self) -> TaskStatus:
         fraction = min(self.completed / self.total, 1.0) if self.total else None
@@ -63,9 +61,8 @@ class ProgressMonitor(Progress):
         elif message not in notices:
             notices.append(message)
 
-    def list_tasks(self, thread_id: int | None = None) -> list[TaskStatus]:
-        """Return the tasks of one thread, or of all threads."""
-        return [task.get_status() for task in self._tasks.copy() if thread_id in (None, task.thread_id)]
+    def list_tasks(self) -> list[TaskStatus]:
+        return [task.get_status() for task in self._tasks.copy()]
 
     def cancel_tasks(self) -> None:
         """Make every task fail at its next progress event."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from hdstore.build_state import BuildState
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.parameters import NOT_IN_API, Conditions, Parameter, PathLike, Paths
@@ -65,6 +66,10 @@ class StoreBase:
     def dim(self) -> int:
         """The length of the memory vectors."""
         return self.settings.dim
+
+    def get_build_state(self) -> BuildState:
+        """Return the record of this handle's running index builds. It serves the server, and is not a stable API."""
+        return self._database.build_state
 
     @contextmanager
     def _read_corpus(self) -> Iterator[Corpus]:

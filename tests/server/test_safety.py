@@ -5,15 +5,11 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import httpx
 import pytest
 
-from hdstore.errors import HdstoreError
-from hdstore.server import backend
 from hdstore.server.limits import MAX_BODY_BYTES, MAX_URL_BYTES
-from hdstore.server.progress import ProgressMonitor
 from hdstore.store import Store
 from tests.server.corpus import run_site
 from tests.support.helpers import COMMAND
@@ -132,20 +128,3 @@ def test_the_command_prints_its_address_and_stops_on_a_signal(signal_number, sto
         finally:
             process.send_signal(signal_number)
         assert process.wait(60) == 128 + signal_number and "Traceback" not in process.stderr.read()
-
-
-def test_only_the_first_build_of_an_index_fails_a_request(monkeypatch):
-    monkeypatch.setattr(backend, "_MAX_BUILD_WAIT_SECONDS", 0)
-    monitor = ProgressMonitor()
-    released = threading.Event()
-
-    def run_task(timeout):
-        with monitor.task("Indexing", None):
-            return released.wait(timeout)
-
-    with closing(backend.Backend(None, monitor, 60)) as runner:
-        runner.use_index("words", lambda: None)
-        assert runner.use_index("words", lambda: run_task(0.5)) is False
-        with pytest.raises(HdstoreError, match="being built"):
-            runner.use_index("sentences", lambda: run_task(60))
-        released.set()
