@@ -35,7 +35,7 @@ class CleanupQuery(Query):
     k: RankCount = 10
 
     def run(self, backend: Backend) -> Answers:
-        return backend.use_index("words", lambda: backend.store.cleanup(self.vector, self.k))
+        return backend.call_store(lambda: backend.store.cleanup(self.vector, self.k))
 
 
 class ProbeQuery(Query):
@@ -48,7 +48,7 @@ class ProbeQuery(Query):
     k: RankCount = 10
 
     def run(self, backend: Backend) -> Answers:
-        return backend.use_index("words", lambda: backend.store.probe(**self.model_dump()))
+        return backend.call_store(lambda: backend.store.probe(**self.model_dump()))
 
 
 class ContextsQuery(SubcorpusQuery, PagedQuery):

@@ -43,7 +43,7 @@ class AnalogyQuery(Query):
         _check_explained_count(self.k, self.why)
         if self.method == "exact" or (self.method == "auto" and self.rank):
             return backend.store.analogy(**self.model_dump())
-        return backend.use_index("words", lambda: backend.store.analogy(**self.model_dump()))
+        return backend.call_store(lambda: backend.store.analogy(**self.model_dump()))
 
 
 class SimilarQuery(Query):
@@ -62,7 +62,7 @@ class SimilarQuery(Query):
 
     def run(self, backend: Backend) -> Answers:
         _check_explained_count(self.k, self.why)
-        return backend.use_index("words", lambda: backend.store.similar(**self.model_dump()))
+        return backend.call_store(lambda: backend.store.similar(**self.model_dump()))
 
 
 class SimilarityQuery(Query):
@@ -74,7 +74,7 @@ class SimilarityQuery(Query):
     b: Word
 
     def run(self, backend: Backend) -> dict[str, Any]:
-        similarity = backend.use_index("words", lambda: backend.store.similarity(self.a, self.b))
+        similarity = backend.call_store(lambda: backend.store.similarity(self.a, self.b))
         return {"a": self.a, "b": self.b, "similarity": similarity}
 
 
@@ -87,7 +87,7 @@ class VectorsQuery(Query):
     lemma: Annotated[bool, Field(description="Return the vectors of lemmas.")] = False
 
     def run(self, backend: Backend) -> np.ndarray:
-        return backend.use_index("words", lambda: backend.store.get_vectors(self.word, lemma=self.lemma))
+        return backend.call_store(lambda: backend.store.get_vectors(self.word, lemma=self.lemma))
 
 
 class WordSearchQuery(Query):
@@ -99,7 +99,7 @@ class WordSearchQuery(Query):
     k: RankCount = 10
 
     def run(self, backend: Backend) -> Answers:
-        return backend.use_index("words", lambda: backend.store.search_words(self.vector, self.k))
+        return backend.call_store(lambda: backend.store.search_words(self.vector, self.k))
 
 
 class SentenceVectorQuery(Query):
@@ -139,11 +139,11 @@ def parse_tree(store: Store, tree: str) -> Sentence:
 
 
 def encode_sentence(backend: Backend, sentence: Sentence) -> np.ndarray:
-    return backend.use_index("words", lambda: backend.store.encode_sentence(sentence))
+    return backend.call_store(lambda: backend.store.encode_sentence(sentence))
 
 
 def search_sentences(backend: Backend, vector: np.ndarray, count: int, subcorpus: dict[str, Any]) -> Listing:
-    return backend.use_index("sentences", lambda: backend.store.search_sentences(vector, count, **subcorpus))
+    return backend.call_store(lambda: backend.store.search_sentences(vector, count, **subcorpus))
 
 
 def _check_explained_count(count: int, why: bool) -> None:
