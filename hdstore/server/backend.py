@@ -58,9 +58,6 @@ class Backend:
             kind = error.kind
         return self._call_with_build(function, kind)
 
-    def use_index(self, index: str, function: Callable[[], Result]) -> Result:
-        return self.call_store(function)
-
     def get_status(self) -> dict[str, list[str] | list[TaskStatus]]:
         names = {_INDEX_NAMES[build.kind] for build in self._build_state.list_builds() if build.is_detached}
         return {"building": sorted(names), "tasks": self.monitor.list_tasks()}
