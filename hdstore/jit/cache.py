@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from typing import Any
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from xxhash import xxh3_128
+
+_PRIVATE_ATTRIBUTES = ("_cache._cache_file", "_cache._load_overload")  # of a dispatcher with numba's own cache
 
 
 class KernelCache(FunctionCache):
@@ -38,6 +41,13 @@ class KernelCache(FunctionCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(Exception):
             super().save_overload(signature, result)
+
+
+def install_kernel_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
+    """Raise `AttributeError` if numba lacks a private attribute: assigning a renamed one would silently do nothing."""
+    dispatcher.enable_caching()
+    operator.attrgetter(*_PRIVATE_ATTRIBUTES)(dispatcher)
+    dispatcher._cache = KernelCache(function)
 
 
 def hash_kernel_source(function: Callable[..., Any]) -> str:

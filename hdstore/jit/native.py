@@ -14,7 +14,6 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 from hdstore.jit import simd
-from hdstore.jit.cache import KernelCache
 
 _WORD_COUNT = simd.SIMD_BYTES // 8
 _VECTOR = ir.VectorType(ir.IntType(64), _WORD_COUNT)
@@ -29,9 +28,19 @@ def register_helper(function: Callable[..., Any], checked: bool) -> None:
 def compile_kernel(function: Callable[..., Any], arguments: tuple[Any, ...], checked: bool) -> Callable[..., Any]:
     compiled = numba.njit(nogil=True, boundscheck=checked, no_cfunc_wrapper=True, _nrt=False)(function)
     with suppress(RuntimeError, OSError):  # without a writable cache directory, each process compiles
-        compiled._cache = KernelCache(function)
+        _enable_cache(compiled, function)
     compiled.compile(tuple(map(numba.typeof, arguments)))
     return compiled
+
+
+def _enable_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
+    """Use `KernelCache`, or numba's public cache if this version of numba lacks a private name that it needs."""
+    try:
+        from hdstore.jit.cache import install_kernel_cache
+
+        install_kernel_cache(dispatcher, function)
+    except (ImportError, AttributeError, TypeError):
+        dispatcher.enable_caching()
 
 
 class SimdBlockType(types.Type):

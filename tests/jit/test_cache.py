@@ -35,9 +35,9 @@ def run_compiled(tmp_path):
     (tmp_path / "kernel_module.py").write_text(KERNEL)
     variables = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
 
-    def run_kernel(factor, **options):
+    def run_kernel(factor, setup="", **options):
         (tmp_path / "helper_module.py").write_text(HELPER.format(factor=factor))
-        script = f"import sys; sys.path.append({str(tmp_path)!r})\n{RUN_KERNEL}"
+        script = f"import sys; sys.path.append({str(tmp_path)!r})\n{setup}\n{RUN_KERNEL}"
         result = run_script(script, env=os.environ | variables, **options)
         assert (result.returncode, result.stderr) == (0, "")
         return int(result.stdout)
@@ -69,3 +69,17 @@ def test_a_truncated_entry_is_compiled_again(pattern, run_compiled, tmp_path):
 
 def test_an_unwritable_cache_is_ignored(run_compiled):
     assert run_compiled(2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))) == 21
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "sys.modules['hdstore.jit.cache'] = None",  # its import raises ImportError
+        "from hdstore.jit import cache; cache._PRIVATE_ATTRIBUTES += ('_cache._renamed',)",
+    ],
+)
+def test_the_public_cache_serves_if_numba_lacks_a_private_name(setup, run_compiled, tmp_path):
+    assert run_compiled(2, setup) == 21
+    cache_times = get_cache_times(tmp_path)
+    assert run_compiled(2, setup) == 21
+    assert cache_times and get_cache_times(tmp_path) == cache_times
