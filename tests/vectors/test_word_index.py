@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import hdstore
+from hdstore.storage.caches import Cache, CacheDirectory
 from hdstore.vectors import word_index
 from tests.support.helpers import OWLS_TREE, flip_bits, read_files, run_command
 
@@ -122,3 +123,27 @@ def test_odd_vectors(store):
     for bad in (np.ones(3), np.full(store.dim, np.nan), "owls"):
         with pytest.raises(hdstore.ArgumentError):
             store.cleanup(bad)
+
+
+def test_a_query_builds_in_memory_while_the_lock_is_taken(store):
+    add_words(store, "w", 50)
+    store.reindex()
+    before = read_segments(store)
+    add_words(store, "new", 1100)
+    with CacheDirectory(store._database).lock_kind("words", 0):
+        assert is_found(store, "new7")
+        assert is_found(store, "w7")
+    assert read_segments(store) == before
+
+
+def test_nothing_is_saved_once_text_has_been_removed_since_its_commit(store):
+    add_words(store, "w", 5)
+    caches = CacheDirectory(store._database)
+    with store._database.read_snapshot() as snapshot:
+        cache = Cache(snapshot.commit, {}, {})
+    with caches.lock_kind("words", 0) as save_cache:
+        add_words(store, "new", 5, "new")
+        save_cache("words-after-add", cache)
+        store.remove("new")
+        save_cache("words-after-removal", cache)
+    assert caches.list_names() == ["words-after-add"]
