@@ -22,8 +22,7 @@ from hdstore.jit.simd import to_unsigned
 from hdstore.progress import Advance
 from hdstore.resources import Resources
 from hdstore.sentence import Scheme
-from hdstore.vectors.pairs import decode_path, list_pairs
-from hdstore.vectors.tree_table import TreeTable
+from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 FAMILY_COUNT = 3
 _MOVES_PER_STEP = {"dependency": 1, "constituency": 2}

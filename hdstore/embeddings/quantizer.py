@@ -21,8 +21,9 @@ def encode_vectors(vectors: np.ndarray, bit_count: BitCount) -> np.ndarray:
     if bit_count == 1:
         return np.packbits(vectors > 0, axis=1, bitorder="little")
     deviation = vectors.shape[1] ** -0.5
-    first, second, third = ((vectors > np.float32(threshold * deviation)).view(np.uint8) for threshold in _THRESHOLDS)
-    levels = first + second + third
+    levels = np.zeros(vectors.shape, np.uint8)
+    for threshold in _THRESHOLDS:
+        levels += (vectors > np.float32(threshold * deviation)).view(np.uint8)
     return levels[:, 0::4] | levels[:, 1::4] << 2 | levels[:, 2::4] << 4 | levels[:, 3::4] << 6
 
 

@@ -22,8 +22,7 @@ from hdstore.storage.transaction import Transaction
 from hdstore.vectors.bit_planes import PlaneVectors
 from hdstore.vectors.encoder import TokenSelection, get_batch_token_count, iter_word_encoders
 from hdstore.vectors.path_counts import add_path_counts
-from hdstore.vectors.vector_table import MIN_STORED_COUNT
-from hdstore.vectors.vector_writer import VectorWriter
+from hdstore.vectors.vector_table import MIN_STORED_COUNT, VectorWriter
 
 Owner = tuple[int, int, int]  # source id, token offset, token count
 _MIN_BYTES_PER_TOKEN = 40  # compressed text beyond this counts as further tokens toward a batch's size

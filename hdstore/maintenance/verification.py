@@ -29,13 +29,13 @@ from hdstore.vectors.memory_vectors import compute_fingerprint, iter_summed_grou
 from hdstore.vectors.path_counts import PATHS, read_path_counts
 from hdstore.vectors.vector_table import (
     CHECKSUM,
+    GAPS,
     MIN_STORED_COUNT,
     VECTORS,
     compute_vector_checksums,
     get_row_bytes,
     read_pointers,
 )
-from hdstore.vectors.vector_writer import GAPS
 
 _TOKENS_PER_COMPARISON = 2_000_000
 
@@ -164,7 +164,7 @@ def _compare_vectors(corpus: Corpus) -> None:
 
 def _compare_paths(corpus: Corpus) -> None:
     counts: Counter[TreePath] = Counter()
-    for encoder in iter_word_encoders(corpus, corpus.live_ranges):
+    for encoder in iter_word_encoders(corpus, corpus.live_ranges, paths_only=True):
         encoder.count_paths(np.arange(len(encoder.group_ids)))
         counts += encoder.get_path_counts()
         del encoder

@@ -1,6 +1,6 @@
 """The contexts of the memory vectors: n(word, partner, path role), in time proportional to the word's frequency.
 
-A role is one int64: a path's number (see vectors/pairs.py), a bit for the scheme, and the 16 bits of the partner's tag.
+A role is one int64: a path's number (see vectors/tree_table.py), a bit for the scheme, and the partner's 16-bit tag.
 """
 
 from __future__ import annotations
@@ -21,8 +21,7 @@ from hdstore.results.catalog import Context
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import Listing, RowRange, WordChoice
 from hdstore.sentence import Scheme, TreePath
-from hdstore.vectors.pairs import decode_path, list_pairs
-from hdstore.vectors.tree_table import TreeTable
+from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 _TOKENS_PER_BATCH = 1 << 18
 _PAIRS_PER_BATCH = 1 << 20

@@ -15,9 +15,8 @@ from hdstore.query.wildcards import compile_wildcards, find_matching_ids
 from hdstore.results.catalog import WORD_COLUMNS, PathCount, TagCount, WordFrequency
 from hdstore.results.listing import Listing, RowRange
 from hdstore.sentence import TreePath
-from hdstore.vectors.pairs import decode_path, list_pairs
 from hdstore.vectors.path_counts import read_path_counts
-from hdstore.vectors.tree_table import TreeTable
+from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 _PAIRS_PER_BATCH = 1 << 21
 

@@ -3,11 +3,15 @@
 A term is the XOR of one row from each of two symbol tables. Carry-save adders fold sixteen terms into four bit planes
 in registers. The kernel processes one SIMD block of all terms at a time, and the tables are laid out block by block,
 which keeps their frequent rows in the CPU cache.
+
+In a large corpus, most of a frequent word's terms are repeats. A term that occurs n times is added once for each set
+bit of n, into a partial sum of that bit's weight.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +27,90 @@ from hdstore.jit.simd import (
     to_unsigned,
 )
 from hdstore.vectors.bit_planes import PlaneVectors, add_three_bits, pad_bits
-from hdstore.vectors.terms import Terms
 
+_MAX_SHIFT = 32
 _PREFETCH_DISTANCE = 64  # in terms; a rare word's row comes from main memory
 _CARRY_LEVELS = 36
+
+
+class Terms(NamedTuple):
+    """The terms of several sums, as consecutive segments."""
+
+    contexts: np.ndarray  # int32: a row of the context symbols for each term
+    paths: np.ndarray  # int32: likewise of the path symbols
+    segments: np.ndarray  # int64 rows: where the segment ends, its sum's index, and log2 of its weight
+    counts: np.ndarray  # int64: each sum's term count, with repeats
+
+    @classmethod
+    def from_pairs(cls, contexts: np.ndarray, paths: np.ndarray, ends: np.ndarray) -> Terms:
+        """`ends` says where each sum's terms end."""
+        segments = np.zeros((len(ends), 3), np.int64)
+        segments[:, 0] = ends
+        segments[:, 1] = np.arange(len(ends))
+        return cls(contexts, paths, segments, ends - np.append(0, ends[:-1]))
+
+    @classmethod
+    def merge_repeats(
+        cls, contexts: np.ndarray, paths: np.ndarray, ends: np.ndarray, context_count: int, path_count: int
+    ) -> Terms:
+        """Like `from_pairs`, but overwrite both arrays. Sorting also makes the reads of context symbols sequential."""
+        path_bits = path_count.bit_length()
+        keys = np.left_shift(contexts, path_bits, dtype=np.int32 if context_count << path_bits < 2**30 else np.int64)
+        keys |= paths
+        for start, stop in itertools.pairwise([0, *ends.tolist()]):
+            keys[start:stop].sort()
+        counts = np.diff(ends, prepend=0)
+        segments = np.empty((len(ends) * _MAX_SHIFT, 3), np.int64)
+        repeats = np.empty(counts.max() + 1, np.int32)
+        size, segment_count = run_kernel(
+            _split_by_weight, 12 * len(keys), keys, ends, path_bits, repeats, contexts, paths, segments
+        )
+        return cls(contexts[:size], paths[:size], segments[:segment_count], counts)
+
+
+@kernel
+def _split_by_weight(
+    keys: Any, ends: Any, path_bits: int, repeats: Any, contexts: Any, paths: Any, segments: Any
+) -> tuple[int, int]:
+    """Return the number of terms and of segments written. The loops over terms are branch-free."""
+    start = 0
+    size = 0
+    segment_count = 0
+    for vector in range(len(ends)):
+        if ends[vector] > start:
+            # Compact the distinct keys to the front, with their run lengths.
+            last = 0
+            run_start = start
+            previous = keys[start]
+            for index in range(start, ends[vector]):
+                key = keys[to_unsigned(index)]
+                is_new = key != previous
+                previous = key
+                last = last + is_new
+                run_start = index if is_new else run_start
+                repeats[to_unsigned(last)] = index - run_start + 1
+                keys[to_unsigned(start + last)] = key
+            key_count = last + 1
+            shift = 0
+            while key_count:  # emit the keys with odd counts, and keep those whose halved counts are not zero
+                kept_count = 0
+                for index in range(key_count):
+                    key = keys[to_unsigned(start + index)]
+                    count = repeats[to_unsigned(index)]
+                    contexts[to_unsigned(size)] = key >> path_bits
+                    paths[to_unsigned(size)] = key & (1 << path_bits) - 1
+                    keys[to_unsigned(start + kept_count)] = key
+                    repeats[to_unsigned(kept_count)] = count >> 1
+                    size = size + (count & 1)
+                    kept_count = kept_count + (count > 1)
+                segments[segment_count, 0] = size
+                segments[segment_count, 1] = vector
+                segments[segment_count, 2] = shift
+                key_count = kept_count
+                shift = shift + 1
+                segment_count = segment_count + 1
+        start = ends[vector]
+    return size, segment_count
 
 
 def allocate_symbol_table(row_count: int, block_count: int) -> np.ndarray:
@@ -52,9 +136,21 @@ def sum_terms(context_symbols: np.ndarray, path_symbols: np.ndarray, terms: Term
     carries = allocate_simd_blocks(2 * _CARRY_LEVELS)
     data.fill(0)
     upcoming = np.roll(terms.contexts, -_PREFETCH_DISTANCE)
-    operands = context_symbols.reshape(-1), terms.contexts, upcoming, path_symbols.reshape(-1), terms.paths
     step_count = 20 * len(terms.contexts) * block_count + 15 * int(offsets[-1])
-    run_kernel(_count_bits, step_count, *operands, terms.segments, offsets, block_count, data, carries)
+    run_kernel(
+        _count_bits,
+        step_count,
+        context_symbols.reshape(-1),
+        terms.contexts,
+        upcoming,
+        path_symbols.reshape(-1),
+        terms.paths,
+        terms.segments,
+        offsets,
+        block_count,
+        data,
+        carries,
+    )
     return PlaneVectors.from_counts(terms.counts.copy(), widths, data, block_count)
 
 
@@ -65,6 +161,12 @@ def _load_term(tables: Any, index: int) -> SimdBlock:
     a_row = a_rows[to_unsigned(index)]
     b_row = b_rows[to_unsigned(index)]
     return load_block(a_table, a_start + a_row) ^ load_block(b_table, b_start + b_row)
+
+
+@kernel
+def _add_two_bits(a: SimdBlock, b: SimdBlock) -> tuple[SimdBlock, SimdBlock]:
+    """A half adder in every bit position: return the sum and the carry."""
+    return a ^ b, a & b
 
 
 @kernel
@@ -129,12 +231,16 @@ def _count_segment(tables: Any, start: int, stop: int, carries: Any) -> None:
     while (stop - start) >> level_count:
         store_block(carries, 2 * level_count, broadcast_bit(0))
         level_count += 1
-    ones = twos = fours = eights = broadcast_bit(0)
+    ones = broadcast_bit(0)
+    twos = broadcast_bit(0)
+    fours = broadcast_bit(0)
+    eights = broadcast_bit(0)
     for index in range(start + 16 * group_count, stop):  # fewer than 16, so nothing carries out
         carry = _load_term(tables, index)
-        ones, carry = ones ^ carry, ones & carry
-        twos, carry = twos ^ carry, twos & carry
-        fours, eights = fours ^ carry, eights ^ (fours & carry)
+        ones, carry = _add_two_bits(ones, carry)
+        twos, carry = _add_two_bits(twos, carry)
+        fours, carry = _add_two_bits(fours, carry)
+        eights = eights ^ carry
     for group in range(group_count):
         ones, twos, fours, first = _add_eight_terms(tables, start + 16 * group, ones, twos, fours)
         ones, twos, fours, second = _add_eight_terms(tables, start + 16 * group + 8, ones, twos, fours)

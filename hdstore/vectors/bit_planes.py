@@ -68,8 +68,10 @@ class PlaneVectors(NamedTuple):
         """Return the element-wise sums."""
         widths = np.maximum(self.widths, other.widths) + 1
         data = allocate_simd_blocks(int(widths.sum()) * self.block_count)
-        operands = self.widths, self.data, other.widths, other.data
-        run_kernel(_add_planes, 20 * len(data) // SIMD_BYTES, *operands, widths, data, self.block_count)
+        step_count = 20 * len(data) // SIMD_BYTES
+        run_kernel(
+            _add_planes, step_count, self.widths, self.data, other.widths, other.data, widths, data, self.block_count
+        )
         return PlaneVectors.from_counts(self.tops + other.tops, widths, data, self.block_count)
 
 
@@ -82,7 +84,9 @@ def add_three_bits(a: SimdBlock, b: SimdBlock, c: SimdBlock) -> tuple[SimdBlock,
 
 @kernel
 def _add_planes(a_widths: Any, a: Any, b_widths: Any, b: Any, widths: Any, out: Any, block_count: int) -> None:
-    a_start = b_start = start = 0
+    a_start = 0
+    b_start = 0
+    start = 0
     for vector in range(len(widths)):
         for block in range(block_count):
             carry = broadcast_bit(0)
@@ -120,7 +124,8 @@ def _find_minimum(data: Any, start: int, width: int, block_count: int, candidate
 @kernel
 def _canonicalize_planes(tops: Any, widths: Any, data: Any, block_count: int, scratch: Any) -> int:
     """Subtract each vector's least count, drop its zero planes, and pack the rest. Return the blocks used."""
-    source = target = 0
+    source = 0
+    target = 0
     for vector in range(len(tops)):
         width = widths[vector]
         new_width = 0

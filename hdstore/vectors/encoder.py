@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from hdstore.algebra import hash_symbols
-from hdstore.arrays import drop_repeats, factorize_ids, is_in_sorted, slice_by_size
+from hdstore.arrays import drop_repeats, expand_ranges, factorize_ids, is_in_sorted, slice_blocks, slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.postings import group_indexes
 from hdstore.corpus.ranges import TokenRanges
@@ -20,11 +20,9 @@ from hdstore.jit.simd import SIMD_BYTES
 from hdstore.resources import Resources
 from hdstore.sentence import TreePath
 from hdstore.settings import Settings
-from hdstore.vectors.bit_counting import allocate_symbol_table, count_planes, fill_symbol_table, sum_terms
+from hdstore.vectors.bit_counting import Terms, allocate_symbol_table, count_planes, fill_symbol_table, sum_terms
 from hdstore.vectors.bit_planes import PlaneVectors, count_plane_blocks
-from hdstore.vectors.pairs import Pairs, decode_path, list_pairs
-from hdstore.vectors.terms import Terms
-from hdstore.vectors.tree_table import DEPTH, TreeTable
+from hdstore.vectors.tree_table import DEPTH, Pairs, TreeTable, decode_path, list_pairs
 
 # A long job reuses the symbols that it has loaded into the CPU cache; these limits bound its buffers.
 _TERMS_PER_JOB = 2_000_000
@@ -47,7 +45,8 @@ class ContextEncoder:
     """Sums the contexts of the `targets` rows of a tree table, by group. Threads may run its jobs concurrently.
 
     `groups` has a non-negative id for each target, usually its word's. `group_ids` lists the distinct ones, and a job
-    is an array of indexes into that list. With `negate`, every sum is negated.
+    is an array of indexes into that list. With `negate`, every sum is negated. With `paths_only`, the caller only
+    counts paths, so the symbol table is not built in advance.
     """
 
     def __init__(
@@ -58,6 +57,7 @@ class ContextEncoder:
         settings: Settings,
         resources: Resources,
         negate: bool = False,
+        paths_only: bool = False,
     ) -> None:
         self._table = table
         self._settings = settings
@@ -70,7 +70,7 @@ class ContextEncoder:
         self._path_counts: Counter[int] = Counter()
         self._lock = threading.Lock()
         steps: list[Callable[[], object]] = [lambda: self._group_targets(targets, groups)]
-        if len(targets) >= _MIN_CONCURRENT_TARGETS and self.fits_budget:
+        if len(targets) >= _MIN_CONCURRENT_TARGETS and self.fits_budget and not paths_only:
             steps.append(lambda: self._symbols)  # hashing holds the GIL, and grouping does not
         resources.run_steps(steps, concurrent=True)
 
@@ -135,8 +135,7 @@ class ContextEncoder:
     def _list_positions(self, indexes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the groups' indexes into `_targets`, and where each group ends among them."""
         counts = self._bounds[indexes + 1] - self._bounds[indexes]
-        ends = np.cumsum(counts)
-        return np.repeat(self._bounds[indexes + 1] - ends, counts) + np.arange(counts.sum()), ends
+        return expand_ranges(self._bounds[indexes], counts), np.cumsum(counts)
 
     def _list_numbered_pairs(self, positions: np.ndarray) -> tuple[Pairs, np.ndarray]:
         """Return pairs whose `paths` index the returned (path, count) rows."""
@@ -192,11 +191,12 @@ class ContextEncoder:
         return table
 
     def _split_symbol_rows(self, row_count: int) -> list[slice]:
-        step = 8 * _BYTES_PER_FILL // self._settings.dim
-        return [slice(start, start + step) for start in range(0, row_count, step)]
+        return slice_blocks(row_count, 8 * _BYTES_PER_FILL // self._settings.dim)
 
 
-def iter_word_encoders(corpus: Corpus, tokens: TokenSelection, negate: bool = False) -> Iterator[ContextEncoder]:
+def iter_word_encoders(
+    corpus: Corpus, tokens: TokenSelection, negate: bool = False, paths_only: bool = False
+) -> Iterator[ContextEncoder]:
     """Yield encoders, grouped by word id, that together cover `tokens`. Each fits the memory budget."""
     if isinstance(tokens, TokenRanges):
         max_token_count = int(1.1 * get_batch_token_count(corpus.resources))
@@ -211,8 +211,9 @@ def iter_word_encoders(corpus: Corpus, tokens: TokenSelection, negate: bool = Fa
         else:
             targets = table.find_rows(tokens[slice(*np.searchsorted(tokens, [ranges.starts[0], ranges.stops[-1]]))])
         groups = table.get_column("word")[targets]
-        encoder = ContextEncoder(table, targets, groups, corpus.settings, corpus.resources, negate)
-        if not encoder.fits_budget and len(parts := list(corpus.iter_windows(ranges, (len(table) + 1) // 2))) > 1:
+        encoder = ContextEncoder(table, targets, groups, corpus.settings, corpus.resources, negate, paths_only)
+        is_too_large = not paths_only and not encoder.fits_budget
+        if is_too_large and len(parts := list(corpus.iter_windows(ranges, (len(table) + 1) // 2))) > 1:
             pending[:0] = parts
         else:
             yield encoder
@@ -233,7 +234,8 @@ def _number_contexts(table: TreeTable, settings: Settings) -> tuple[np.ndarray, 
     Return each row's int32 id, or -1 for a stop word, and each id's word and tag as one int64.
     """
     type_ids, type_indexes = factorize_ids(table.records["type"])
-    words, tags = (table.lexicon.get_type_column(name)[type_ids].astype(np.int64) for name in ("word", "tag"))
+    words = table.lexicon.get_type_column("word")[type_ids].astype(np.int64)
+    tags = table.lexicon.get_type_column("tag")[type_ids].astype(np.int64)
     keys, key_indexes = np.unique(words << _TAG_BITS | tags, return_inverse=True)
     order = np.argsort(-np.bincount(key_indexes, np.bincount(type_indexes)), kind="stable")
     ids = np.empty(len(keys), np.int32)

@@ -69,7 +69,8 @@ def unbind_roles(corpus: Corpus, word_id: int, roles: Sequence[tuple[str, str]],
 def apply_poster_formula(corpus: Corpus, a_id: int, b_id: int, c_id: int) -> NoisyVector:
     """Return m(a) * e(b) * m(c)."""
     settings = corpus.settings
-    a_memory, c_memory = (get_memory_vector(corpus, id).astype(np.float64) for id in (a_id, c_id))
+    a_memory = get_memory_vector(corpus, a_id).astype(np.float64)
+    c_memory = get_memory_vector(corpus, c_id).astype(np.float64)
     noise = _compute_norm(a_memory) * _compute_norm(c_memory) / settings.dim**1.5
     return NoisyVector(a_memory * make_symbol(settings, "word", corpus.get_strings("word")[b_id]) * c_memory, noise)
 

@@ -139,3 +139,13 @@ def test_a_bad_setting_is_named_and_leaves_nothing(options, tmp_path):
     with pytest.raises(hdstore.ArgumentError, match=next(iter(options))):
         hdstore.create(tmp_path / "s", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_counting_paths_builds_no_symbol_table(store, monkeypatch):
+    store.add(OWLS_TREE)
+    monkeypatch.setattr(encoder, "_MIN_CONCURRENT_TARGETS", 0)
+    monkeypatch.delattr(encoder, "allocate_symbol_table")
+    with store._read_corpus() as corpus:
+        (word_encoder,) = encoder.iter_word_encoders(corpus, corpus.live_ranges, paths_only=True)
+        word_encoder.count_paths(np.arange(len(word_encoder.group_ids)))
+        assert word_encoder.get_path_counts().total() == 6
