@@ -14,9 +14,9 @@ from hdstore.cli.render.answers import format_explanation, format_shared_context
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Parameter
+from hdstore.readers.options import Encoding
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value
-from hdstore.store.base import Encoding
 
 _QUESTION_PARAMETERS = ("a", "b", "c")
 

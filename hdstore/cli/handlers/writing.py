@@ -16,8 +16,8 @@ from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render import summaries
 from hdstore.errors import HdstoreError, SourceError
 from hdstore.parameters import Parameter, Strings, list_strings
+from hdstore.readers.options import Encoding
 from hdstore.results.listing import escape_controls
-from hdstore.store.base import Encoding
 
 StopWordFile = Annotated[str | None, Parameter("A list of the words that are never a context.", metavar="FILE")]
 
