@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from hdstore.build_state import BuildState
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.metadata import Conditions
-from hdstore.parameters import NOT_IN_API, Parameter, PathLike, Paths
+from hdstore.parameters import Parameter, PathLike, Paths
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
 from hdstore.storage.database import Database
@@ -25,10 +26,6 @@ Tree = Annotated[
         reads_stdin=True,
     ),
 ]
-Pipeline = Annotated[
-    PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
-]
-Encoding = Annotated[str, Parameter("The encoding of the input.")]
 Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
 AnswerCount = Annotated[int, Parameter("The number of answers.", min=1, flags=("-k",))]
 MinCount = Annotated[int, Parameter("The minimum frequency.", min=0)]
@@ -67,6 +64,10 @@ class StoreBase:
     def dim(self) -> int:
         """The length of the memory vectors."""
         return self.settings.dim
+
+    def get_build_state(self) -> BuildState:
+        """Return the record of this handle's running index builds. It serves the server, and is not a stable API."""
+        return self._database.build_state
 
     @contextmanager
     def _read_corpus(self) -> Iterator[Corpus]:

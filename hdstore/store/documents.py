@@ -7,10 +7,11 @@ from typing import Annotated, Any
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.metadata import Metadata, normalize_metadata
-from hdstore.parameters import Parameter, Paths, Strings, list_strings, publish
+from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
 from hdstore.query import summary
+from hdstore.readers.options import Pipeline
 from hdstore.results.sources import StoredDocument, Upserted
-from hdstore.store.base import Mix, Pipeline, StoreBase, Where
+from hdstore.store.base import Mix, StoreBase, Where
 
 IdSources = Annotated[
     Paths | None, Parameter("The document's source; it is required if several have the id.", metavar="SOURCE")
@@ -80,9 +81,14 @@ class DocumentMethods(StoreBase):
         self,
         source: Annotated[
             Paths | Mapping[Any, Metadata] | None,
-            Parameter("Sources or document ids; or a mapping from each, or from (source, id) pairs, to its metadata."),
+            Parameter(
+                "Sources or document ids; or a mapping from each, or from (source, id) pairs, to its metadata.",
+                interfaces=PYTHON_ONLY,
+            ),
         ] = None,
-        metadata: Annotated[Metadata | None, Parameter("The values to assign. None removes a key.")] = None,
+        metadata: Annotated[
+            Metadata | None, Parameter("The values to assign. None removes a key.", interfaces=PYTHON_ONLY)
+        ] = None,
         *,
         document: Annotated[
             str | None, Parameter("A document's id. It is looked up in `source`, if that is given.", metavar="ID")

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from hdstore.algebra import make_symbol
 from hdstore.corpus.lexemes import check_written_tag, find_word
 from hdstore.parameters import Parameter, publish
+from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.sentence import Sentence, check_path_code
-from hdstore.store.base import AnswerCount, Pipeline, StoreBase, Tree, Word
+from hdstore.store.base import AnswerCount, StoreBase, Tree, Word
 
 RoleTag = Annotated[str, Parameter("A tag, as written.")]
 PathCode = Annotated[str, Parameter("A path code, such as 1100 or 0:amod.")]
@@ -93,7 +94,10 @@ class MemoryMethods(StoreBase):
         *,
         gap: Annotated[
             int | str | None,
-            Parameter("The word that marks the gap, or its position from 0.", default_text="the underscores"),
+            Parameter(
+                "The word that marks the gap. Outside the command line, an integer is its position from 0.",
+                default_text="the underscores",
+            ),
         ] = None,
         parse: Pipeline = None,
     ) -> Answers:

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import hdstore
-from hdstore.server.figures.trees import lay_out_tree
-from hdstore.server.figures.word_map import lay_out_map
+from hdstore.server.figures import lay_out_map, lay_out_tree
 from hdstore.server.text import estimate_width, get_direction
 from tests.server.corpus import UNSAFE_GENRE, run_site
 from tests.support.trees import generate_trees, write_trees
@@ -77,6 +76,13 @@ def test_each_form_of_a_headword_leads_to_its_lines(word, client):
 @pytest.mark.parametrize("url", ["/compare?a=dog&where=genre=news", "/keywords?where=genre=news"])
 def test_counts_in_the_rest_of_the_store_are_links(url, client):
     assert any("outside=true" in link and text.isdecimal() for link, text in list_links(client.get(url)))
+
+
+def test_a_collocate_of_side_b_leads_to_a_subcorpus_in_which_it_occurs(client):
+    response = client.get("/compare", params={"a": "barn", "where": f"genre={UNSAFE_GENRE}"})
+    urls = {url for url, _ in list_links(response) if url.startswith("/word?")}
+    assert any("where=" not in url for url in urls)
+    assert [url for url in urls if "No occurrences" in client.get(url).text] == []
 
 
 def test_links_keep_the_subcorpus(client):
