@@ -9,7 +9,8 @@ import typer
 
 import hdstore
 from hdstore.cli.app import build_app, load_commands
-from hdstore.parameters import PYTHON_ONLY, Conditions, Parameter, Strings, publish
+from hdstore.metadata import Conditions
+from hdstore.parameters import PYTHON_ONLY, Parameter, Strings, publish
 from hdstore.results.listing import Listing, RowRange
 from hdstore.store.base import Limit, Offset, Where
 from tests.support.helpers import OWLS_TREE
