@@ -60,6 +60,9 @@ class Parameter:
     environment_variable: str | None = None  # supplies the option's value on the command line
 
 
+Encoding = Annotated[str, Parameter("The encoding of the input.")]
+
+
 class DeclaredParameter(NamedTuple):
     name: str
     type: Any

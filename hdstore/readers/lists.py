@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import suppress
 
-from hdstore.parameters import publish
+from hdstore.parameters import Encoding, publish
 from hdstore.readers.delimited import (
     WHITESPACE,
     TablePath,
@@ -18,7 +18,6 @@ from hdstore.readers.delimited import (
     read_text_file,
     split_loose_row,
 )
-from hdstore.readers.options import Encoding
 from hdstore.readers.tables import find_header, normalize_heading, parse_numeric_cell
 from hdstore.readers.word_tables import WordTable, has_known_headings, has_word_heading, is_tag_column, parse_word_table
 

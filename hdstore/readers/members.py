@@ -10,12 +10,12 @@ from typing import IO, Annotated, Any
 
 from hdstore.errors import FileError, ParseError
 from hdstore.limits import MAX_TEXT_BYTES
-from hdstore.parameters import Parameter, Paths, publish
+from hdstore.parameters import Encoding, Parameter, Paths, publish
 from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.options import Encoding, ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.readers.options import ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format

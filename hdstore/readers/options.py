@@ -12,7 +12,6 @@ from hdstore.readers.decoding import check_encoding
 from hdstore.readers.paths import check_path
 from hdstore.results.report import Report
 
-Encoding = Annotated[str, Parameter("The encoding of the input.")]
 Pipeline = Annotated[
     PathLike | None, Parameter("The spaCy pipeline that parses raw text.", interfaces=NOT_IN_API, metavar="MODEL")
 ]

@@ -12,7 +12,7 @@ from statistics import multimode
 from typing import Annotated, NamedTuple
 
 from hdstore.errors import FileError
-from hdstore.parameters import Parameter, Strings, list_strings, publish
+from hdstore.parameters import Encoding, Parameter, Strings, list_strings, publish
 from hdstore.readers.delimited import (
     WHITESPACE,
     TablePath,
@@ -23,7 +23,6 @@ from hdstore.readers.delimited import (
     read_text_file,
     split_loose_row,
 )
-from hdstore.readers.options import Encoding
 
 INDEX_HEADING = re.compile(r"((pair|row|item|question) ?)?(id|index|idx|no|nr|number|rank)|row|item|pair|unnamed 0")
 _PLACEHOLDER_HEADING = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1")  # pandas and readr name an unheaded column so

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdstore.corpus.subcorpus import Subcorpus
-from hdstore.parameters import Parameter, PathLike, Paths, Strings, list_strings, publish
+from hdstore.parameters import Encoding, Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import similarity, word_vectors
-from hdstore.readers.options import Encoding, Pipeline
+from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import Exported, Score, SentenceMatch

@@ -10,8 +10,8 @@ from typing import IO, Annotated, Any, TypeVar
 from hdstore.corpus.documents import Metadata, normalize_metadata
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
-from hdstore.parameters import PYTHON_ONLY, Parameter, PathLike, Paths, list_strings, publish
-from hdstore.readers.options import Encoding, Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.parameters import PYTHON_ONLY, Encoding, Parameter, PathLike, Paths, list_strings, publish
+from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.paths import find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report

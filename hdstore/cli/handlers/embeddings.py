@@ -13,8 +13,7 @@ from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render.answers import format_explanation, format_shared_contexts, tabulate_sentence_matches
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
-from hdstore.parameters import Parameter
-from hdstore.readers.options import Encoding
+from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value
 

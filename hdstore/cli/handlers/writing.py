@@ -15,8 +15,7 @@ from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render import summaries
 from hdstore.errors import HdstoreError, SourceError
-from hdstore.parameters import Parameter, Strings, list_strings
-from hdstore.readers.options import Encoding
+from hdstore.parameters import Encoding, Parameter, Strings, list_strings
 from hdstore.results.listing import escape_controls
 
 StopWordFile = Annotated[str | None, Parameter("A list of the words that are never a context.", metavar="FILE")]
