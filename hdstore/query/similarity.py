@@ -37,6 +37,7 @@ class SimilarityQuery:
     max_count: int | None = None
     why: bool = False
     guess: bool = False
+    exact: bool = False
 
 
 def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Answers:

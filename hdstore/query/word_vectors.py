@@ -53,10 +53,11 @@ def get_word_vectors(manager: ThesaurusManager, spellings: Sequence[str]) -> np.
         return look_up_vectors(thesaurus, spellings)[1]
 
 
-def get_lemma_vectors(manager: ThesaurusManager, spellings: Sequence[str]) -> np.ndarray:
+def get_lemma_vectors(manager: ThesaurusManager, spellings: Sequence[str], tag: str | None, exact: bool) -> np.ndarray:
     def find_lemmas(corpus: Corpus) -> list[Term]:
         return [
-            get_term(corpus, "lemma_key", resolve_spelling(corpus, spelling).lexeme.lemma_id) for spelling in spellings
+            get_term(corpus, "lemma_key", resolve_spelling(corpus, spelling, tag, exact).lexeme.lemma_id)
+            for spelling in spellings
         ]
 
     with manager.open_thesaurus(find_lemmas) as thesaurus:

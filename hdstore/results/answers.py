@@ -43,6 +43,7 @@ class Answer(NamedTuple):
     uncertain: bool = False  # the evidence is weak, or noise alone could explain the score
     count: int | None = None  # type: ignore[assignment]  # the sum of n(a, b, role) * n(c, word, role)
     why: Sequence[Any] = ()
+    tag: str | None = None  # the universal tag of a similar lexeme; None for a form or an unknown tag set
 
 
 class Answers(Listing[Answer]):

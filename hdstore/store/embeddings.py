@@ -13,7 +13,18 @@ from hdstore.query import similarity, word_vectors
 from hdstore.results.answers import Answers
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import Exported, Score, SentenceMatch
-from hdstore.store.base import AnswerCount, Encoding, MinCount, Pipeline, Sources, StoreBase, Tree, Where, Word
+from hdstore.store.base import (
+    AnswerCount,
+    Encoding,
+    ExactLemma,
+    MinCount,
+    Pipeline,
+    Sources,
+    StoreBase,
+    Tree,
+    Where,
+    Word,
+)
 
 if TYPE_CHECKING:
     from hdstore.query.analogy.methods import AnalogySolver
@@ -64,10 +75,14 @@ class EmbeddingMethods(StoreBase):
         words: Annotated[Strings, Parameter("The words.")],
         *,
         lemma: Annotated[bool, Parameter("Return the vectors that `similar` ranks, not those of the forms.")] = False,
+        tag: Annotated[str | None, Parameter("With `lemma`, the part of speech of the words that have it.")] = None,
+        exact: ExactLemma = False,
     ) -> np.ndarray:
         """Return the thesaurus vectors of words, in the shape (words, dimensions)."""
-        look_up = word_vectors.get_lemma_vectors if lemma else word_vectors.get_word_vectors
-        return look_up(self._thesaurus, list_strings("words", words))
+        spellings = list_strings("words", words)
+        if lemma:
+            return word_vectors.get_lemma_vectors(self._thesaurus, spellings, tag, exact)
+        return word_vectors.get_word_vectors(self._thesaurus, spellings)
 
     @publish(endpoint="search-words")
     def search_words(
@@ -87,7 +102,10 @@ class EmbeddingMethods(StoreBase):
         *,
         negative: Annotated[Strings, Parameter("Words whose vectors are subtracted.", metavar="WORD")] = (),
         forms: Annotated[bool, Parameter("List word forms of any part of speech, not lemmas.")] = False,
-        tag: Annotated[str | None, Parameter("The part of speech of the answers.")] = None,
+        tag: Annotated[
+            str | None, Parameter("The part of speech of the answers, and of the word if it has it.")
+        ] = None,
+        exact: ExactLemma = False,
         min_count: MinCount = 1,
         max_count: Annotated[int | None, Parameter("The maximum frequency.", min=1)] = None,
         why: Why = False,
@@ -96,7 +114,7 @@ class EmbeddingMethods(StoreBase):
         """List the lemmas most alike in use. The first such query builds the thesaurus."""
         positive = list_strings("word", word)
         query = similarity.SimilarityQuery(
-            positive, list_strings("negative", negative), k, forms, tag, min_count, max_count, why, guess
+            positive, list_strings("negative", negative), k, forms, tag, min_count, max_count, why, guess, exact
         )
         return similarity.find_similar_words(self._thesaurus, query)
 
