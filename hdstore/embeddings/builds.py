@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.table import EmbeddingTable
@@ -19,7 +19,7 @@ BUILD_FILE = "thesaurus"
 BASIS_FILE = "thesaurus-basis"
 FOLDED_FILE = "thesaurus-new"
 SENTENCES_KIND = "sentences"  # the prefix of the sentence index's files
-_RECIPE = 2  # a file of another recipe is ignored
+_FORMAT_VERSION = 3  # a file of another version is ignored
 _MAX_GROWTH = 0.1  # as a fraction of the tokens that the build read
 
 
@@ -27,7 +27,7 @@ class BuildHeader(NamedTuple):
     """The header of a build's file."""
 
     commit: Commit  # the latest at which none of the tokens that the build read had been removed
-    recipe: int
+    format_version: int
     version: str  # a hash of the vectors
     timestamp: float
     word_count: int
@@ -37,15 +37,30 @@ class BuildHeader(NamedTuple):
     token_stop: int  # within `generation`, the build read every live token below this id
 
     @classmethod
-    def describe(cls, corpus: Corpus, words: EmbeddingTable) -> BuildHeader:
-        version = xxh3_64_hexdigest(words.quantized.data)
+    def describe(cls, corpus: Corpus, tables: TablePair) -> BuildHeader:
+        digest = xxh3_64()
+        for table in tables:
+            digest.update(table.quantized.ravel().data)
         snapshot = corpus.snapshot
-        sizes = len(words), words.dimensions, corpus.live_ranges.token_count
-        return cls(snapshot.commit, _RECIPE, version, time.time(), *sizes, snapshot.generation, len(corpus.tokens))
+        return cls(
+            commit=snapshot.commit,
+            format_version=_FORMAT_VERSION,
+            version=digest.hexdigest(),
+            timestamp=time.time(),
+            word_count=len(tables.words),
+            dimensions=tables.words.dimensions,
+            token_count=corpus.live_ranges.token_count,
+            generation=snapshot.generation,
+            token_stop=len(corpus.tokens),
+        )
 
     @classmethod
     def from_cache(cls, cache: Cache | None) -> BuildHeader | None:
-        if cache and cache.facts.get("recipe") == _RECIPE and cache.facts.keys() >= set(cls._fields[1:]):
+        if (
+            cache
+            and cache.facts.get("format_version") == _FORMAT_VERSION
+            and cache.facts.keys() >= set(cls._fields[1:])
+        ):
             return cls(cache.commit, *(cache.facts[name] for name in cls._fields[1:]))
         return None
 
@@ -79,13 +94,13 @@ class Build(NamedTuple):
         return cls(header, _decode_tables(cache, corpus), corpus.snapshot.generation)
 
     def to_cache(self, corpus: Corpus) -> Cache:
-        facts = self.header._asdict()
-        del facts["commit"]
-        return _encode_tables(self.tables, corpus, facts)
+        metadata = self.header._asdict()
+        del metadata["commit"]
+        return _encode_tables(self.tables, corpus, metadata)
 
 
 class FoldedWords(NamedTuple):
-    """The words that a build lacks, at `commit`; None stands for the tokens that the build read."""
+    """The words and lexemes that a build lacks, at `commit`; None stands for the tokens that the build read."""
 
     commit: Commit | None
     tables: TablePair
@@ -106,11 +121,11 @@ class FoldedWords(NamedTuple):
         return _encode_tables(self.tables, corpus, {"version": build.header.version})
 
 
-def _encode_tables(tables: TablePair, corpus: Corpus, facts: Mapping[str, Any]) -> Cache:
+def _encode_tables(tables: TablePair, corpus: Corpus, metadata: Mapping[str, Any]) -> Cache:
     arrays: dict[str, np.ndarray] = {}
     for prefix, table in tables._asdict().items():
         arrays |= {f"{prefix}/{name}": array for name, array in table.to_arrays(corpus).items()}
-    return Cache(corpus.snapshot.commit, {**facts, "id_generation": corpus.snapshot.generation}, arrays)
+    return Cache(corpus.snapshot.commit, {**metadata, "id_generation": corpus.snapshot.generation}, arrays)
 
 
 def _decode_tables(cache: Cache, corpus: Corpus) -> TablePair:

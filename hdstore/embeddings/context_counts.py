@@ -1,4 +1,4 @@
-"""Counts each word's contexts in three families: roles one step away, roles two steps away, and bare lemmas.
+"""Counts contexts in three families: roles one step away, roles two steps away, and bare lemmas.
 
 A context's column is a hash of its text, so no list of contexts is kept. The counts are integers, so they do not
 depend on the order of the sentences.
@@ -54,19 +54,20 @@ def get_batch_token_count(resources: Resources) -> int:
 def count_contexts(
     corpus: Corpus,
     tables: Iterable[TreeTable],
-    word_ids: np.ndarray,
+    rows_by_type: np.ndarray,
     rates: np.ndarray,
     column_count: int,
     advance: Advance,
 ) -> list[sparse.csr_array]:
-    """Return a matrix for each family, with a row for each of `word_ids`. `rates` are the words' sampling rates."""
+    """Return a matrix for each family, with a row for each of the sampling `rates`.
+
+    `rows_by_type` has the row in which the tokens of each type are counted, or -1.
+    """
     resources = corpus.resources
-    rows_by_word = np.full(corpus.lexicon.count_ids("word"), -1, np.int32)
-    rows_by_word[word_ids] = np.arange(len(word_ids))
-    shape = len(word_ids), column_count
+    shape = len(rates), column_count
     families = [sparse.csr_array(shape, dtype=np.float32) for _ in range(FAMILY_COUNT)]
     for table in tables:
-        counter = _ContextCounter(corpus, table, rows_by_word, column_count)
+        counter = _ContextCounter(corpus, table, rows_by_type, column_count)
         targets = counter.sample_targets(rates)
         for scheme in SCHEMES:
             selected = targets[table.is_constituency[targets] == (scheme == "constituency")]
@@ -80,6 +81,13 @@ def count_contexts(
             for family in range(FAMILY_COUNT) if parts else ():
                 families[family] = families[family] + _stack_rows([part.pop(0) for part in parts], shape)
     return families
+
+
+def make_pooling_matrix(rows: np.ndarray, row_count: int) -> sparse.csr_array:
+    """Return the matrix whose product with another adds that one's row i into `rows[i]`, unless that is -1."""
+    columns = np.flatnonzero(rows >= 0)
+    values = np.ones(len(columns), np.float32)
+    return sparse.csr_array((values, np.array([rows[columns], columns], np.int32)), (row_count, len(rows)))
 
 
 def _stack_rows(parts: list[RowCounts], shape: tuple[int, int]) -> sparse.csr_array:
@@ -96,11 +104,11 @@ def _stack_rows(parts: list[RowCounts], shape: tuple[int, int]) -> sparse.csr_ar
 
 
 class _ContextCounter:
-    def __init__(self, corpus: Corpus, table: TreeTable, rows_by_word: np.ndarray, column_count: int) -> None:
+    def __init__(self, corpus: Corpus, table: TreeTable, rows_by_type: np.ndarray, column_count: int) -> None:
         self._table = table
         self._column_count = column_count
         self._labels = corpus.get_strings("tag")
-        self._word_rows = rows_by_word[table.get_column("word")]
+        self._matrix_rows = rows_by_type.take(table.records["type"])
         self._tags = table.get_column("tag")
         self._lemma_hashes = hash_ids(corpus.get_strings("lemma_key"), table.get_column("lemma_key"), 0)
         self._context_rows = table.get_context_rows(corpus.settings)
@@ -113,13 +121,13 @@ class _ContextCounter:
         self._linear_columns[self._linear_indexes] = np.where(self._context_rows >= 0, columns, -1)
 
     def sample_targets(self, rates: np.ndarray) -> np.ndarray:
-        """Return table rows, grouped by word. A hash of a token's sentence and position decides, not its id."""
+        """Return table rows, grouped by matrix row. A hash of a token's sentence and position decides, not its id."""
         records = self._table.records
         starts = np.flatnonzero(records["rank"] == 0)
         hashes = mix_bits(self._lemma_hashes + records["position"].astype(np.uint32))
         sentence_hashes = np.repeat(np.add.reduceat(hashes, starts, dtype=np.uint32), records["length"][starts])
-        targets = np.flatnonzero(mix_bits(hashes ^ sentence_hashes) < np.append(rates * 2.0**32, 0)[self._word_rows])
-        return np.sort(self._word_rows[targets].astype(np.int64) << 32 | targets).astype(np.int32)
+        targets = np.flatnonzero(mix_bits(hashes ^ sentence_hashes) < np.append(rates * 2.0**32, 0)[self._matrix_rows])
+        return np.sort(self._matrix_rows[targets].astype(np.int64) << 32 | targets).astype(np.int32)
 
     def count_job(self, scheme: Scheme, targets: np.ndarray) -> list[RowCounts]:
         """Return the counts of `targets` in each family."""
@@ -133,9 +141,9 @@ class _ContextCounter:
         path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))
         path_table = np.column_stack([steps, _TREE_WEIGHT // steps, path_columns])
 
-        word_rows = self._word_rows[targets]
+        matrix_rows = self._matrix_rows[targets]
         centers = self._linear_indexes[targets]
-        is_last = np.diff(word_rows, append=-1) != 0
+        is_last = np.diff(matrix_rows, append=-1) != 0
         window_starts = centers - np.minimum(records["position"], _WINDOW_RADIUS)
         window_stops = centers + np.minimum(records["length"] - records["position"], _WINDOW_RADIUS + 1)
         role_columns = self._hash_phrase_roles(targets) if scheme == "constituency" else np.zeros((2, len(targets)))
@@ -150,7 +158,7 @@ class _ContextCounter:
         inputs = pairs.contexts, pairs.paths, path_table, self._token_columns, self._linear_columns, _WINDOW_WEIGHTS
         run_kernel(_count_targets, 15 * capacity, target_table, *inputs, slots, cursors, entries, bounds)
         return [
-            RowCounts(word_rows[is_last], np.diff(ends), rows[: ends[-1], 0].copy(), rows[: ends[-1], 1].astype("f4"))
+            RowCounts(matrix_rows[is_last], np.diff(ends), rows[: ends[-1], 0].copy(), rows[: ends[-1], 1].astype("f4"))
             for rows, ends in zip(entries, bounds.T, strict=True)
         ]
 

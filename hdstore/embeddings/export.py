@@ -16,7 +16,7 @@ from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.outputs import COMPRESSORS, open_output_file
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.vocabulary import MIN_COUNT, sort_by_frequency
+from hdstore.embeddings.vocabulary import MIN_COUNT, sort_words
 from hdstore.errors import import_optional
 from hdstore.progress import Advance
 from hdstore.results.similarity import Exported
@@ -47,7 +47,7 @@ class _SequentialWriter(io.RawIOBase):
 def list_frequent_words(corpus: Corpus, min_count: int) -> tuple[np.ndarray, list[str], np.ndarray]:
     """Return the ids, texts and frequencies of the words with at least `min_count` occurrences, most frequent first."""
     counts = corpus.count_values("word")
-    ids = sort_by_frequency(corpus, np.flatnonzero(counts >= min_count))
+    ids = sort_words(corpus, np.flatnonzero(counts >= min_count))
     return ids, corpus.get_strings("word").get_texts(ids), counts[ids]
 
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import SparseValues
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.embeddings.builds import (
     BASIS_FILE,
     BUILD_FILE,
@@ -20,8 +22,9 @@ from hdstore.embeddings.builds import (
     FoldedWords,
 )
 from hdstore.embeddings.locking import lock_cache_kind
+from hdstore.embeddings.table import EmbeddingTable
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.embeddings.vocabulary import MAX_FOLDED_COUNT, MIN_COUNT, TablePair
+from hdstore.embeddings.vocabulary import MAX_FOLDED_COUNT, MIN_COUNT, TablePair, list_frequent_lexemes
 from hdstore.errors import BusyError, StoreError
 from hdstore.resources import Resources
 from hdstore.storage.caches import Cache, CacheDirectory, SaveCache
@@ -174,16 +177,13 @@ class ThesaurusManager:
         if folded.commit and not (folded.commit.removed == commit.removed and snapshot.descends_from(folded.commit)):
             folded = FoldedWords.make_empty(build)
         tables = folded.tables
-        counts = np.minimum(corpus.count_values("word"), MAX_FOLDED_COUNT)
-        counts[build.tables.words.ids] = 0
-        word_ids = np.flatnonzero(counts >= MIN_COUNT)
-        previous = tables.words
-        if len(word_ids) != len(previous) or not np.array_equal(counts[previous.ids], previous.counts):
-            from hdstore.embeddings.fold_in import fold_in_words
+        new_keys = _find_new_keys(corpus, build)
+        if not all(map(_has_current_rows, tables, new_keys)):
+            from hdstore.embeddings.fold_in import fold_in_keys
 
             if not (basis := basis or self._load_basis(corpus, build)):
                 return None
-            tables = fold_in_words(corpus, basis, build.tables, previous, word_ids)
+            tables = fold_in_keys(corpus, basis, build.tables, tables, *(keys.ids for keys in new_keys))
             with suppress(BusyError), lock_cache_kind(self._database, FOLDED_FILE, 0, required=False) as save_cache:
                 save_cache(FOLDED_FILE, FoldedWords(commit, tables).to_cache(corpus, build))
         state = self._state = _State(build, FoldedWords(commit, tables), basis)
@@ -219,7 +219,7 @@ class ThesaurusManager:
             from hdstore.embeddings.training import train_thesaurus
 
             tables, basis = train_thesaurus(corpus)
-            build = Build(BuildHeader.describe(corpus, tables.words), tables, corpus.snapshot.generation)
+            build = Build(BuildHeader.describe(corpus, tables), tables, corpus.snapshot.generation)
             self._caches.delete(FOLDED_FILE)
             return corpus, self._save_state(corpus, _State(build, FoldedWords.make_empty(build), basis), save_cache)
 
@@ -238,7 +238,26 @@ def _count_tokens(corpus: Corpus) -> int:
 
 
 def _has_frequent_word(corpus: Corpus) -> bool:
-    return bool(corpus.count_values("word").max(initial=0) >= MIN_COUNT)
+    """Return whether any word or lexeme has `MIN_COUNT` tokens."""
+    return bool(corpus.count_values("word").max(initial=0) >= MIN_COUNT or len(list_frequent_lexemes(corpus)))
+
+
+def _find_new_keys(corpus: Corpus, build: Build) -> list[SparseValues]:
+    """Return the frequent words and the frequent lexemes that `build` lacks, with the counts that folding in reads."""
+    if not build.header.count_new_tokens(corpus.snapshot.commit):
+        return [SparseValues(np.zeros(0, np.int64), np.zeros(0, np.int64)) for _ in build.tables]
+    word_counts = corpus.count_values("word")
+    frequencies = [SparseValues(np.arange(len(word_counts)), word_counts), get_lexeme_table(corpus).counts]
+    new_keys = []
+    for table, (ids, counts) in zip(build.tables, frequencies, strict=True):
+        indexes = np.flatnonzero(counts >= MIN_COUNT)
+        indexes = indexes[table.find_rows(ids[indexes]) < 0]
+        new_keys.append(SparseValues(ids[indexes], np.minimum(counts[indexes], MAX_FOLDED_COUNT)))
+    return new_keys
+
+
+def _has_current_rows(table: EmbeddingTable, counts: SparseValues) -> bool:
+    return len(table) == len(counts.ids) and np.array_equal(counts.get_values(table.ids), table.counts)
 
 
 def _describe_basis(build: Build) -> dict[str, str]:

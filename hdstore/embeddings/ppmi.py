@@ -11,7 +11,7 @@ from hdstore.arrays import slice_by_size
 
 FAMILY_WEIGHTS = (1.0, 0.6, 1.0)
 _SMOOTHING_POWER = 0.75  # of context frequencies; without it the rarest contexts would weigh most
-_MIN_LEMMA_COUNT = 2  # a context of a single lemma makes no two lemmas similar
+_MIN_LEXEME_COUNT = 2  # a context of a single lexeme makes no two lexemes similar
 _ENTRIES_PER_BLOCK = 1 << 18
 
 
@@ -24,11 +24,11 @@ class ContextDistribution(NamedTuple):
     @classmethod
     def from_counts(cls, counts: sparse.csr_array) -> ContextDistribution:
         frequencies = (np.ones(counts.shape[0]) @ counts) ** _SMOOTHING_POWER
-        lemma_counts = np.zeros(counts.shape[1], np.int64)
+        lexeme_counts = np.zeros(counts.shape[1], np.int64)
         block_size = 64 * _ENTRIES_PER_BLOCK
         for start in range(0, counts.nnz, block_size):
-            lemma_counts += np.bincount(counts.indices[start : start + block_size], minlength=len(lemma_counts))
-        columns = np.flatnonzero(lemma_counts >= _MIN_LEMMA_COUNT)
+            lexeme_counts += np.bincount(counts.indices[start : start + block_size], minlength=len(lexeme_counts))
+        columns = np.flatnonzero(lexeme_counts >= _MIN_LEXEME_COUNT)
         return cls(columns, (frequencies[columns] / max(frequencies.sum(), 1)).astype(np.float32))
 
     def compute_ppmi(self, counts: sparse.csr_array, weight: float) -> sparse.csr_array:

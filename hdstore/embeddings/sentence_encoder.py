@@ -16,12 +16,15 @@ import numpy as np
 
 from hdstore.algebra import unpack_signs
 from hdstore.arrays import factorize_ids
+from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table, rank_lexemes
+from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.relations import names
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.embeddings.hashing import hash_symbol_bits, make_symbols
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.embeddings.vocabulary import compute_idf_weights, find_most_frequent
+from hdstore.embeddings.vocabulary import compute_idf_weights
 
 _SYMBOL_WEIGHT = 0.8
 _LONE_SYMBOL_WEIGHT = 1.2  # for a lemma without a thesaurus vector, so that its filler is about as long as the others
@@ -67,27 +70,35 @@ class SentenceEncoder:
         """Return the vector of one sentence that has a lexicon of its own."""
         records, lexicon = batch
         corpus = self._corpus
-        has_lemmas = lexicon.get_type_column("lemma").any()
-        attribute = "lemma_key" if has_lemmas and self._thesaurus.has_lemmas else "form_key"
-        texts = lexicon.get_strings(attribute).get_texts(lexicon.get_type_column(attribute)[records["type"]])
-        if self._thesaurus.has_lemmas and not has_lemmas:
-            texts = self._lemmatize_forms(texts)
+        texts = self._lemmatize_types(lexicon)
+        texts = [texts[type_id] for type_id in records["type"].tolist()]
         lemma_ids = corpus.get_strings("lemma_key").find_ids(texts)
         fillers = self._make_fillers(lemma_ids, self._hash_lemmas(texts))
         relations = lexicon.get_strings("relation"), records["relation"]
         return self._bundle_words(fillers, np.arange(len(texts)), *relations, np.array([len(texts)]))[0]
 
-    def _lemmatize_forms(self, form_keys: list[str]) -> list[str]:
-        """Replace each stored form by its most frequent lemma, unless it is also stored without a lemma."""
+    def _lemmatize_types(self, lexicon: Lexicon) -> list[str]:
+        """Return the lemma that the store would give to each type of a query's `lexicon`.
+
+        A written lemma is kept if the store has written lemmas. Otherwise it is that of the form's first lexeme
+        in which the form has the same tag.
+        """
         corpus = self._corpus
-        ids = self._corpus.get_strings("form_key").find_ids(form_keys)
-        types = corpus.lexicon.find_types("form_key", ids[ids >= 0])
-        types = types[corpus.count_values("type")[types] > 0]
-        forms, lemmas = (corpus.lexicon.get_type_column(attribute)[types] for attribute in ("form_key", "lemma"))
-        ids = np.setdiff1d(forms, forms[lemmas == 0]).astype(np.int64)
-        lemma_ids = find_most_frequent(corpus, "form_key", ids, "lemma_key")
-        lemmas_by_form = dict(zip(*map(corpus.get_strings("lemma_key").get_texts, (ids, lemma_ids)), strict=True))
-        return [lemmas_by_form.get(key, key) for key in form_keys]
+
+        def get_texts(attribute: str) -> list[str]:
+            return lexicon.get_strings(attribute).get_texts(lexicon.get_type_column(attribute))
+
+        if not self._thesaurus.has_lemmas:
+            return get_texts("form_key")
+        lemmas = get_texts("stored_lemma_key")
+        indexes = np.flatnonzero((lexicon.get_type_column("lemma") == 0) | ~corpus.count_values("lemma")[1:].any())
+        if len(indexes):
+            form_ids = corpus.get_strings("form_key").find_ids(get_texts("form_key"))[indexes]
+            tag_ids = corpus.get_strings("tag").find_ids(get_texts("tag"))[indexes]
+            for index, lemma_id in zip(indexes, _find_lemmas(corpus, form_ids, tag_ids).tolist(), strict=True):
+                if lemma_id >= 0:
+                    lemmas[index] = corpus.get_strings("lemma_key")[lemma_id]
+        return lemmas
 
     def _hash_lemmas(self, lemmas: list[str]) -> np.ndarray:
         """Return packed symbols. Three quarters of the bits are the prefix's, so "Syria" resembles "Syrian"."""
@@ -98,10 +109,10 @@ class SentenceEncoder:
     def _make_fillers(self, lemma_ids: np.ndarray, symbol_bits: np.ndarray) -> np.ndarray:
         """Return each lemma's filler times its weight. An id of -1 is a lemma that the corpus lacks."""
         commit = self._corpus.snapshot.commit
-        fillers = self._thesaurus.lemmas.get_vectors(lemma_ids)
+        fillers = self._thesaurus.compute_lemma_vectors(lemma_ids)
         counts = np.where(lemma_ids >= 0, self._corpus.count_values("lemma_key")[lemma_ids], 0)
         weights = compute_idf_weights(counts, commit.added - commit.removed)
-        has_vector = self._thesaurus.lemmas.has_vector(lemma_ids)
+        has_vector = fillers.any(axis=1)
         scales = np.where(has_vector, _SYMBOL_WEIGHT, _LONE_SYMBOL_WEIGHT) * fillers.shape[1] ** -0.5
         fillers += unpack_signs(symbol_bits) * scales.astype(np.float32)[:, None]
         fillers *= weights.astype(np.float32)[:, None]
@@ -129,3 +140,20 @@ class SentenceEncoder:
             role = 1 + np.float32(strength) * make_symbols("path", [relation], *self._symbol_shape)[0]
             self._roles[relation] = role * _PUNCTUATION_WEIGHT if relation == names.PUNCTUATION else role
         return self._roles[relation]
+
+
+def _find_lemmas(corpus: Corpus, form_ids: np.ndarray, tag_ids: np.ndarray) -> np.ndarray:
+    """Return the lemma id for each form and tag, or -1. Without stored tokens of both, the form alone decides."""
+    type_ids = corpus.lexicon.find_types("form_key", form_ids[form_ids >= 0])
+    type_ids = type_ids[corpus.count_values("type")[type_ids] > 0]
+    has_form = corpus.lexicon.get_type_column("form_key")[type_ids] == form_ids[:, None]
+    is_match = has_form & (corpus.lexicon.get_type_column("tag")[type_ids] == tag_ids[:, None])
+    type_lexemes = get_lexeme_table(corpus).ids[type_ids]
+    keys, lexeme_ids = rank_lexemes(corpus, form_ids[form_ids >= 0], corpus.count_values("type"))
+    lemma_ids = np.full(len(form_ids), -1)
+    for index, form_id in enumerate(form_ids.tolist()):
+        ranked = lexeme_ids[keys == form_id].tolist()
+        tagged = type_lexemes[is_match[index]].tolist()
+        if ranked:
+            lemma_ids[index] = next((id for id in ranked if id in tagged), ranked[0]) >> TAG_BITS
+    return lemma_ids

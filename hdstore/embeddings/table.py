@@ -1,24 +1,30 @@
-"""`EmbeddingTable`: unit vectors with corpus ids, and a FAISS index over them at two bits per dimension."""
+"""`EmbeddingTable`: unit vectors with corpus ids, and exact and approximate search over them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdstore.arrays import slice_blocks
+from hdstore.arrays import SparseValues, select_top, slice_blocks
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import TAG_BITS
 from hdstore.corpus.strings import StringSegment, encode_strings
 from hdstore.embeddings.quantizer import build_index, encode_vectors, load_index
 
 if TYPE_CHECKING:
+    from hdstore.embeddings.byte_index import ByteIndex
     from hdstore.vectors.fast_scan import FastScanIndex
 
 _FIXED_POINT_SCALE = 32767  # int16 is as small as float16, and converts to float32 several times faster
 _MAX_SCANNED_ROWS = 512  # so few rows are scored exactly, without FAISS
 _SHORTLIST_MARGIN = 20
+_SCANS_BEFORE_INDEX = 8  # building a `ByteIndex` costs about as much as this many scans
+_MAX_INDEXED_QUERIES = 3  # for more queries, one matrix product is faster than a `ByteIndex`
+_ROUNDING_ERROR = 1e-4  # bounds that of a float32 inner product of unit vectors, in any order of summation
+_ROWS_PER_PRODUCT = 256
 
 Neighbors = tuple[np.ndarray, np.ndarray]  # indexes and cosines, of shape (queries, count), best first
 
@@ -42,19 +48,31 @@ def select_best(indexes: np.ndarray, scores: np.ndarray, count: int) -> Neighbor
 
 
 class EmbeddingTable:
-    """An immutable table. `columns` has an id of each of some corpus attributes for each row; the first is the key."""
+    """An immutable table. `columns` has an id of each of some corpus attributes for each row.
+
+    The first column is the key. With the array "tag_indexes" it holds lemmas, and the keys are lexeme ids.
+    """
 
     def __init__(self, columns: Mapping[str, np.ndarray], arrays: Mapping[str, np.ndarray]) -> None:
         self.columns = columns
         self._arrays = arrays
         self.ids = next(iter(columns.values()))
+        if "tag_indexes" in arrays:
+            self.ids = self.ids.astype(np.int64) << TAG_BITS | arrays["tag_indexes"]
         self.counts = arrays["counts"]  # each key's frequency when its vector was computed
         self.has_vector = arrays["norms"] > 0  # false for a word that shares no context with any other
         self.quantized = arrays["vectors"]
         self._inverse_norms = 1 / np.where(self.has_vector, arrays["norms"], np.float32(np.inf))
+        self._scan_count = 0
 
     @classmethod
-    def build(cls, columns: Mapping[str, np.ndarray], counts: np.ndarray, quantized: np.ndarray) -> EmbeddingTable:
+    def build(
+        cls,
+        columns: Mapping[str, np.ndarray],
+        counts: np.ndarray,
+        quantized: np.ndarray,
+        tag_indexes: np.ndarray | None = None,
+    ) -> EmbeddingTable:
         """`quantized` is the result of `quantize_unit_vectors`."""
         norms = np.zeros(len(quantized), np.float32)
         codes = []
@@ -63,6 +81,8 @@ class EmbeddingTable:
             norms[block] = np.sqrt(np.einsum("wd,wd->w", values, values))
             codes.append(encode_vectors(values / _FIXED_POINT_SCALE, 2))
         arrays = {"counts": counts, "vectors": quantized, "norms": norms}
+        if tag_indexes is not None:
+            arrays["tag_indexes"] = tag_indexes
         if len(quantized) > _MAX_SCANNED_ROWS:
             arrays["codes"] = build_index(np.concatenate(codes), 2).get_packed_codes()
         return cls(columns, arrays)
@@ -92,37 +112,86 @@ class EmbeddingTable:
 
     def find_rows(self, ids: np.ndarray) -> np.ndarray:
         """Return the row of each key, or -1. A key may be -1."""
-        return self._rows_by_id[np.minimum(ids, len(self._rows_by_id) - 1)]
+        return self._row_numbers.get_values(ids) - 1
+
+    def iter_range_rows(self, starts: np.ndarray, stops: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield (indexes of ranges, rows) for the first key within each range of keys, then the second, and so on."""
+        ids, row_numbers = self._row_numbers
+        firsts = np.searchsorted(ids, starts)
+        sizes = np.searchsorted(ids, stops) - firsts
+        for offset in range(sizes.max(initial=0)):
+            indexes = np.flatnonzero(sizes > offset)
+            yield indexes, row_numbers[firsts[indexes] + offset] - 1
 
     def get_vectors(self, rows: np.ndarray | slice) -> np.ndarray:
         vectors = self.quantized[rows].astype(np.float32)
         vectors *= self._inverse_norms[rows, None]
         return vectors
 
-    def search(self, queries: np.ndarray, count: int, is_allowed: np.ndarray) -> Neighbors:
-        """Return the nearest of the rows where `is_allowed`, for each float32 unit vector in `queries`."""
-        allowed_count = int(np.count_nonzero(is_allowed))
+    def search(
+        self, queries: np.ndarray, count: int, is_allowed: np.ndarray, penalties: np.ndarray | None
+    ) -> Neighbors:
+        """Return the allowed rows with the greatest cosine minus penalty, for each float32 unit vector in `queries`.
+
+        The result is exact: a row is left unscored only if its upper bound is below `count` lower bounds.
+        """
+        rows = np.flatnonzero(is_allowed)
+        offsets = np.zeros(len(rows), np.float32) if penalties is None else penalties[rows]
+        count = min(count, len(rows))
+        best_rows = np.empty((len(queries), count), np.int64)
+        best_scores = np.empty((len(queries), count), np.float32)
+        estimates, error = self._estimate_cosines(queries, is_allowed, rows)
+        for index, query in enumerate(queries if count else ()):
+            scores = estimates[index] - offsets
+            lower_bounds = scores - error
+            shortlist = np.flatnonzero(scores + error >= lower_bounds[select_top(lower_bounds, count)].min())
+            scores = self._compute_cosines(query, rows[shortlist]) - offsets[shortlist]
+            best_rows[index], best_scores[index] = select_best(rows[shortlist][None], scores[None], count)
+        return best_rows, best_scores
+
+    def search_approximately(self, queries: np.ndarray, count: int) -> Neighbors:
+        """Return the nearest rows of a shortlist from two bits per dimension. It is faster, but depends on `count`."""
         shortlist_size = 2 * count + _SHORTLIST_MARGIN
-        if allowed_count <= max(_MAX_SCANNED_ROWS, 4 * shortlist_size):
-            return self._search_exactly(queries, count, np.flatnonzero(is_allowed))
-        shortlists, _ = self._index.search_batch(queries, shortlist_size, is_allowed)
-        scores = np.empty(shortlists.shape, np.float32)
-        for index, rows in enumerate(shortlists):
-            scores[index] = np.einsum("rd,d->r", self.quantized[rows].astype(np.float32), queries[index])
-        return select_best(shortlists, scores * self._inverse_norms[shortlists], count)
+        if np.count_nonzero(self.has_vector) <= max(_MAX_SCANNED_ROWS, 4 * shortlist_size):
+            return self.search(queries, count, self.has_vector, None)
+        shortlists, _ = self._fast_scan_index.search_batch(queries, shortlist_size, self.has_vector)
+        return select_best(shortlists, np.array(list(map(self._compute_cosines, queries, shortlists))), count)
 
-    def _search_exactly(self, queries: np.ndarray, count: int, rows: np.ndarray) -> Neighbors:
-        scores = np.empty((len(queries), len(rows)), np.float32)
+    def _compute_cosines(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return a cosine for each of `rows`. Unlike those of BLAS, it does not depend on the other rows."""
+        cosines = np.empty(len(rows), np.float32)
         for block in slice_blocks(len(rows)):
-            scores[:, block] = np.einsum("qd,rd->qr", queries, self.get_vectors(rows[block]))
-        return select_best(np.broadcast_to(rows, scores.shape), scores, count)
+            cosines[block] = np.einsum("rd,d->r", self.quantized[rows[block]].astype(np.float32), query)
+        return cosines * self._inverse_norms[rows]
+
+    def _estimate_cosines(
+        self, queries: np.ndarray, is_allowed: np.ndarray, rows: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray | float]:
+        """Return cosines of the shape (queries, rows), and a bound on the error of each row or of all."""
+        if len(rows) > _MAX_SCANNED_ROWS and 0 < len(queries) <= _MAX_INDEXED_QUERIES:
+            self._scan_count += 1
+            if self._scan_count > _SCANS_BEFORE_INDEX:
+                estimates, errors = self._byte_index.estimate_cosines(queries, is_allowed)
+                return estimates, errors + _ROUNDING_ERROR
+        estimates = np.empty((len(queries), len(rows)), np.float32)
+        for block in slice_blocks(len(rows), _ROWS_PER_PRODUCT):
+            estimates[:, block] = queries @ self.quantized[rows[block]].astype(np.float32).T
+        estimates *= self._inverse_norms[rows]
+        return estimates, _ROUNDING_ERROR
 
     @cached_property
-    def _rows_by_id(self) -> np.ndarray:
-        rows = np.full(int(self.ids.max(initial=-1)) + 2, -1, np.int32)
-        rows[self.ids] = np.arange(len(self))
-        return rows
+    def _row_numbers(self) -> SparseValues:
+        """Each key's row, counted from 1."""
+        order = np.argsort(self.ids)
+        order = order[self.ids[order] >= 0]
+        return SparseValues(self.ids[order].astype(np.int64), order + 1)
 
     @cached_property
-    def _index(self) -> FastScanIndex:
+    def _byte_index(self) -> ByteIndex:
+        from hdstore.embeddings.byte_index import ByteIndex
+
+        return ByteIndex(self.quantized, self._inverse_norms)
+
+    @cached_property
+    def _fast_scan_index(self) -> FastScanIndex:
         return load_index(self._arrays["codes"], len(self), self.dimensions, 2)

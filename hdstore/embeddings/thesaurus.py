@@ -1,4 +1,4 @@
-"""`Thesaurus`: the word and lemma vectors of one commit, addressed by corpus ids."""
+"""`Thesaurus`: the word and lexeme vectors of one commit, addressed by corpus ids."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.embeddings.table import EmbeddingTable, Neighbors, select_best
+from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK
+from hdstore.embeddings.table import EmbeddingTable, Neighbors, normalize_rows, select_best
 from hdstore.embeddings.vocabulary import TablePair
 
-RowFilter = Callable[[EmbeddingTable], np.ndarray]  # returns a bool for each row of the table
+RowFunction = Callable[[EmbeddingTable], np.ndarray]  # returns a value for each row of the table
 
 
 class VectorSpace:
-    """The vectors of words or of lemmas: those of the last build, and those folded in since. No id is in two tables."""
+    """The vectors of words or of lexemes: those of the last build, and those folded in. No id is in two tables."""
 
-    def __init__(self, attribute: str, tables: Sequence[EmbeddingTable]) -> None:
-        self.attribute = attribute
+    def __init__(self, tables: Sequence[EmbeddingTable]) -> None:
         self.dimensions = tables[0].dimensions
         self.tables = [table for table in tables if len(table)] or list(tables[:1])
 
@@ -36,25 +36,31 @@ class VectorSpace:
             vectors[is_present] = table.get_vectors(rows[is_present])
         return vectors
 
-    def has_vector(self, ids: np.ndarray) -> np.ndarray:
-        return np.any([np.append(table.has_vector, False)[table.find_rows(ids)] for table in self.tables], axis=0)
+    def search(
+        self,
+        queries: np.ndarray,
+        count: int,
+        filter_rows: RowFunction | None = None,
+        compute_penalties: RowFunction | None = None,
+    ) -> Neighbors:
+        """Return the ids and scores of the best `count` rows for each of `queries`. A score is cosine minus penalty."""
 
-    def get_column(self, attribute: str, ids: Any) -> np.ndarray:
-        """Return each id's most frequent "lemma_key", "tag" or "pos", or -1 where the id has no row."""
-        values = np.full(len(ids), -1, np.int64)
-        for table in self.tables:
-            rows = table.find_rows(np.asarray(ids, np.int64))
-            values[rows >= 0] = table.columns[attribute][rows[rows >= 0]]
-        return values
+        def search_table(table: EmbeddingTable) -> Neighbors:
+            is_allowed = table.has_vector & filter_rows(table) if filter_rows else table.has_vector
+            penalties = compute_penalties(table) if compute_penalties else None
+            return table.search(np.ascontiguousarray(queries, np.float32), int(count), is_allowed, penalties)
 
-    def search(self, queries: np.ndarray, count: int, row_filter: RowFilter | None = None) -> Neighbors:
-        """Return the ids and inner products of at most `count` neighbours for each row of `queries`, best first."""
+        return self._merge_neighbors(search_table, int(count))
+
+    def search_approximately(self, queries: np.ndarray, count: int) -> np.ndarray:
+        """Return ids of the shape (queries, at most `count`), nearest first. A few of the nearest may be missing."""
         queries = np.ascontiguousarray(queries, np.float32)
-        count = int(count)
+        return self._merge_neighbors(lambda table: table.search_approximately(queries, count), count)[0]
+
+    def _merge_neighbors(self, search_table: Callable[[EmbeddingTable], Neighbors], count: int) -> Neighbors:
         parts = []
         for table in self.tables:
-            is_allowed = table.has_vector & row_filter(table) if row_filter else table.has_vector
-            rows, scores = table.search(queries, count, is_allowed)
+            rows, scores = search_table(table)
             parts.append((table.ids[rows], scores))
         if len(parts) == 1:
             return parts[0]
@@ -64,14 +70,25 @@ class VectorSpace:
 
 
 class Thesaurus:
-    """Valid while the snapshot of `corpus` is open. `words` is keyed by "word" ids, and `lemmas` by "lemma_key" ids."""
+    """Valid while the snapshot of `corpus` is open. `words` is keyed by "word" ids, and `lexemes` by lexeme ids."""
 
     def __init__(self, corpus: Corpus, pairs: Sequence[TablePair], version: str = "") -> None:
         self.corpus = corpus
         self.version = version
-        self.words = VectorSpace("word", [pair.words for pair in pairs])
-        self.lemmas = VectorSpace("lemma_key", [pair.lemmas for pair in pairs])
+        self.words = VectorSpace([pair.words for pair in pairs])
+        self.lexemes = VectorSpace([pair.lexemes for pair in pairs])
         self.dimensions = self.words.dimensions
+
+    def compute_lemma_vectors(self, lemma_ids: np.ndarray) -> np.ndarray:
+        """Return a unit vector for each lemma: the mean of its lexemes by frequency, or zero if none has a vector."""
+        vectors = np.zeros((len(lemma_ids), self.dimensions), np.float32)
+        first_ids = lemma_ids.astype(np.int64) << TAG_BITS
+        for table in self.lexemes.tables:
+            for indexes, rows in table.iter_range_rows(first_ids, first_ids + TAG_MASK + 1):
+                weighted = table.get_vectors(rows)
+                weighted *= table.counts[rows, None].astype(np.float32)
+                vectors[indexes] += weighted
+        return normalize_rows(vectors)
 
     @property
     def has_lemmas(self) -> bool:

@@ -3,32 +3,38 @@
 from __future__ import annotations
 
 import bisect
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from hdstore.arrays import slice_blocks
+from hdstore.arrays import slice_blocks, sum_by_id
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import LEXEME_TAGS, TAG_BITS, TAG_MASK, get_lexeme_table
 from hdstore.embeddings.alignment import compute_rotation
-from hdstore.embeddings.context_counts import count_contexts, get_batch_token_count
+from hdstore.embeddings.context_counts import count_contexts, get_batch_token_count, make_pooling_matrix
 from hdstore.embeddings.fold_in import ContextBasis, subtract_center
 from hdstore.embeddings.hashing import make_symbols
 from hdstore.embeddings.morphology import blend_morphology
 from hdstore.embeddings.ppmi import FAMILY_WEIGHTS, ContextDistribution
 from hdstore.embeddings.randomized_svd import compute_embeddings
 from hdstore.embeddings.sparse_product import TILE_DIMENSIONS, BlockMatrix, SparseProduct
-from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
+from hdstore.embeddings.table import normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
     MAX_DIMENSIONS,
     MIN_COUNT,
     TablePair,
-    build_lemma_table,
-    describe_keys,
-    find_most_frequent,
-    number_by_first_occurrence,
-    sort_by_frequency,
+    Units,
+    build_lexeme_table,
+    build_word_table,
+    find_indexes,
+    find_word_lexemes,
+    find_word_tags,
+    list_frequent_lexemes,
+    sort_lexemes,
+    sort_words,
 )
 from hdstore.progress import Advance
 from hdstore.resources import Resources
@@ -36,9 +42,11 @@ from hdstore.settings import fold_apostrophes
 from hdstore.vectors.tree_table import TreeTable
 
 _OVERSAMPLED_DIMENSIONS = 96  # they speed up convergence, and are then dropped
-_LEMMAS_PER_RANK = 8  # a small corpus gets a lower rank
+_LEXEMES_PER_RANK = 8  # a small corpus gets a lower rank
 _MIN_SAMPLED_CORPUS_TOKENS = 1_000_000
 _MAX_OCCURRENCES = 4_000
+_MIN_UNIT_SHARE = 0.1  # of a word's sample size; a rare lexeme of a frequent word is sampled up to that
+_OWN_WEIGHT = 1.0  # of a lexeme's own vector, beside at most 1 for the blended vectors of its forms
 _BASIS_CONTEXT_COUNTS = (8_000, 8_000, 16_000)  # the most frequent contexts of each family are kept for folding in
 _BYTES_PER_OCCURRENCE = 170
 _BYTES_PER_COMPONENT = 20
@@ -46,57 +54,96 @@ _BYTES_PER_COLUMN = 64
 
 
 def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
-    """At least one word must have `MIN_COUNT` occurrences."""
+    """Return the tables and their basis. At least one word or lexeme must have `MIN_COUNT` occurrences.
+
+    The lexemes are the frequent ones, and the first lexeme of each frequent word.
+    """
     resources = corpus.resources
     frequencies = corpus.count_values("word")
-    columns = describe_keys(corpus, "word", sort_by_frequency(corpus, np.flatnonzero(frequencies >= MIN_COUNT)))
+    word_ids = sort_words(corpus, np.flatnonzero(frequencies >= MIN_COUNT))
+    word_lexemes = find_word_lexemes(corpus, "word", word_ids)
+    lexeme_ids = sort_lexemes(corpus, np.union1d(list_frequent_lexemes(corpus), word_lexemes))
+    lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
     # BLAS's own threads would make the sums depend on their number.
     with threadpool_limits(1, "blas"), resources.progress.task("Building the thesaurus", 1) as advance:
-        quantized, basis = _compute_word_vectors(corpus, columns, advance)
-        words = EmbeddingTable.build(columns, frequencies[columns["word"]], quantized)
-        return TablePair(words, build_lemma_table(corpus, words, np.arange(len(words)))), basis
+        words, lexemes, basis = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
+        word_table = build_word_table(corpus, word_ids, frequencies[word_ids], words)
+        return TablePair(word_table, build_lexeme_table(corpus, lexeme_ids, lexeme_counts, lexemes)), basis
 
 
-def _compute_word_vectors(
-    corpus: Corpus, columns: dict[str, np.ndarray], advance: Advance
-) -> tuple[np.ndarray, ContextBasis]:
+def _compute_vectors(
+    corpus: Corpus, word_ids: np.ndarray, word_lexemes: np.ndarray, lexeme_ids: np.ndarray, advance: Advance
+) -> tuple[np.ndarray, np.ndarray, ContextBasis]:
+    """Return the quantized vectors of the words and of the lexemes. `word_lexemes` has each word's first lexeme."""
     resources = corpus.resources
     seed = corpus.settings.seed
-    word_count = len(columns["word"])
-    lemma_ids, lemma_indexes = number_by_first_occurrence(columns["lemma_key"])
-    lemmas = corpus.get_strings("lemma_key").get_texts(lemma_ids)
-    dimensions = _round_to_tiles(
-        min(MAX_DIMENSIONS, resources.get_budget("thesaurus_vectors") // word_count // _BYTES_PER_COMPONENT)
-    )
-    rank = _round_to_tiles(min(dimensions, len(lemmas) // _LEMMAS_PER_RANK))
+    word_count = len(word_ids)
+    lexeme_count = len(lexeme_ids)
+    lemmas = corpus.get_strings("lemma_key").get_texts(lexeme_ids >> TAG_BITS)
+    max_dimensions = resources.get_budget("thesaurus_vectors") // max(word_count, lexeme_count) // _BYTES_PER_COMPONENT
+    dimensions = _round_to_tiles(min(MAX_DIMENSIONS, max_dimensions))
+    rank = _round_to_tiles(min(dimensions, lexeme_count // _LEXEMES_PER_RANK))
     max_column_count = min(
         corpus.live_ranges.token_count // 2, resources.get_budget("thesaurus_columns") // _BYTES_PER_COLUMN
     )
     column_count = 1 << min(max(max_column_count.bit_length() - 1, 18), 23)
 
-    families, pooling = _count_corpus(corpus, columns["word"], lemma_ids, lemma_indexes, column_count, advance)
-    products, basis_families = _build_products(families, pooling, word_count, resources)
-    start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
-    sizes = rank, word_count + sum(len(family.columns) for family in basis_families)
-    lemma_vectors, projected = compute_embeddings(
-        products, start, *sizes, resources, lambda share: advance(0.6 * share)
+    units = Units.from_keys(corpus, word_ids, lexeme_ids)
+    families = _count_corpus(corpus, units, word_ids, column_count, advance)
+    poolings = [make_pooling_matrix(units.lexeme_rows, lexeme_count), make_pooling_matrix(units.word_rows, word_count)]
+    products, basis_families = _build_products(families, poolings, resources)
+    names = [f"{lemma} {LEXEME_TAGS[id & TAG_MASK]}" for lemma, id in zip(lemmas, lexeme_ids.tolist(), strict=True)]
+    start = make_symbols("word", names, rank + _OVERSAMPLED_DIMENSIONS, seed)
+    target_count = word_count + sum(len(family.columns) for family in basis_families)
+    lexeme_vectors, projected = compute_embeddings(
+        products, start, rank, target_count, resources, lambda share: advance(0.6 * share)
     )
     del products, start
 
-    vectors = normalize_rows(projected[:word_count])
+    word_vectors = normalize_rows(projected[:word_count])
     contexts = projected[word_count:]
     contexts /= max(contexts.max(initial=0), -contexts.min(initial=0)) or 1
-    center = vectors.mean(axis=0) * (word_count > _LEMMAS_PER_RANK)
-    lemma_vectors = subtract_center(normalize_rows(lemma_vectors), center)[lemma_indexes]
-    words = corpus.get_strings("word").get_texts(columns["word"])
-    keys = list(map(fold_apostrophes, words)), [lemmas[index] for index in lemma_indexes], columns["tag"].tolist()
-    vectors = blend_morphology(subtract_center(vectors, center), lemma_vectors, *keys, resources)
-    del lemma_vectors
+    center = word_vectors.mean(axis=0) if word_count > _LEXEMES_PER_RANK else np.zeros(rank, np.float32)
+    subtract_center(word_vectors, center)
+    subtract_center(normalize_rows(lexeme_vectors), center)
+    words = corpus.get_strings("word").get_texts(word_ids)
+    lexeme_rows = find_indexes(lexeme_ids, word_lexemes)
+    if word_count:
+        word_lemmas = [lemmas[row] for row in lexeme_rows.tolist()]
+        tags = find_word_tags(corpus, word_ids).tolist()
+        keys = list(map(fold_apostrophes, words))
+        word_vectors = blend_morphology(word_vectors, lexeme_vectors[lexeme_rows], keys, word_lemmas, tags, resources)
+        rotation = compute_rotation(word_vectors, words, dimensions, seed, resources)
+    else:
+        rotation = compute_rotation(lexeme_vectors, lemmas, dimensions, seed, resources)
+    form_weights = _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count)
 
-    rotation = compute_rotation(vectors, words, dimensions, seed, resources)
-    blocks = resources.map(lambda rows: quantize_unit_vectors(vectors[rows] @ rotation), slice_blocks(word_count))
+    def finish_lexemes(rows: slice) -> np.ndarray:
+        own_vectors = lexeme_vectors[rows]
+        vectors = _OWN_WEIGHT * own_vectors + form_weights[rows] @ word_vectors
+        return normalize_rows(vectors * own_vectors.any(axis=1, keepdims=True))
+
+    def rotate_rows(get_block: Callable[[slice], np.ndarray], row_count: int) -> np.ndarray:
+        blocks = resources.map(lambda rows: quantize_unit_vectors(get_block(rows) @ rotation), slice_blocks(row_count))
+        return np.concatenate([np.zeros((0, dimensions), np.int16), *blocks])
+
     basis = ContextBasis(column_count, basis_families, quantize_unit_vectors(contexts), center, rotation)
-    return np.concatenate(list(blocks)), basis
+    return rotate_rows(word_vectors.__getitem__, word_count), rotate_rows(finish_lexemes, lexeme_count), basis
+
+
+def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> sparse.csr_array:
+    """Return the weight of each word's vector in that of each lexeme, in the shape (lexemes, words).
+
+    It is the form's share of the lexeme, by the square root of frequency, times the lexeme's share of the form. So
+    "work" adds little to the verb if it is mostly a noun.
+    """
+    is_paired = (units.word_rows >= 0) & (units.lexeme_rows >= 0)
+    word_rows = units.word_rows[is_paired]
+    lexeme_rows = units.lexeme_rows[is_paired]
+    counts = units.counts[is_paired]
+    roots = np.sqrt(counts)
+    weights = roots / sum_by_id(lexeme_rows, roots).get_values(lexeme_rows) * counts / word_counts[word_rows]
+    return sparse.csr_array((weights.astype(np.float32), (lexeme_rows, word_rows)), (lexeme_count, len(word_counts)))
 
 
 def _round_to_tiles(dimensions: int) -> int:
@@ -104,50 +151,45 @@ def _round_to_tiles(dimensions: int) -> int:
 
 
 def _count_corpus(
-    corpus: Corpus,
-    word_ids: np.ndarray,
-    lemma_ids: np.ndarray,
-    lemma_indexes: np.ndarray,
-    column_count: int,
-    advance: Advance,
-) -> tuple[list[sparse.csr_array], sparse.csr_array]:
-    """Count `word_ids`, then the rare forms of their lemmas. Also return the matrix that sums rows by lemma."""
-    frequencies = corpus.count_values("word")
+    corpus: Corpus, units: Units, word_ids: np.ndarray, column_count: int, advance: Advance
+) -> list[sparse.csr_array]:
+    """Return the counts of each family of contexts, with a row for each unit."""
     token_count = corpus.live_ranges.token_count
-    rare_ids = sort_by_frequency(corpus, np.flatnonzero((frequencies > 0) & (frequencies < MIN_COUNT)))
-    indexes_by_lemma = np.full(corpus.lexicon.count_ids("lemma_key"), -1)
-    indexes_by_lemma[lemma_ids] = np.arange(len(lemma_ids))
-    rare_indexes = indexes_by_lemma[find_most_frequent(corpus, "word", rare_ids, "lemma_key")]
-    word_ids = np.append(word_ids, rare_ids[rare_indexes >= 0])
-    coordinates = np.append(lemma_indexes, rare_indexes[rare_indexes >= 0]), np.arange(len(word_ids))
-    pooling = sparse.csr_array((np.ones(len(word_ids), np.float32), np.array(coordinates, np.int32)))
-
-    rates = _compute_sampling_rates(frequencies[word_ids], token_count, corpus.resources)
+    word_counts = np.append(corpus.count_values("word")[word_ids], 0)[units.word_rows]
+    rates = _compute_sampling_rates(units.counts, np.maximum(word_counts, units.counts), token_count, corpus.resources)
     windows = corpus.iter_windows(size=get_batch_token_count(corpus.resources))
     tables = (TreeTable.load_ranges(corpus, window) for window in windows)
     return count_contexts(
-        corpus, tables, word_ids, rates, column_count, lambda n: advance(0.3 * n / token_count)
-    ), pooling
+        corpus, tables, units.rows_by_type, rates, column_count, lambda count: advance(0.3 * count / token_count)
+    )
 
 
-def _compute_sampling_rates(frequencies: np.ndarray, token_count: int, resources: Resources) -> np.ndarray:
-    """Frequent words are subsampled, and more so if the counts would exceed the memory budget."""
+def _compute_sampling_rates(
+    counts: np.ndarray, word_counts: np.ndarray, token_count: int, resources: Resources
+) -> np.ndarray:
+    """Return a rate for each unit. Frequent words are subsampled, and more so to keep to the memory budget."""
+
+    def compute_rates(cap: int) -> np.ndarray:
+        return np.minimum(np.maximum(cap / word_counts, max(_MIN_UNIT_SHARE * cap, MIN_COUNT) / counts), 1)
+
     caps = range(1, (_MAX_OCCURRENCES if token_count > _MIN_SAMPLED_CORPUS_TOKENS else token_count) + 1)
     max_total = resources.get_budget("thesaurus_counts") // _BYTES_PER_OCCURRENCE
-    cap = bisect.bisect(caps, max_total, key=lambda cap: np.minimum(frequencies, cap).sum())
-    return np.minimum(max(cap, MIN_COUNT) / frequencies, 1)
+    return compute_rates(bisect.bisect(caps, max_total, key=lambda cap: (compute_rates(cap) * counts).sum()))
 
 
 def _build_products(
-    families: list[sparse.csr_array], pooling: sparse.csr_array, word_count: int, resources: Resources
+    families: list[sparse.csr_array], poolings: list[sparse.csr_array], resources: Resources
 ) -> tuple[list[SparseProduct], list[ContextDistribution]]:
-    """Return products that gather from lemmas and scatter to words, followed by the returned frequent contexts."""
+    """Return products that gather from lexemes and scatter to words, followed by the returned frequent contexts.
+
+    `poolings` sum the rows of `families` by lexeme and by word. `families` is emptied, to free its memory.
+    """
     products = []
     basis_families = []
-    target_count = word_count
+    target_count = poolings[1].shape[0]
     for weight, max_count in zip(FAMILY_WEIGHTS, _BASIS_CONTEXT_COUNTS, strict=True):
-        matrices = [pooling @ families[0], families.pop(0)]
-        matrices[1].resize((word_count, matrices[1].shape[1]))
+        matrices = list(resources.map(lambda pooling: pooling @ families[0], poolings))
+        del families[0]
         contexts = ContextDistribution.from_counts(matrices[0])
         matrices = list(resources.map(partial(contexts.compute_ppmi, weight=weight), matrices))
         frequent = np.sort(np.argsort(-contexts.probabilities, kind="stable")[:max_count]).astype(np.int32)

@@ -1,4 +1,4 @@
-"""The rows of the thesaurus: words and lemmas, each with its most frequent lemma and tags."""
+"""The rows of the thesaurus: words and lexemes, and the units by which their contexts are counted."""
 
 from __future__ import annotations
 
@@ -6,27 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import expand_ranges, slice_blocks
+from hdstore.arrays import SparseValues, sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
+from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK, find_first_lexemes, get_lexeme_table
+from hdstore.embeddings.table import EmbeddingTable
 
-MIN_COUNT = 5  # a word with fewer occurrences gets no vector
-MAX_FOLDED_COUNT = 200  # a word is folded in from at most this many occurrences
+MIN_COUNT = 5  # a word or lexeme with fewer occurrences gets no vector
+MAX_FOLDED_COUNT = 200  # a word or lexeme is folded in from at most this many occurrences
 MAX_DIMENSIONS = 608
 _IDF_SCALE = 40
 _IDF_COUNT_PRIOR = 30
-
-
-class TablePair(NamedTuple):
-    words: EmbeddingTable  # columns: word, lemma_key, tag, pos
-    lemmas: EmbeddingTable  # columns: lemma_key, tag, pos
-
-    @classmethod
-    def make_empty(cls, dimensions: int = MAX_DIMENSIONS) -> TablePair:
-        ids = np.zeros(0, np.int64)
-        vectors = np.zeros((0, dimensions), np.int16)
-        attributes = "word", "lemma_key", "tag", "pos"
-        return cls(*(EmbeddingTable.build(dict.fromkeys(attributes[start:], ids), ids, vectors) for start in (0, 1)))
 
 
 def compute_idf_weights(counts: np.ndarray, token_count: int) -> np.ndarray:
@@ -34,53 +23,101 @@ def compute_idf_weights(counts: np.ndarray, token_count: int) -> np.ndarray:
     return np.log1p(max(token_count, 1) / (_IDF_SCALE * (counts + _IDF_COUNT_PRIOR)))
 
 
-def sort_by_frequency(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
-    return word_ids[
-        np.lexsort((corpus.get_strings("word").rank_texts(word_ids), -corpus.count_values("word")[word_ids]))
-    ]
+class TablePair(NamedTuple):
+    words: EmbeddingTable  # columns: word, tag
+    lexemes: EmbeddingTable  # columns: lemma_key, tag, pos
+
+    @classmethod
+    def make_empty(cls, dimensions: int = MAX_DIMENSIONS) -> TablePair:
+        ids = np.zeros(0, np.int64)
+        vectors = np.zeros((0, dimensions), np.int16)
+        words = EmbeddingTable.build(dict.fromkeys(("word", "tag"), ids), ids, vectors)
+        return cls(words, EmbeddingTable.build(dict.fromkeys(("lemma_key", "tag", "pos"), ids), ids, vectors, ids))
 
 
-def find_most_frequent(corpus: Corpus, key: str, ids: np.ndarray, attribute: str) -> np.ndarray:
-    """For each of `ids` of the attribute `key`, all of which occur, return its most frequent id of `attribute`."""
+class Units(NamedTuple):
+    """The (word, lexeme) pairs of some words and lexemes, in an order that does not depend on the order of import.
+
+    Contexts are counted once for each unit, and then summed by word and by lexeme.
+    """
+
+    rows_by_type: np.ndarray  # each type's unit, or -1
+    word_rows: np.ndarray  # each unit's index among the words, or -1
+    lexeme_rows: np.ndarray  # likewise among the lexemes
+    counts: np.ndarray
+
+    @classmethod
+    def from_keys(cls, corpus: Corpus, word_ids: np.ndarray, lexeme_ids: np.ndarray) -> Units:
+        type_counts = corpus.count_values("type")
+        word_rows = find_indexes(word_ids, corpus.lexicon.get_type_column("word"))
+        lexeme_rows = find_indexes(lexeme_ids, get_lexeme_table(corpus).ids)
+        pairs = (word_rows + 1) << 32 | (lexeme_rows + 1)
+        pairs[type_counts == 0] = 0
+        distinct, counts = sum_by_id(pairs[pairs > 0], type_counts[pairs > 0])
+        rows_by_type = find_indexes(distinct, pairs).astype(np.int32)
+        return cls(rows_by_type, (distinct >> 32) - 1, (distinct & 0xFFFFFFFF) - 1, counts)
+
+
+def find_indexes(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the index of each of `values` among the distinct `keys`, or -1."""
+    order = np.argsort(keys)
+    return SparseValues(keys[order], order + 1).get_values(values) - 1
+
+
+def sort_words(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
+    """Return the ids by descending frequency, and then by text."""
+    text_ranks = corpus.get_strings("word").rank_texts(word_ids)
+    return word_ids[np.lexsort((text_ranks, -corpus.count_values("word")[word_ids]))]
+
+
+def sort_lexemes(corpus: Corpus, lexeme_ids: np.ndarray) -> np.ndarray:
+    """Return the ids by descending frequency, and then by lemma and tag."""
+    text_ranks = corpus.get_strings("lemma_key").rank_texts(lexeme_ids >> TAG_BITS)
+    counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
+    return lexeme_ids[np.lexsort((lexeme_ids & TAG_MASK, text_ranks, -counts))]
+
+
+def list_frequent_lexemes(corpus: Corpus) -> np.ndarray:
+    """Return the sorted ids of the lexemes that have `MIN_COUNT` tokens."""
+    ids, counts = get_lexeme_table(corpus).counts
+    return ids[counts >= MIN_COUNT]
+
+
+def find_word_lexemes(corpus: Corpus, attribute: str, ids: np.ndarray) -> np.ndarray:
+    """Return the first lexeme of each of the occurring `ids` of "word" or "form_key"."""
     lexicon = corpus.lexicon
-    type_counts = corpus.count_values("type")
-    types = lexicon.find_types(key, ids)
-    pairs = lexicon.get_type_column(key)[types].astype(np.int64) << 32 | lexicon.get_type_column(attribute)[types]
-    pairs, indexes = np.unique(pairs, return_inverse=True)
-    keys = pairs >> 32
-    values = pairs & 0xFFFFFFFF
-    order = np.lexsort(
-        (corpus.get_strings(attribute).rank_texts(values), np.bincount(indexes, type_counts[types]), keys)
-    )
-    return values[order[np.searchsorted(keys, ids, side="right") - 1]]
+    key_ids = np.zeros(lexicon.count_ids(attribute), np.int64)
+    key_ids[lexicon.get_type_column(attribute)] = lexicon.get_type_column(get_key_attribute(corpus, attribute))
+    return find_first_lexemes(corpus, key_ids[ids])
 
 
-def describe_keys(corpus: Corpus, key: str, ids: np.ndarray) -> dict[str, np.ndarray]:
-    """Return the columns of an `EmbeddingTable` whose keys are `ids` of "word" or "lemma_key"."""
-    others = [attribute for attribute in ("lemma_key", "tag", "pos") if attribute != key]
-    return {key: ids} | {attribute: find_most_frequent(corpus, key, ids, attribute) for attribute in others}
+def get_key_attribute(corpus: Corpus, attribute: str) -> str:
+    """Return the attribute that has the search keys of "word" or "form_key"."""
+    return "stored_lemma_key" if attribute == "word" and corpus.settings.lemmas else "form_key"
 
 
-def number_by_first_occurrence(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct ids in order of first occurrence, and the index of each id among them."""
-    _, firsts, indexes = np.unique(ids, return_index=True, return_inverse=True)
-    return ids[np.sort(firsts)], np.argsort(np.argsort(firsts))[indexes]
+def find_commonest_labels(corpus: Corpus, keys_by_type: np.ndarray, ids: np.ndarray, attribute: str) -> np.ndarray:
+    """Return the most frequent "tag" or "pos" of each of `ids`, which are occurring values of `keys_by_type`."""
+    indexes = find_indexes(ids, keys_by_type)
+    types = np.flatnonzero(indexes >= 0)
+    labels = corpus.lexicon.get_type_column(attribute)[types]
+    pairs, counts = sum_by_id(indexes[types] << 32 | labels, corpus.count_values("type")[types])
+    indexes = pairs >> 32
+    labels = pairs & 0xFFFFFFFF
+    order = np.lexsort((corpus.get_strings(attribute).rank_texts(labels), counts, indexes))
+    return labels[order[np.searchsorted(indexes, np.arange(len(ids)), side="right") - 1]]
 
 
-def build_lemma_table(corpus: Corpus, words: EmbeddingTable, word_rows: np.ndarray) -> EmbeddingTable:
-    """A lemma's vector is the mean of its forms among `word_rows`, weighted by the square root of their frequency."""
-    lemma_ids, indexes = number_by_first_occurrence(words.columns["lemma_key"][word_rows])
-    word_rows = word_rows[np.argsort(indexes, kind="stable")]
-    sizes = np.bincount(indexes)
-    starts = np.cumsum(sizes) - sizes
-    quantized = np.empty((len(lemma_ids), words.dimensions), np.int16)
-    for block in slice_blocks(len(lemma_ids)):
-        rows = word_rows[expand_ranges(starts[block], sizes[block])]
-        weighted = words.get_vectors(rows) * np.sqrt(words.counts[rows, None], dtype=np.float32)
-        offsets = starts[block] - starts[block.start]
-        sums = weighted[offsets]
-        for index in np.flatnonzero(sizes[block] > 1).tolist():
-            sums[index] = weighted[offsets[index] : offsets[index] + sizes[block][index]].sum(axis=0)
-        quantized[block] = quantize_unit_vectors(normalize_rows(sums))
-    counts = corpus.count_values("lemma_key")[lemma_ids]
-    return EmbeddingTable.build(describe_keys(corpus, "lemma_key", lemma_ids), counts, quantized)
+def find_word_tags(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
+    return find_commonest_labels(corpus, corpus.lexicon.get_type_column("word"), word_ids, "tag")
+
+
+def build_word_table(corpus: Corpus, ids: np.ndarray, counts: np.ndarray, quantized: np.ndarray) -> EmbeddingTable:
+    return EmbeddingTable.build({"word": ids, "tag": find_word_tags(corpus, ids)}, counts, quantized)
+
+
+def build_lexeme_table(corpus: Corpus, ids: np.ndarray, counts: np.ndarray, quantized: np.ndarray) -> EmbeddingTable:
+    columns = {"lemma_key": ids >> TAG_BITS}
+    for attribute in ("tag", "pos"):
+        columns[attribute] = find_commonest_labels(corpus, get_lexeme_table(corpus).ids, ids, attribute)
+    return EmbeddingTable.build(columns, counts, quantized, (ids & TAG_MASK).astype(np.int8))

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import Term, find_word, get_term, resolve_spelling
+from hdstore.corpus.lexemes import Lexeme, Resolution, Term, get_lexeme_table, match_word, resolve_spelling
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
@@ -23,50 +23,77 @@ from hdstore.results.similarity import ThesaurusInfo
 _QUERIES_PER_JOB = 256
 
 
-def find_frequent_word(corpus: Corpus, spelling: str) -> Term:
-    word = find_word(corpus, spelling)
-    if word.frequency < MIN_COUNT:
-        times = "once" if word.frequency == 1 else f"{word.frequency} times"
-        message = f"too little text for {word.text!r}: it occurs {times}, and needs {MIN_COUNT}"
-        raise TooLittleTextError(message, word=word.text)
-    return word
+class QueryWord(NamedTuple):
+    """What a spelling stands for: a frequent word, a lexeme, or both."""
+
+    word: Term | None
+    resolution: Resolution | None  # its lexeme may be rare if `word` is set
+
+
+Resolve = Callable[[Corpus, str], QueryWord]
+
+
+def resolve_form(corpus: Corpus, spelling: str) -> QueryWord:
+    """Return the word that `spelling` is; or, if that is rare or absent, its first lexeme."""
+    word = match_word(corpus, spelling)
+    if word and word.frequency >= MIN_COUNT:
+        return QueryWord(word, None)
+    return resolve_lexeme(corpus, spelling)
+
+
+def resolve_lexeme(corpus: Corpus, spelling: str, tag: str | None = None, exact: bool = False) -> QueryWord:
+    """Return the first lexeme of `spelling`, or the first with `tag`, and without `exact` also the word.
+
+    The first lexeme replaces one with `tag` that is absent, or without `exact` one that is rare.
+    """
+    resolution = resolve_spelling(corpus, spelling, tag, exact)
+    if tag is not None and not (resolution.lexeme.frequency and (exact or _is_frequent(corpus, resolution.lexeme))):
+        resolution = resolve_spelling(corpus, spelling, None, exact)
+    word = None if exact else match_word(corpus, spelling)
+    if word and word.frequency >= MIN_COUNT:
+        return QueryWord(word, resolution)
+    if _is_frequent(corpus, resolution.lexeme):
+        return QueryWord(None, resolution)
+    text = word.text if word else resolution.lexeme.lemma
+    count = word.frequency if word else count_lexeme(corpus, resolution.lexeme)
+    raise TooLittleTextError(f"{text!r} has frequency {count}; a vector requires at least {MIN_COUNT}", word=text)
+
+
+def count_lexeme(corpus: Corpus, lexeme: Lexeme) -> int:
+    """Return the frequency of the whole lexeme, even if a tag such as NNS selected only some of its types."""
+    return int(get_lexeme_table(corpus).counts.get_values(np.array([lexeme.id]))[0])
+
+
+def _is_frequent(corpus: Corpus, lexeme: Lexeme) -> bool:
+    return lexeme.frequency >= MIN_COUNT or count_lexeme(corpus, lexeme) >= MIN_COUNT
 
 
 @contextmanager
-def open_for_words(manager: ThesaurusManager, spellings: Sequence[str]) -> Iterator[Thesaurus]:
-    """Open the thesaurus; a word that cannot have a vector raises before any build."""
-    with manager.open_thesaurus(lambda corpus: [find_frequent_word(corpus, word) for word in spellings]) as thesaurus:
+def open_for_words(manager: ThesaurusManager, spellings: Sequence[str], resolve: Resolve) -> Iterator[Thesaurus]:
+    """Open the thesaurus; a spelling that cannot have a vector raises before any build."""
+    with manager.open_thesaurus(lambda corpus: [resolve(corpus, spelling) for spelling in spellings]) as thesaurus:
         yield thesaurus
 
 
-def look_up_vectors(thesaurus: Thesaurus, spellings: Sequence[str]) -> tuple[list[Term], np.ndarray]:
-    words = [find_frequent_word(thesaurus.corpus, spelling) for spelling in spellings]
-    vectors = thesaurus.words.get_vectors([word.id for word in words])
+def look_up_vectors(thesaurus: Thesaurus, query_words: Sequence[QueryWord]) -> np.ndarray:
+    """Return, for each of `query_words`, the vector of its lexeme if that has one, and otherwise that of its word."""
+    vectors = thesaurus.lexemes.get_vectors(
+        [item.resolution.lexeme.id if item.resolution else -1 for item in query_words]
+    )
+    indexes = np.flatnonzero(~vectors.any(axis=1))
+    words = [query_words[index].word for index in indexes.tolist()]
+    vectors[indexes] = thesaurus.words.get_vectors([word.id if word else -1 for word in words])
     for index in np.flatnonzero(~vectors.any(axis=1)).tolist():
-        message = f"too little text for {words[index].text!r}: it shares no context with another word"
-        raise TooLittleTextError(message, word=words[index].text)
-    return words, vectors
-
-
-def get_word_vectors(manager: ThesaurusManager, spellings: Sequence[str]) -> np.ndarray:
-    with open_for_words(manager, spellings) as thesaurus:
-        return look_up_vectors(thesaurus, spellings)[1]
-
-
-def get_lemma_vectors(manager: ThesaurusManager, spellings: Sequence[str], tag: str | None, exact: bool) -> np.ndarray:
-    def find_lemmas(corpus: Corpus) -> list[Term]:
-        return [
-            get_term(corpus, "lemma_key", resolve_spelling(corpus, spelling, tag, exact).lexeme.lemma_id)
-            for spelling in spellings
-        ]
-
-    with manager.open_thesaurus(find_lemmas) as thesaurus:
-        lemmas = find_lemmas(thesaurus.corpus)
-        vectors = thesaurus.lemmas.get_vectors([lemma.id for lemma in lemmas])
-    for index in np.flatnonzero(~vectors.any(axis=1)).tolist():
-        text = lemmas[index].text
-        raise TooLittleTextError(f"too little text for the lemma {text!r}: none of its forms has a vector", word=text)
+        word, resolution = query_words[index]
+        text = word.text if word else resolution and resolution.lexeme.lemma
+        raise TooLittleTextError(f"{text!r} has no vector: it shares no context with another word", word=text)
     return vectors
+
+
+def load_vectors(manager: ThesaurusManager, spellings: Sequence[str], resolve: Resolve = resolve_form) -> np.ndarray:
+    """Return unit vectors of the shape (spellings, dimensions)."""
+    with open_for_words(manager, spellings, resolve) as thesaurus:
+        return look_up_vectors(thesaurus, [resolve(thesaurus.corpus, spelling) for spelling in spellings])
 
 
 def convert_vectors(vectors: Any) -> np.ndarray:
@@ -95,10 +122,6 @@ def check_dimensions(thesaurus: Thesaurus, vectors: np.ndarray) -> None:
         )
 
 
-def make_answers(texts: Iterable[str], scores: Iterable[float]) -> Answers:
-    return Answers(map(Answer, texts, scores), "thesaurus")
-
-
 def search_words(manager: ThesaurusManager, vector: Any, count: int) -> Answers | list[Answers]:
     queries = convert_vectors(vector)
     results = list[Answers]()
@@ -108,7 +131,8 @@ def search_words(manager: ThesaurusManager, vector: Any, count: int) -> Answers 
         matrix = np.atleast_2d(queries)
         jobs = [matrix[block] for block in slice_blocks(len(matrix), _QUERIES_PER_JOB)]
         for ids, scores in corpus.resources.map(lambda job: thesaurus.words.search(job, count), jobs):
-            results += map(make_answers, map(corpus.get_strings("word").get_texts, ids), scores.tolist())
+            for texts, row_scores in zip(map(corpus.get_strings("word").get_texts, ids), scores.tolist(), strict=True):
+                results.append(Answers(map(Answer, texts, row_scores), "thesaurus"))
     return results if queries.ndim == 2 else results[0]
 
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hdstore.corpus.subcorpus import Subcorpus
+from hdstore.errors import ArgumentError
 from hdstore.parameters import Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import similarity, word_vectors
 from hdstore.results.answers import Answers
@@ -67,22 +69,26 @@ class EmbeddingMethods(StoreBase):
     @publish()
     def get_vector(self, word: Word) -> np.ndarray:
         """Return a word's thesaurus vector: float32, of unit length."""
-        return word_vectors.get_word_vectors(self._thesaurus, [word])[0]
+        return word_vectors.load_vectors(self._thesaurus, [word])[0]
 
     @publish(endpoint="vectors")
     def get_vectors(
         self,
         words: Annotated[Strings, Parameter("The words.")],
         *,
-        lemma: Annotated[bool, Parameter("Return the vectors that `similar` ranks, not those of the forms.")] = False,
+        lemma: Annotated[bool, Parameter("Return the lexemes' vectors, which `similar` ranks.")] = False,
         tag: Annotated[str | None, Parameter("With `lemma`, the part of speech of the words that have it.")] = None,
         exact: ExactLemma = False,
     ) -> np.ndarray:
         """Return the thesaurus vectors of words, in the shape (words, dimensions)."""
         spellings = list_strings("words", words)
         if lemma:
-            return word_vectors.get_lemma_vectors(self._thesaurus, spellings, tag, exact)
-        return word_vectors.get_word_vectors(self._thesaurus, spellings)
+            return word_vectors.load_vectors(
+                self._thesaurus, spellings, partial(word_vectors.resolve_lexeme, tag=tag, exact=exact)
+            )
+        if tag is not None or exact:
+            raise ArgumentError("tag and exact require lemma")
+        return word_vectors.load_vectors(self._thesaurus, spellings)
 
     @publish(endpoint="search-words")
     def search_words(
@@ -111,7 +117,7 @@ class EmbeddingMethods(StoreBase):
         why: Why = False,
         guess: Annotated[bool, Parameter("Estimate an unseen or rare word from its spelling.")] = False,
     ) -> Answers:
-        """List the lemmas most alike in use. The first such query builds the thesaurus."""
+        """List the lexemes most alike in use. The first such query builds the thesaurus."""
         positive = list_strings("word", word)
         query = similarity.SimilarityQuery(
             positive, list_strings("negative", negative), k, forms, tag, min_count, max_count, why, guess, exact
@@ -121,7 +127,7 @@ class EmbeddingMethods(StoreBase):
     @publish(command="similarity", endpoint="similarity", examples=["words.hd dog cat"])
     def similarity(self, a: Word, b: Word) -> float:
         """Compute the cosine of two words' thesaurus vectors."""
-        return float(np.dot(*word_vectors.get_word_vectors(self._thesaurus, [a, b])))
+        return float(np.dot(*word_vectors.load_vectors(self._thesaurus, [a, b])))
 
     @publish(endpoint="encode-sentence")
     def encode_sentence(self, tree: Tree, *, parse: Pipeline = None) -> np.ndarray:

@@ -37,10 +37,10 @@ def propose_candidates(question: Question) -> dict[int, str]:
             word_ids.append(_propose_spellings(question, reading.affix_change, question.texts[reading.c]))
     (a, b, c), (lemma_a, lemma_b, lemma_c) = question.given_vectors
     if b.any() or c.any():
-        word_ids += list(thesaurus.words.search(normalize_rows(b - a + c)[None], _NEIGHBOR_COUNT)[0])
+        word_ids += list(thesaurus.words.search_approximately(normalize_rows(b - a + c)[None], _NEIGHBOR_COUNT))
     if lemma_b.any() or lemma_c.any():
         query = normalize_rows(lemma_b + lemma_c - lemma_a / 2)
-        lemma_ids += list(thesaurus.lemmas.search(query[None], _NEIGHBOR_COUNT)[0])
+        lemma_ids += question.find_similar_lemmas(query[None], _NEIGHBOR_COUNT)
     forms = _select_frequent(question, vocabulary.find_forms(np.concatenate(lemma_ids)), _MAX_FORM_COUNT)
     return _filter_candidates(question, np.unique(np.concatenate([*word_ids, forms])))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.corpus.lexemes import Term
+from hdstore.corpus.lexemes import TAG_BITS, Term
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.query.analogy.affixes import AffixChange, find_affix_change, measure_shared_stem
@@ -51,7 +51,7 @@ class Question:
         self.given_vectors = self.get_vectors(self.word_ids)
         self.similar_lemmas = [np.zeros(0, np.int64)] * GIVEN_COUNT  # nearest first
         if len(rows := np.flatnonzero(self.given_vectors[1].any(axis=1))):
-            neighbors, _ = thesaurus.lemmas.search(self.given_vectors[1][rows], _SIMILAR_LEMMA_COUNT)
+            neighbors = self.find_similar_lemmas(self.given_vectors[1][rows], _SIMILAR_LEMMA_COUNT)
             for row, ids in zip(rows.tolist(), neighbors, strict=True):
                 self.similar_lemmas[row] = ids[(ids != lemma_ids[:, None]).all(axis=0)]
 
@@ -60,7 +60,12 @@ class Question:
         is_word = self.vocabulary.attribute == "word"
         word_vectors = self.thesaurus.words.get_vectors(np.where(is_word, word_ids, -1))
         lemma_ids = np.where(is_word, self.vocabulary.lemma_by_word[word_ids], -1)
-        return word_vectors, self.thesaurus.lemmas.get_vectors(lemma_ids)
+        return word_vectors, self.thesaurus.compute_lemma_vectors(lemma_ids)
+
+    def find_similar_lemmas(self, vectors: np.ndarray, count: int) -> list[np.ndarray]:
+        """Return, for each of `vectors`, the distinct lemmas of about the `count` nearest lexemes, nearest first."""
+        lemma_ids = self.thesaurus.lexemes.search_approximately(vectors, count) >> TAG_BITS
+        return [ids[np.sort(np.unique(ids, return_index=True)[1])] for ids in lemma_ids]
 
     def _make_reading(self, b: int, c: int) -> Reading:
         neighborhoods = self.neighborhoods[0], self.neighborhoods[b], self.neighborhoods[c]
@@ -82,7 +87,7 @@ class Candidates:
         self.has_vector = np.asarray(word_vectors.any(axis=1))
         # A word's class is the centroid of its nearest lemmas, which keeps what they share and drops what is its own.
         classes = [
-            question.thesaurus.lemmas.get_vectors(ids[:_CLASS_SIZE]).sum(axis=0) for ids in question.similar_lemmas
+            question.thesaurus.compute_lemma_vectors(ids[:_CLASS_SIZE]).sum(axis=0) for ids in question.similar_lemmas
         ]
         self.word_cosines = np.einsum("gd,wd->gw", word_vectors[:GIVEN_COUNT], word_vectors)
         self.lemma_cosines = np.einsum("gd,wd->gw", lemma_vectors[:GIVEN_COUNT], lemma_vectors)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import TAG_BITS
 from hdstore.corpus.links import get_role_table
-from hdstore.embeddings.vocabulary import find_most_frequent
+from hdstore.embeddings.vocabulary import find_word_lexemes, get_key_attribute
 from hdstore.query.analogy.link_codes import LinkCodes
 
 
 class Vocabulary(NamedTuple):
-    """The values of `attribute`, "word" or "form_key". Each belongs to its most frequent lemma, or is its own."""
+    """The values of `attribute`, "word" or "form_key". Each belongs to the lemma of its first lexeme."""
 
     attribute: str
     word_counts: np.ndarray
@@ -39,9 +40,12 @@ def load_vocabulary(corpus: Corpus, attribute: str) -> Vocabulary:
         is_live = corpus.count_values("type") > 0
         lemma_by_word = np.zeros(len(counts), np.int32)
         lemma_by_word[words[is_live]] = lemmas[is_live]
-        ambiguous = np.unique(words[is_live & (lemma_by_word[words] != lemmas)])
+        # Only a spelling that is a form or the lemma of several lemmas needs its lexemes ranked.
+        keys = corpus.lexicon.get_type_column(get_key_attribute(corpus, attribute))
+        is_other_lemma = (keys != lemmas) & (corpus.count_values("lemma_key")[keys] > 0)
+        ambiguous = np.unique(words[is_live & ((lemma_by_word[words] != lemmas) | is_other_lemma)])
         if len(ambiguous):
-            lemma_by_word[ambiguous] = find_most_frequent(corpus, attribute, ambiguous, "lemma_key")
+            lemma_by_word[ambiguous] = find_word_lexemes(corpus, attribute, ambiguous) >> TAG_BITS
         lemma_counts = np.bincount(lemma_by_word, counts, corpus.lexicon.count_ids("lemma_key")).astype(np.int64)
         lemma_by_type = lemma_by_word[words]
         codes = LinkCodes(get_role_table(corpus))
