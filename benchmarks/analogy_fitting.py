@@ -15,8 +15,7 @@ from scipy.optimize import minimize
 from benchmarks.analogy_questions import GROUPS
 from benchmarks.analogy_training_data import Example, collect_examples
 from benchmarks.bench import Bench
-from hdstore.query.analogy.model import WEIGHTS_PATH
-from hdstore.query.analogy.signals import CONDITIONS
+from hdstore.query.analogy.signals import CONDITIONS, WEIGHTS_PATH
 
 # In standard deviations of each signal.
 _L1_PENALTY = 1e-3
@@ -51,9 +50,9 @@ class _Objective:
     def __init__(self, examples: list[Example], selections: list[np.ndarray], scales: np.ndarray) -> None:
         parts = []
         for index, (example, is_selected) in enumerate(zip(examples, selections, strict=True)):
-            readings, rows = np.nonzero(is_selected)
-            signals = example.signals[readings, rows]
-            conditions = example.conditions[readings]
+            orientations, rows = np.nonzero(is_selected)
+            signals = example.signals[orientations, rows]
+            conditions = example.conditions[orientations]
             parts.append((signals, conditions, example.is_right[rows], np.full(len(rows), index)))
         signals, self._conditions, self._is_right, self._owners = map(np.concatenate, zip(*parts, strict=True))
         self._signals = signals / scales

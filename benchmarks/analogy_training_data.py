@@ -24,7 +24,7 @@ from benchmarks.analogy_questions import (
     select_covered,
 )
 from benchmarks.bench import Bench
-from hdstore.query.analogy.combined import open_evidence, resolve_terms
+from hdstore.query.analogy.methods import open_evidence, resolve_terms
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates
 from hdstore.query.analogy.question import Question as QuestionEvidence
 from hdstore.query.analogy.signals import compute_signals, list_conditions
@@ -41,8 +41,8 @@ class Example(NamedTuple):
     part: str  # "main", or the kind of additional question
     group: str
     question: Question
-    signals: np.ndarray  # of shape (readings, candidates, signals)
-    conditions: np.ndarray  # of shape (readings, conditions)
+    signals: np.ndarray  # of shape (orientations, candidates, signals)
+    conditions: np.ndarray  # of shape (orientations, conditions)
     is_right: np.ndarray  # for each candidate
 
 
@@ -53,11 +53,13 @@ def collect_examples(bench: Bench) -> tuple[list[str], list[Example]]:
     for path, part, groups in _iter_question_sets(bench):
         with hdstore.open(path) as store, open_evidence(store._thesaurus) as thesaurus:
             for group, question in ((name, question) for name in groups for question in groups[name]):
-                words = Candidates(QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, question[:3])))
-                readings = words.question.readings
-                (names, direct), (_, exchanged) = (compute_signals(words, reading) for reading in readings)
-                conditions = np.array([list_conditions(words, reading) for reading in readings])
-                is_right = np.array([text in question.answers for text in words.texts[GIVEN_COUNT:]], bool)
+                candidates = Candidates(QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, question[:3])))
+                orientations = candidates.question.orientations
+                (names, direct), (_, exchanged) = (
+                    compute_signals(candidates, orientation) for orientation in orientations
+                )
+                conditions = np.array([list_conditions(candidates, orientation) for orientation in orientations])
+                is_right = np.array([text in question.answers for text in candidates.texts[GIVEN_COUNT:]], bool)
                 signals = np.array([direct.T, exchanged.T], np.float16)
                 examples.append(Example(part, group, question, signals, conditions, is_right))
     return names, examples

@@ -1,7 +1,7 @@
 """Counts contexts in three families: roles one step away, roles two steps away, and bare lemmas.
 
 A context's column is a hash of its text, so no list of contexts is kept. The counts are integers, so they do not
-depend on the order of the sentences.
+depend on the order of the sentences. They are weighted by positive pointwise mutual information (PPMI).
 """
 
 from __future__ import annotations
@@ -36,6 +36,10 @@ _SLOT_COUNT = 1 << 17
 _ROW, _PAIR_STOP, _IS_LAST, _WINDOW_START, _WINDOW_CENTER, _WINDOW_STOP, _ROLE_BEFORE = range(7)  # of a target
 _PAIRS_PER_JOB = 1_000_000
 _BYTES_PER_TOKEN = 160
+FAMILY_WEIGHTS = (1.0, 0.6, 1.0)
+_SMOOTHING_POWER = 0.75  # of context frequencies; without it the rarest contexts would weigh most
+_MIN_LEMMA_COUNT = 2  # a context of a single lemma makes no two lemmas similar
+_ENTRIES_PER_BLOCK = 1 << 18
 
 
 class RowCounts(NamedTuple):
@@ -230,3 +234,39 @@ def _add_count(family: int, column: int, count: int, slots: Any, cursors: Any, e
         entries[family, stop, 1] = count
         slots[slot] = stop
         cursors[family, 1] = stop + 1
+
+
+class ContextDistribution(NamedTuple):
+    """The retained contexts of one family."""
+
+    columns: np.ndarray
+    probabilities: np.ndarray
+
+    @classmethod
+    def from_counts(cls, counts: sparse.csr_array) -> ContextDistribution:
+        frequencies = (np.ones(counts.shape[0]) @ counts) ** _SMOOTHING_POWER
+        lemma_counts = np.zeros(counts.shape[1], np.int64)
+        block_size = 64 * _ENTRIES_PER_BLOCK
+        for start in range(0, counts.nnz, block_size):
+            lemma_counts += np.bincount(counts.indices[start : start + block_size], minlength=len(lemma_counts))
+        columns = np.flatnonzero(lemma_counts >= _MIN_LEMMA_COUNT)
+        return cls(columns, (frequencies[columns] / max(frequencies.sum(), 1)).astype(np.float32))
+
+    def compute_ppmi(self, counts: sparse.csr_array, weight: float) -> sparse.csr_array:
+        """Return `weight` times PPMI, with a row for each context. This overwrites `counts`, which may be huge."""
+        indexes = np.zeros(counts.shape[1], np.int32)
+        probabilities = np.full(counts.shape[1], 1e9, np.float32)
+        indexes[self.columns] = np.arange(len(self.columns))
+        probabilities[self.columns] = self.probabilities
+        totals = (counts @ np.ones(counts.shape[1])).astype(np.float32)
+        lengths = np.diff(counts.indptr)
+        for rows in slice_by_size(lengths, _ENTRIES_PER_BLOCK):
+            entries = slice(counts.indptr[rows.start], counts.indptr[rows.stop])
+            values = counts.data[entries]
+            columns = counts.indices[entries]
+            values /= np.repeat(totals[rows], lengths[rows]) * probabilities[columns]
+            values[:] = weight * np.log(np.maximum(values, 1))
+            columns[:] = indexes[columns]
+        counts.eliminate_zeros()
+        shape = len(totals), len(self.columns)
+        return sparse.csr_array((counts.data, counts.indices, counts.indptr), shape).T.tocsr()

@@ -12,8 +12,14 @@ from scipy import sparse
 from hdstore.arrays import slice_by_size, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
-from hdstore.embeddings.context_counts import FAMILY_COUNT, count_contexts, get_batch_token_count, make_pooling_matrix
-from hdstore.embeddings.ppmi import FAMILY_WEIGHTS, ContextDistribution
+from hdstore.embeddings.context_counts import (
+    FAMILY_COUNT,
+    FAMILY_WEIGHTS,
+    ContextDistribution,
+    count_contexts,
+    get_batch_token_count,
+    make_pooling_matrix,
+)
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
     MAX_FOLDED_COUNT,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hdstore.arrays import slice_by_size
 from hdstore.embeddings.ngrams import list_ngrams
-from hdstore.embeddings.sparse_product import BlockMatrix, SparseProduct, apply_products
+from hdstore.embeddings.randomized_svd import BlockMatrix, SparseProduct, apply_products
 from hdstore.embeddings.table import normalize_rows
 from hdstore.resources import Resources
 
@@ -31,7 +31,10 @@ def blend_morphology(
     tags: list[int],
     resources: Resources,
 ) -> np.ndarray:
-    """Each word has a unit vector for its own form and one for its lemma. Both arrays are overwritten."""
+    """Return the smoothed unit vectors, of the shape (words, rank).
+
+    `vectors` and `lemma_vectors` have the unit vectors of each word and of its lemma. Both are overwritten.
+    """
     has_vector = vectors.any(axis=1)
     inflections = _compute_inflection_shifts(vectors, lemma_vectors, words, lemmas, tags, resources)
     ngram_groups = _build_membership_matrix(map(list_ngrams, words), len(words))

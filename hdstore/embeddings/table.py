@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdstore.arrays import SparseValues, select_top, slice_blocks
+from hdstore.arrays import SparseValues, slice_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import TAG_BITS
 from hdstore.corpus.strings import StringSegment, encode_strings
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _FIXED_POINT_SCALE = 32767  # int16 is as small as float16, and converts to float32 several times faster
 _MAX_SCANNED_ROWS = 512  # so few rows are scored exactly, without FAISS
 _SHORTLIST_MARGIN = 20
+_TIGHT_BOUND_MARGIN = 100
 _SCANS_BEFORE_INDEX = 8  # building a `ByteIndex` costs about as much as this many scans
 _MAX_INDEXED_QUERIES = 3  # for more queries, one matrix product is faster than a `ByteIndex`
 _ROUNDING_ERROR = 1e-4  # bounds that of a float32 inner product of unit vectors, in any order of summation
@@ -140,11 +141,11 @@ class EmbeddingTable:
         count = min(count, len(rows))
         best_rows = np.empty((len(queries), count), np.int64)
         best_scores = np.empty((len(queries), count), np.float32)
-        estimates, error = self._estimate_cosines(queries, is_allowed, rows)
-        for index, query in enumerate(queries if count else ()):
-            scores = estimates[index] - offsets
-            lower_bounds = scores - error
-            shortlist = np.flatnonzero(scores + error >= lower_bounds[select_top(lower_bounds, count)].min())
+        bounds = self._bound_cosines(queries, count, is_allowed) if count else ()
+        for index, (lower, upper) in enumerate(bounds):
+            query = queries[index]
+            threshold = np.partition(lower - offsets, -count)[-count] - 2 * _ROUNDING_ERROR
+            shortlist = np.flatnonzero(upper - offsets >= threshold)
             scores = self._compute_cosines(query, rows[shortlist]) - offsets[shortlist]
             best_rows[index], best_scores[index] = select_best(rows[shortlist][None], scores[None], count)
         return best_rows, best_scores
@@ -164,20 +165,21 @@ class EmbeddingTable:
             cosines[block] = np.einsum("rd,d->r", self.quantized[rows[block]].astype(np.float32), query)
         return cosines * self._inverse_norms[rows]
 
-    def _estimate_cosines(
-        self, queries: np.ndarray, is_allowed: np.ndarray, rows: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray | float]:
-        """Return cosines of the shape (queries, rows), and a bound on the error of each row or of all."""
-        if len(rows) > _MAX_SCANNED_ROWS and 0 < len(queries) <= _MAX_INDEXED_QUERIES:
+    def _bound_cosines(
+        self, queries: np.ndarray, count: int, is_allowed: np.ndarray
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return, for each query, a lower and an upper bound for each allowed row, within `_ROUNDING_ERROR`."""
+        rows = np.flatnonzero(is_allowed)
+        tight_count = 4 * count + _TIGHT_BOUND_MARGIN
+        if len(rows) > 4 * tight_count and len(queries) <= _MAX_INDEXED_QUERIES:
             self._scan_count += 1
             if self._scan_count > _SCANS_BEFORE_INDEX:
-                estimates, errors = self._byte_index.estimate_cosines(queries, is_allowed)
-                return estimates, errors + _ROUNDING_ERROR
-        estimates = np.empty((len(queries), len(rows)), np.float32)
+                return [self._byte_index.bound_cosines(query, tight_count, is_allowed) for query in queries]
+        cosines = np.empty((len(queries), len(rows)), np.float32)
         for block in slice_blocks(len(rows), _ROWS_PER_PRODUCT):
-            estimates[:, block] = queries @ self.quantized[rows[block]].astype(np.float32).T
-        estimates *= self._inverse_norms[rows]
-        return estimates, _ROUNDING_ERROR
+            cosines[:, block] = queries @ self.quantized[rows[block]].astype(np.float32).T
+        cosines *= self._inverse_norms[rows]
+        return [(row, row) for row in cosines]
 
     @cached_property
     def _row_numbers(self) -> SparseValues:

@@ -12,15 +12,18 @@ from threadpoolctl import threadpool_limits
 
 from hdstore.arrays import slice_blocks, sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import LEXEME_TAGS, TAG_BITS, TAG_MASK, get_lexeme_table
-from hdstore.embeddings.alignment import compute_rotation
-from hdstore.embeddings.context_counts import count_contexts, get_batch_token_count, make_pooling_matrix
+from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table
+from hdstore.embeddings.context_counts import (
+    FAMILY_WEIGHTS,
+    ContextDistribution,
+    count_contexts,
+    get_batch_token_count,
+    make_pooling_matrix,
+)
 from hdstore.embeddings.fold_in import ContextBasis, subtract_center
 from hdstore.embeddings.hashing import make_symbols
 from hdstore.embeddings.morphology import blend_morphology
-from hdstore.embeddings.ppmi import FAMILY_WEIGHTS, ContextDistribution
-from hdstore.embeddings.randomized_svd import compute_embeddings
-from hdstore.embeddings.sparse_product import TILE_DIMENSIONS, BlockMatrix, SparseProduct
+from hdstore.embeddings.randomized_svd import TILE_DIMENSIONS, BlockMatrix, SparseProduct, compute_embeddings
 from hdstore.embeddings.table import normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
     MAX_DIMENSIONS,
@@ -42,15 +45,18 @@ from hdstore.settings import fold_apostrophes
 from hdstore.vectors.tree_table import TreeTable
 
 _OVERSAMPLED_DIMENSIONS = 96  # they speed up convergence, and are then dropped
-_LEXEMES_PER_RANK = 8  # a small corpus gets a lower rank
+_LEMMAS_PER_RANK = 8  # a small corpus gets a lower rank
 _MIN_SAMPLED_CORPUS_TOKENS = 1_000_000
 _MAX_OCCURRENCES = 4_000
 _MIN_UNIT_SHARE = 0.1  # of a word's sample size; a rare lexeme of a frequent word is sampled up to that
-_OWN_WEIGHT = 1.0  # of a lexeme's own vector, beside at most 1 for the blended vectors of its forms
+_MIN_FORM_COVERAGE = 0.9  # a lexeme that its frequent forms represent less is also projected by its own contexts
+_OWN_WEIGHT = 0.4  # of a lexeme's own vector, beside at most 1 for the blended vectors of its forms
 _BASIS_CONTEXT_COUNTS = (8_000, 8_000, 16_000)  # the most frequent contexts of each family are kept for folding in
 _BYTES_PER_OCCURRENCE = 170
 _BYTES_PER_COMPONENT = 20
 _BYTES_PER_COLUMN = 64
+_HALF_WEIGHT_RANK = 5000  # frequent words have the steadiest vectors, and weigh most
+_MAX_ANCHOR_COUNT = 10 * _HALF_WEIGHT_RANK
 
 
 def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
@@ -79,10 +85,13 @@ def _compute_vectors(
     seed = corpus.settings.seed
     word_count = len(word_ids)
     lexeme_count = len(lexeme_ids)
-    lemmas = corpus.get_strings("lemma_key").get_texts(lexeme_ids >> TAG_BITS)
+    lemma_ids = lexeme_ids >> TAG_BITS
+    lemma_ids = lemma_ids[np.sort(np.unique(lemma_ids, return_index=True)[1])]
+    lemmas = corpus.get_strings("lemma_key").get_texts(lemma_ids)
+    word_lemma_rows = find_indexes(lemma_ids, word_lexemes >> TAG_BITS)
     max_dimensions = resources.get_budget("thesaurus_vectors") // max(word_count, lexeme_count) // _BYTES_PER_COMPONENT
     dimensions = _round_to_tiles(min(MAX_DIMENSIONS, max_dimensions))
-    rank = _round_to_tiles(min(dimensions, lexeme_count // _LEXEMES_PER_RANK))
+    rank = _round_to_tiles(min(dimensions, len(lemmas) // _LEMMAS_PER_RANK))
     max_column_count = min(
         corpus.live_ranges.token_count // 2, resources.get_budget("thesaurus_columns") // _BYTES_PER_COLUMN
     )
@@ -90,38 +99,43 @@ def _compute_vectors(
 
     units = Units.from_keys(corpus, word_ids, lexeme_ids)
     families = _count_corpus(corpus, units, word_ids, column_count, advance)
-    poolings = [make_pooling_matrix(units.lexeme_rows, lexeme_count), make_pooling_matrix(units.word_rows, word_count)]
+    form_weights, coverages = _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count)
+    own_rows = np.flatnonzero(coverages < _MIN_FORM_COVERAGE)
+    unit_lemma_rows = find_indexes(lemma_ids, lexeme_ids >> TAG_BITS)[units.lexeme_rows]
+    unit_lemma_rows[units.word_rows >= 0] = word_lemma_rows[units.word_rows[units.word_rows >= 0]]
+    word_pooling = make_pooling_matrix(units.word_rows, word_count)
+    lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)[own_rows]
+    poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), sparse.vstack([word_pooling, lexeme_pooling], "csr")]
     products, basis_families = _build_products(families, poolings, resources)
-    names = [f"{lemma} {LEXEME_TAGS[id & TAG_MASK]}" for lemma, id in zip(lemmas, lexeme_ids.tolist(), strict=True)]
-    start = make_symbols("word", names, rank + _OVERSAMPLED_DIMENSIONS, seed)
-    target_count = word_count + sum(len(family.columns) for family in basis_families)
-    lexeme_vectors, projected = compute_embeddings(
+    start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
+    target_count = word_count + len(own_rows) + sum(len(family.columns) for family in basis_families)
+    lemma_vectors, projected = compute_embeddings(
         products, start, rank, target_count, resources, lambda share: advance(0.6 * share)
     )
     del products, start
 
-    word_vectors = normalize_rows(projected[:word_count])
-    contexts = projected[word_count:]
+    word_vectors, own_vectors, contexts = np.split(projected, [word_count, word_count + len(own_rows)])
+    normalize_rows(word_vectors)
     contexts /= max(contexts.max(initial=0), -contexts.min(initial=0)) or 1
-    center = word_vectors.mean(axis=0) if word_count > _LEXEMES_PER_RANK else np.zeros(rank, np.float32)
+    center = word_vectors.mean(axis=0) if word_count > _LEMMAS_PER_RANK else np.zeros(rank, np.float32)
     subtract_center(word_vectors, center)
-    subtract_center(normalize_rows(lexeme_vectors), center)
+    subtract_center(normalize_rows(own_vectors), center)
+    subtract_center(normalize_rows(lemma_vectors), center)
     words = corpus.get_strings("word").get_texts(word_ids)
-    lexeme_rows = find_indexes(lexeme_ids, word_lexemes)
     if word_count:
-        word_lemmas = [lemmas[row] for row in lexeme_rows.tolist()]
+        word_lemmas = [lemmas[row] for row in word_lemma_rows.tolist()]
         tags = find_word_tags(corpus, word_ids).tolist()
         keys = list(map(fold_apostrophes, words))
-        word_vectors = blend_morphology(word_vectors, lexeme_vectors[lexeme_rows], keys, word_lemmas, tags, resources)
-        rotation = compute_rotation(word_vectors, words, dimensions, seed, resources)
+        lemma_vectors = lemma_vectors[word_lemma_rows]
+        word_vectors = blend_morphology(word_vectors, lemma_vectors, keys, word_lemmas, tags, resources)
+        rotation = _compute_rotation(word_vectors, words, dimensions, seed, resources)
     else:
-        rotation = compute_rotation(lexeme_vectors, lemmas, dimensions, seed, resources)
-    form_weights = _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count)
+        rotation = _compute_rotation(lemma_vectors, lemmas, dimensions, seed, resources)
+    del lemma_vectors
+    own_weights = _OWN_WEIGHT * make_pooling_matrix(own_rows, lexeme_count)
 
     def finish_lexemes(rows: slice) -> np.ndarray:
-        own_vectors = lexeme_vectors[rows]
-        vectors = _OWN_WEIGHT * own_vectors + form_weights[rows] @ word_vectors
-        return normalize_rows(vectors * own_vectors.any(axis=1, keepdims=True))
+        return normalize_rows(own_weights[rows] @ own_vectors + form_weights[rows] @ word_vectors)
 
     def rotate_rows(get_block: Callable[[slice], np.ndarray], row_count: int) -> np.ndarray:
         blocks = resources.map(lambda rows: quantize_unit_vectors(get_block(rows) @ rotation), slice_blocks(row_count))
@@ -131,19 +145,20 @@ def _compute_vectors(
     return rotate_rows(word_vectors.__getitem__, word_count), rotate_rows(finish_lexemes, lexeme_count), basis
 
 
-def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> sparse.csr_array:
-    """Return the weight of each word's vector in that of each lexeme, in the shape (lexemes, words).
+def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return the weight of each word's vector in that of each lexeme, in the shape (lexemes, words), and each coverage.
 
-    It is the form's share of the lexeme, by the square root of frequency, times the lexeme's share of the form. So
-    "work" adds little to the verb if it is mostly a noun.
+    A weight is the form's share of the lexeme, by the square root of frequency, times the lexeme's share of the
+    form, so "work" adds little to the verb if it is mostly a noun. A lexeme's coverage is the sum of its weights.
     """
     is_paired = (units.word_rows >= 0) & (units.lexeme_rows >= 0)
     word_rows = units.word_rows[is_paired]
     lexeme_rows = units.lexeme_rows[is_paired]
     counts = units.counts[is_paired]
-    roots = np.sqrt(counts)
-    weights = roots / sum_by_id(lexeme_rows, roots).get_values(lexeme_rows) * counts / word_counts[word_rows]
-    return sparse.csr_array((weights.astype(np.float32), (lexeme_rows, word_rows)), (lexeme_count, len(word_counts)))
+    totals = sum_by_id(units.lexeme_rows, np.sqrt(units.counts)).get_values(lexeme_rows)
+    weights = (np.sqrt(counts) / totals * counts / word_counts[word_rows]).astype(np.float32)
+    matrix = sparse.csr_array((weights, (lexeme_rows, word_rows)), (lexeme_count, len(word_counts)))
+    return matrix, matrix.sum(axis=1)
 
 
 def _round_to_tiles(dimensions: int) -> int:
@@ -180,9 +195,9 @@ def _compute_sampling_rates(
 def _build_products(
     families: list[sparse.csr_array], poolings: list[sparse.csr_array], resources: Resources
 ) -> tuple[list[SparseProduct], list[ContextDistribution]]:
-    """Return products that gather from lexemes and scatter to words, followed by the returned frequent contexts.
+    """Return products that gather from lemmas and scatter to targets, followed by the returned frequent contexts.
 
-    `poolings` sum the rows of `families` by lexeme and by word. `families` is emptied, to free its memory.
+    `poolings` sum the rows of `families` by lemma and by target. `families` is emptied, to free its memory.
     """
     products = []
     basis_families = []
@@ -201,3 +216,21 @@ def _build_products(
         products.append(SparseProduct(*resources.map(partial(BlockMatrix.from_csr, order=order), matrices)))
         basis_families.append(ContextDistribution(contexts.columns[frequent], contexts.probabilities[frequent]))
     return products, basis_families
+
+
+def _compute_rotation(
+    vectors: np.ndarray, words: list[str], dimensions: int, seed: int, resources: Resources
+) -> np.ndarray:
+    """Return an orthonormal row of length `dimensions` for each column of `vectors`. `words` descend in frequency.
+
+    The rows rotate the vectors onto the words' hashed symbols (orthogonal Procrustes). An SVD fixes its subspace but
+    hardly its axes; the symbols depend only on the words, so builds of similar corpora get similar coordinates.
+    """
+    weights = 1 / (1 + np.square(np.arange(len(words), dtype=np.float32) / _HALF_WEIGHT_RANK))
+
+    def correlate_block(rows: slice) -> np.ndarray:
+        return (vectors[rows] * weights[rows, None]).T @ make_symbols("word", words[rows], dimensions, seed)
+
+    correlation = sum(resources.map(correlate_block, slice_blocks(min(len(words), _MAX_ANCHOR_COUNT))))
+    left, _, right = np.linalg.svd(correlation, full_matrices=False)
+    return left @ right

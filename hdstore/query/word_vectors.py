@@ -20,7 +20,7 @@ from hdstore.errors import ArgumentError, TooLittleTextError
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.similarity import ThesaurusInfo
 
-_QUERIES_PER_JOB = 256
+_QUERIES_PER_JOB = 128  # each has a cosine for every word
 
 
 class QueryWord(NamedTuple):

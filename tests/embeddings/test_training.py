@@ -38,7 +38,8 @@ def test_context_counts_match_a_direct_count(store, jit_mode):
     with store._read_corpus() as corpus:
         table = TreeTable.load_ranges(corpus, corpus.live_ranges)
         word_ids = corpus.get_strings("word").find_ids(["a"])
-        families = count_contexts(corpus, [table], word_ids, np.ones(1), 1 << 20, ignore_progress)
+        rows_by_type = np.where(corpus.lexicon.get_type_column("word") == word_ids[0], 0, -1)
+        families = count_contexts(corpus, [table], rows_by_type, np.ones(1), 1 << 20, ignore_progress)
     assert [sorted(family.data) for family in families] == [sorted((+counts).values()) for counts in expected]
 
 

@@ -147,3 +147,24 @@ def test_a_built_thesaurus_loads_without_the_training_libraries(random_store):
         "import sys, hdstore; hdstore.open(sys.argv[1]).similar('w1'); assert not {'numba', 'scipy'} & {*sys.modules}"
     )
     assert run_script(script, random_store.path).returncode == 0
+
+
+@pytest.mark.parametrize("options", [{}, {"forms": True}, {"tag": "NOUN"}, {"negative": "w7"}])
+def test_a_longer_list_extends_a_shorter_one(options, random_store):
+    for word in random_store.words(limit=5):
+        everything = random_store.similar(word, 10**6, **options)
+        assert len({row.word for row in everything}) == len(everything) > 10
+        for count in (1, 3, 10, 50):
+            assert random_store.similar(word, count, **options) == everything[:count]
+
+
+def test_the_byte_index_bounds_every_cosine(random_store):
+    with random_store._thesaurus.open_thesaurus() as thesaurus:
+        table = thesaurus.words.tables[0]
+        vectors = table.get_vectors(slice(None))
+        is_allowed = np.arange(len(table)) % 3 > 0
+        for query in (vectors[4], np.eye(table.dimensions, dtype=np.float32)[0]):
+            lower, upper = table._byte_index.bound_cosines(query, 50, is_allowed)
+            cosines = vectors[is_allowed] @ query
+            assert (lower <= cosines).all() and (cosines <= upper).all()
+            assert np.sort(upper - lower)[49] < 0.1

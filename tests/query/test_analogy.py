@@ -81,7 +81,7 @@ def test_why_gives_roles_and_sentences_with_their_locations(store, tmp_path):
     result = store.analogy("owls", "hunt", "bees", method="exact", why=True)
     (link,) = result.links
     (reason,) = result[0].why
-    assert (link.path, link.tag, link.role) == (reason.path, reason.tag, reason.role) == ("1100", "VBP", "↑NP ↑S ↓VP")
+    assert (link.path, link.tag, link.role) == (reason.path, reason.tag, reason.role) == ("1100", "VBP", "1100")
     assert [(line.source, line.line, line.word, line.partner) for line in link.sentences + reason.sentences] == [
         (str(path), 1, "Owls", "hunt"),
         (str(path), 3, "Bees", "gather"),

@@ -8,11 +8,10 @@ import sys
 import pytest
 
 import hdstore
-from hdstore.query.analogy import combined, neighborhood
+from hdstore.query.analogy import methods, neighborhood
 from hdstore.query.analogy.affixes import find_affix_change
-from hdstore.query.analogy.model import load_model
 from hdstore.query.analogy.question import Candidates, Question
-from hdstore.query.analogy.signals import CONDITIONS, compute_signals
+from hdstore.query.analogy.signals import CONDITIONS, compute_signals, load_model
 from tests.support.helpers import BEES_TREE, OWLS_TREE, generate_topic_sentences
 from tests.support.trees import format_tree, generate_trees
 
@@ -182,14 +181,14 @@ def test_a_frequent_word_is_sampled(store, monkeypatch):
 
 
 def test_the_thesaurus_answers_where_no_sentence_links_the_words(store, monkeypatch):
-    monkeypatch.setattr(combined, "MIN_LARGE_CORPUS_TOKENS", 1000)
+    monkeypatch.setattr(methods, "MIN_LARGE_CORPUS_TOKENS", 1000)
     store.add(generate_topic_sentences(0, 400))
     (answer,) = store.analogy("dog", "cat", "truck", k=1, why=True)
     assert (answer.word in ("car", "wagon", "tractor"), answer.why[0].kind) == (True, "similarity")
 
 
 def test_an_unknown_word_fails_before_the_thesaurus_is_built(topic_store, monkeypatch):
-    monkeypatch.setattr(combined, "MIN_LARGE_CORPUS_TOKENS", 1000)
+    monkeypatch.setattr(methods, "MIN_LARGE_CORPUS_TOKENS", 1000)
     with pytest.raises(hdstore.UnknownWordError):
         topic_store.analogy("dog", "cat", "truk")
     assert topic_store.info().thesaurus is None
@@ -207,9 +206,9 @@ def test_answers_do_not_depend_on_the_order_of_import(tmp_path):
 
 def test_every_weight_names_a_signal(store):
     store.add([OWLS_TREE, BEES_TREE])
-    with combined.open_evidence(store._thesaurus) as thesaurus:
-        question = Question(thesaurus, combined.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
-        names, _ = compute_signals(Candidates(question), question.readings[0])
+    with methods.open_evidence(store._thesaurus) as thesaurus:
+        question = Question(thesaurus, methods.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
+        names, _ = compute_signals(Candidates(question), question.orientations[0])
     weights = load_model().weights
     assert tuple(weights) == CONDITIONS
     assert {name for table in weights.values() for name in table} <= set(names)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hdstore.corpus.relations.names import describe_relation
-from hdstore.query.analogy.link_codes import is_distance, load_step_table, reverse_links
+from hdstore.query.analogy.link_codes import is_distance
 from hdstore.query.analogy.neighborhood import Neighborhood
 from hdstore.query.analogy.vocabulary import load_vocabulary
 from tests.support.trees import format_tree, generate_trees
@@ -37,7 +37,7 @@ def test_links_are_the_walks_of_one_or_two_relations(store, scheme):
     store.add(map(format_tree, generate_trees(random.Random(5), 120, scheme, words=WORDS)))
     with store._read_corpus() as corpus:
         vocabulary = load_vocabulary(corpus, "word")
-        steps = load_step_table(corpus)
+        codes = vocabulary.link_codes
         found = Counter()
         for lemma in np.flatnonzero(vocabulary.lemma_counts).tolist():
             neighborhood = Neighborhood(corpus, vocabulary, lemma)
@@ -45,7 +45,7 @@ def test_links_are_the_walks_of_one_or_two_relations(store, scheme):
             for link, partner in set(
                 zip(neighborhood.links[is_relation], neighborhood.lemmas[is_relation], strict=True)
             ):
-                names = steps.describe_link(link), steps.describe_link(reverse_links(np.array([link]))[0])
+                names = codes.describe_link(link), codes.describe_link(codes.reverse_links(np.array([link]))[0])
                 for origin, end in neighborhood.find_linked_pairs(link, partner).tolist():
                     found.update([(origin, end, names[0]), (end, origin, names[1])])
         assert found == Counter(2 * list(walk_links(corpus)))

@@ -30,7 +30,7 @@ class LinkCodes:
         return role_ids + _FIRST_ROLE_STEP
 
     def join_steps(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """A conjunct of a conjunct is a conjunct."""
+        """Return the codes of the two-step links. A conjunct of a conjunct has the code of a conjunct."""
         return np.where((first == self.conjunct_link) & (second == first), first, first << _STEP_BITS | second)
 
     def reverse_links(self, links: np.ndarray) -> np.ndarray:

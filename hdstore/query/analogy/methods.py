@@ -1,4 +1,4 @@
-"""Validates an analogy's options, and dispatches to its method."""
+"""Resolves an analogy's words, and answers it by the requested method. `auto` combines all the evidence."""
 
 from __future__ import annotations
 
@@ -8,18 +8,22 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import find_word
+from hdstore.corpus.lexemes import Term, find_commonest_term, find_word, match_term, match_word, resolve_spelling
 from hdstore.embeddings.manager import ThesaurusManager
+from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
-from hdstore.query.analogy.combined import combine_evidence, open_evidence
+from hdstore.query.analogy.neighborhood import MIN_LARGE_CORPUS_TOKENS
+from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Question
+from hdstore.query.analogy.signals import load_model, score_candidates
 from hdstore.query.similarity import answer_by_offset
-from hdstore.results.answers import Answers
+from hdstore.results.answers import Answer, Answers
+from hdstore.results.listing import WordChoice
 from hdstore.storage.database import Database
 
 if TYPE_CHECKING:
     from hdstore.vectors.word_index import WordIndex
 
-
+_MAX_CACHED_CHOICES = 10_000
 AnswerQuestion = Callable[[Sequence[str], int], Answers]  # takes a, b and c, and the number of answers
 
 
@@ -39,8 +43,11 @@ class AnalogySolver(NamedTuple):
         if method == "offset":
             a, b, c = spellings
             return answer_by_offset(self.manager, a, b, c, count, why)
-        with self.open_method(method, spellings, rank, why) as (_, answer_question):
-            return answer_question(spellings, count)
+        with self.open_method(method, spellings, rank, why) as (corpus, answer_question):
+            answers = answer_question(spellings, count)
+            if method == "auto":
+                answers.choices = [_describe_choice(corpus, spelling) for spelling in spellings]
+            return answers
 
     @contextmanager
     def open_method(
@@ -63,7 +70,78 @@ class AnalogySolver(NamedTuple):
     ) -> Answers:
         from hdstore.query.analogy.paths import PathAnalogy
 
-        question = PathAnalogy(corpus, *(find_word(corpus, spelling) for spelling in spellings))
+        question = PathAnalogy(corpus, *(find_given_word(corpus, spelling) for spelling in spellings))
         if method == "exact":
             return question.count_answers(rank or "salience", count, why)
         return question.estimate_answers(self.get_word_index(), method, count, why)
+
+
+def _describe_choice(corpus: Corpus, spelling: str) -> WordChoice:
+    """Return the lemma whose links stand for `spelling`. Recent ones are kept, since questions often share words."""
+    choices: dict[str, WordChoice] = corpus.memoize("analogy_choices", dict)
+    if not (choice := choices.get(spelling)):
+        if len(choices) >= _MAX_CACHED_CHOICES:
+            choices.clear()
+        choice = choices[spelling] = resolve_spelling(corpus, spelling).describe(covers_lemma=True)
+    return choice._replace(alternatives=list(choice.alternatives))
+
+
+@contextmanager
+def open_evidence(manager: ThesaurusManager, spellings: Sequence[str] = ()) -> Iterator[Thesaurus]:
+    """Open the thesaurus, which is empty for a small corpus. An unknown word raises before any build."""
+    with manager.open_thesaurus(
+        lambda corpus: [find_given_word(corpus, spelling) for spelling in spellings], MIN_LARGE_CORPUS_TOKENS
+    ) as thesaurus:
+        yield thesaurus
+
+
+def find_given_word(corpus: Corpus, spelling: str) -> Term:
+    """Return the word that `spelling` is; or, if it is only a lemma, the commonest form of its first lexeme."""
+    word = match_word(corpus, spelling)
+    return (
+        word
+        or find_commonest_term(corpus, "word", resolve_spelling(corpus, spelling).lexeme.type_ids)
+        or find_word(corpus, spelling)
+    )
+
+
+def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
+    """Return words; but forms where the setting `lemmas` would turn a and b, or a and c, into the same word.
+
+    A lemma that is not a form has the id of its commonest form, and keeps its own text for the comparison of affixes.
+    """
+    words = [
+        match_word(corpus, spelling)
+        or find_given_word(corpus, spelling)._replace(text=corpus.settings.normalize(spelling))
+        for spelling in spellings
+    ]
+    if corpus.settings.lemmas and words[0] in words[1:]:
+        forms = [
+            form
+            for spelling in spellings
+            if (form := match_term(corpus, "form_key", corpus.settings.make_search_key(spelling)))
+        ]
+        if len(forms) == len(words) and len(set(forms)) > len(set(words)):
+            return forms
+    return words
+
+
+def combine_evidence(thesaurus: Thesaurus, spellings: Sequence[str], count: int, why: bool = False) -> Answers:
+    question = Question(thesaurus, resolve_terms(thesaurus.corpus, spellings))
+    candidates = Candidates(question)
+    scores = score_candidates(candidates)
+    threshold = load_model().threshold
+    probabilities = scores.probabilities.sum(axis=0).round(9).tolist()  # so that summation order breaks no tie
+    texts = candidates.texts[GIVEN_COUNT:]
+    indexes = sorted(range(len(texts)), key=lambda index: (-probabilities[index], texts[index]))[:count]
+    counts = question.orientations[0].relations.count_products(candidates.lemma_ids[GIVEN_COUNT:][indexes]).tolist()
+    rows = (
+        Answer(texts[index], probabilities[index], uncertain=probabilities[index] < threshold, count=total)
+        for index, total in zip(indexes, counts, strict=True)
+    )
+    answers = Answers(rows, "auto", ["uncertain"])
+    if why and answers:
+        from hdstore.query.analogy.explanation import explain_answers
+
+        explain_answers(candidates, scores, indexes, answers)
+    return answers

@@ -1,10 +1,10 @@
-"""`Neighborhood`: the words that are linked to a lemma or share its sentences, in a bounded sample of its tokens."""
+"""The words linked to a lemma in a bounded sample of its tokens, and the transfer of links to another lemma."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from hdstore.arrays import SparseValues, expand_ranges, sample_evenly, sum_by_id
+from hdstore.arrays import SparseValues, expand_ranges, is_in_sorted, sample_evenly, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.links import NO_ROLE, LinkGraph
 from hdstore.corpus.ranges import TokenRanges
@@ -20,6 +20,7 @@ _MAX_CACHE_BYTES = 192 << 20
 _MIN_ENTRY_BYTES = 100_000  # it bounds the number of cached neighborhoods
 _MAX_POSTINGS = 30_000
 _SAMPLED_RANGE_COUNT = 256
+_TWO_STEP_DISCOUNT = 0.4
 
 
 def compute_strength(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -94,7 +95,7 @@ class Neighborhood:
 
 
 def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Neighborhood:
-    """Recent neighborhoods are kept until the next commit, since consecutive questions often share words."""
+    """Return the neighborhood of `lemma`. Recent ones are cached until the next commit: questions share words."""
     cache: dict[int, Neighborhood] = corpus.memoize(f"analogy_neighborhoods.{vocabulary.attribute}", dict)
     cached = cache.pop(lemma, None)
     neighborhood = cache[lemma] = cached or Neighborhood(corpus, vocabulary, lemma)
@@ -163,3 +164,56 @@ def _find_window_links(
         rows.append((origins + distance)[(origins + distance >= starts) & (origins + distance < stops)])
         links.append(np.full(len(rows[-1]), step))
     return np.concatenate(rows), np.concatenate(links)
+
+
+class LinkTransfer:
+    """The links from a to b, and the words to which they lead from c: relations, or with `by_distance` distances.
+
+    `links` is sorted; `counts` and `weights` are those of each link from a to b. `strength` is that of the best link.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, a: Neighborhood, b: Neighborhood, c: Neighborhood, by_distance: bool
+    ) -> None:
+        self._codes = vocabulary.link_codes
+        self._a = a
+        self._b = b
+        self._is_reversed = b.frequency < a.frequency
+        origin, partner = (b, a) if self._is_reversed else (a, b)  # the rarer word's sample is the more complete
+        links = origin.links[origin.lemmas == partner.lemma]
+        links, counts = np.unique(links[is_distance(links) == by_distance], return_counts=True)
+        totals = sum_by_id(origin.links[is_in_sorted(origin.links, links)]).values
+        strengths = compute_strength(counts, origin.compute_expected(totals, np.array(partner.lemma)))
+        strengths *= np.where(has_two_steps(links), _TWO_STEP_DISCOUNT, 1)
+        links = self._codes.reverse_links(links) if self._is_reversed else links
+        order = np.argsort(links)
+        self.strength = float(strengths.max(initial=0))
+        self.links = links[order]
+        self.counts = counts[order]
+        self.weights = (strengths[order] / self.strength) ** 2
+
+        rows = np.flatnonzero(is_in_sorted(c.links, self.links))
+        indexes = np.searchsorted(self.links, c.links[rows])
+        keys, self._filler_counts = np.unique(indexes << 32 | c.lemmas[rows], return_counts=True)
+        self._filler_indexes = keys >> 32
+        self._filler_lemmas = keys & 0xFFFFFFFF
+        expected = c.compute_expected(np.bincount(indexes)[self._filler_indexes], self._filler_lemmas)
+        self._filler_scores = self.weights[self._filler_indexes] * compute_strength(self._filler_counts, expected)
+        self.lemma_scores = sum_by_id(self._filler_lemmas, self._filler_scores)
+        self.word_counts = sum_by_id(vocabulary.word_by_type[c.types[rows]], self.weights[indexes])
+
+    def count_products(self, lemma_ids: np.ndarray) -> np.ndarray:
+        """Return the sum over links of n(a, b, link) * n(c, x, link) for each lemma x."""
+        products = self.counts[self._filler_indexes] * self._filler_counts
+        return sum_by_id(self._filler_lemmas, products).get_values(lemma_ids).astype(np.int64)
+
+    def rank_links(self, lemma: int) -> list[int]:
+        """Return the shared links that lead from c to `lemma`, best first."""
+        rows = np.flatnonzero(self._filler_lemmas == lemma)
+        return self.links[self._filler_indexes[rows[np.argsort(-self._filler_scores[rows], kind="stable")]]].tolist()
+
+    def find_example_pairs(self, link: int) -> np.ndarray:
+        """Return the (token id of a, token id of b) rows of one of `links`."""
+        if self._is_reversed:
+            return self._b.find_linked_pairs(self._codes.reverse_links(np.array([link]))[0], self._a.lemma)[:, ::-1]
+        return self._a.find_linked_pairs(link, self._b.lemma)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hdstore.arrays import intersect_sorted
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term
 from hdstore.errors import NoLinkError
-from hdstore.query.analogy.salience import compute_salience, weigh_roles
 from hdstore.query.contexts import ContextCounts, PairScope, count_contexts, decode_path_role, find_path_examples
 from hdstore.results.answers import Answer, Answers, Evidence
 from hdstore.vectors.unbinding import apply_poster_formula, unbind_roles
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
 
 _EXPLAINED_ROLE_COUNT = 3
 _EXAMPLE_COUNT = 2
+# Fitted on the tuning part of benchmarks/data/relational-analogies.tsv.
+_DECAY_PER_MOVE = 0.25
+_FREQUENCY_RATIO = 10
+_COOCCURRENCE_EXPONENT = 0.2
+_RERANK_COUNT = 12
+_MAX_EXTRA_MOVES = 100  # beyond this, a weight would underflow
 
 
 class PathAnalogy:
@@ -110,3 +116,31 @@ class PathAnalogy:
             cause = f" ({b!r} is a stop word)" if self._corpus.settings.is_stop_word(b) else ""
             message = f"no role links {a!r} to {b!r} in any stored sentence{cause}"
             raise NoLinkError(message, words=[a, b, c])
+
+
+def weigh_roles(counts: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Return a weight for each role that links a to b. Short paths are the intended relation; long ones are chance."""
+    weights = counts * _DECAY_PER_MOVE ** np.minimum(moves - moves.min(), _MAX_EXTRA_MOVES)
+    return weights / weights.max()
+
+
+def compute_salience(
+    corpus: Corpus, weighted_counts: np.ndarray, word_ids: np.ndarray, words: list[str], a: Term, b: Term, c: Term
+) -> np.ndarray:
+    """Return the salience of each of `word_ids`. docs/analogies.md has the formula.
+
+    Words far more frequent than b are discounted, and so are rare ones that a frequent c meets by chance. The top
+    `_RERANK_COUNT` scores are multiplied by their sentence co-occurrence ratios with a and b.
+    """
+    frequencies = corpus.count_values("word")[word_ids].astype(float)
+    attestation = frequencies / (frequencies + c.frequency**0.5)
+    scores = weighted_counts * attestation / (1 + frequencies / (_FREQUENCY_RATIO * b.frequency))
+    question_sentences = [corpus.find_sentences("word", [term.id]) for term in (a, b)]
+    for *_, index in sorted(zip((-scores).tolist(), words, range(len(words)), strict=True))[:_RERANK_COUNT]:
+        sentences = corpus.find_sentences("word", [word_ids[index]])
+        for others in question_sentences:
+            expected = len(sentences) * len(others) / corpus.catalog.sentence_count
+            scores[index] *= (
+                max((len(intersect_sorted(sentences, others)) + 0.5) / (expected + 0.5), 1) ** _COOCCURRENCE_EXPONENT
+            )
+    return scores

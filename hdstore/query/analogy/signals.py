@@ -1,41 +1,48 @@
-"""The signals that score a candidate x in one reading of a : b :: c : x. Each is named `kind.signal`.
+"""The signals that score a candidate x in one orientation of a : b :: c : x. Each is named `kind.signal`.
 
 In a name, `_b` compares x with b, `_ab` compares a with b, and `_by_` is a product. A mismatch is the absolute
 difference between a measure of one pair and that of its parallel pair, such as (c, x) and (a, b).
+A weighted sum of the signals gives each candidate a probability; `benchmarks.analogy_fitting` writes the weights.
 """
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Reading
-from hdstore.query.analogy.transfer import LinkTransfer
+from hdstore.query.analogy.neighborhood import LinkTransfer
+from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Orientation
 
 Signals = dict[str, Any]  # an array with an element for each word of `Candidates`, or one number for all
 CONDITIONS = ("always", "related_forms", "same_lemma", "no_vectors", "exchanged")
 _HALF_LINK_STRENGTH = 3  # a link of this strength has the reliability 0.5
 _FEATURE_DECAY = 1.5  # one wrong value of a feature has the L1 distance 2
 _SMOOTHING = 0.02  # added before a logarithm or a division
+WEIGHTS_PATH = Path(__file__).with_name("weights.json")
 
 
-def list_conditions(words: Candidates, reading: Reading) -> list[bool]:
+def list_conditions(candidates: Candidates, orientation: Orientation) -> list[bool]:
     """Return whether each of `CONDITIONS` holds. A signal's weight is the sum of its weights under those that do."""
-    is_same_lemma = words.texts[0] != words.texts[reading.b] and bool(words.shares_lemma[0, reading.b])
-    is_related = is_same_lemma or reading.affix_change is not None
-    return [True, is_related, is_same_lemma, not words.has_vector[:GIVEN_COUNT].all(), reading.is_exchanged]
+    is_same_lemma = candidates.texts[0] != candidates.texts[orientation.b] and bool(
+        candidates.shares_lemma[0, orientation.b]
+    )
+    is_related = is_same_lemma or orientation.affix_change is not None
+    return [True, is_related, is_same_lemma, not candidates.has_vector[:GIVEN_COUNT].all(), orientation.is_exchanged]
 
 
-def compute_signals(words: Candidates, reading: Reading) -> tuple[list[str], np.ndarray]:
+def compute_signals(candidates: Candidates, orientation: Orientation) -> tuple[list[str], np.ndarray]:
     """Return the signals' names, and a matrix with a row for each signal and a column for each candidate."""
     signals = {
         f"{kind}.{name}": values
         for kind, compute in _SIGNAL_FUNCTIONS.items()
-        for name, values in compute(words, reading).items()
+        for name, values in compute(candidates, orientation).items()
     }
-    matrix = np.empty((len(signals), len(words.word_ids)), np.float32)
+    matrix = np.empty((len(signals), len(candidates.word_ids)), np.float32)
     for row, values in enumerate(signals.values()):
         matrix[row] = values
     return list(signals), matrix[:, GIVEN_COUNT:]
@@ -45,29 +52,29 @@ def _compute_reliability(transfer: LinkTransfer) -> float:
     return transfer.strength / (transfer.strength + _HALF_LINK_STRENGTH)
 
 
-def _compute_relation_signals(words: Candidates, reading: Reading) -> Signals:
+def _compute_relation_signals(candidates: Candidates, orientation: Orientation) -> Signals:
     signals = Signals()
-    for name, transfer in (("link", reading.relations), ("distance", reading.distances)):
-        strengths = np.log1p(transfer.lemma_scores.get_values(words.lemma_ids))
+    for name, transfer in (("link", orientation.relations), ("distance", orientation.distances)):
+        strengths = np.log1p(transfer.lemma_scores.get_values(candidates.lemma_ids))
         signals |= {
             f"{name}_strength": strengths,
             f"{name}_strength_by_reliability": strengths * _compute_reliability(transfer),
             f"{name}_share_of_best": strengths / (strengths[GIVEN_COUNT:].max(initial=0) or 1),
-            f"{name}_form_count": np.log1p(transfer.word_counts.get_values(words.word_ids)),
+            f"{name}_form_count": np.log1p(transfer.word_counts.get_values(candidates.word_ids)),
         }
     return signals
 
 
-def _compute_cooccurrence_signals(words: Candidates, reading: Reading) -> Signals:
-    b = reading.b
-    c = reading.c
-    neighborhoods = words.question.neighborhoods
-    cosines = words.lemma_cosines
+def _compute_cooccurrence_signals(candidates: Candidates, orientation: Orientation) -> Signals:
+    b = orientation.b
+    c = orientation.c
+    neighborhoods = candidates.question.neighborhoods
+    cosines = candidates.lemma_cosines
 
     def get_association(row: int, scope: str) -> np.ndarray:
-        return np.log1p(neighborhoods[row].associations[scope].get_values(words.lemma_ids))
+        return np.log1p(neighborhoods[row].associations[scope].get_values(candidates.lemma_ids))
 
-    pmi_a, pmi_b, pmi_c = (neighborhoods[row].compute_pmi(words.lemma_ids) / 2 for row in (0, b, c))
+    pmi_a, pmi_b, pmi_c = (neighborhoods[row].compute_pmi(candidates.lemma_ids) / 2 for row in (0, b, c))
     passage_a, passage_b, passage_c = (get_association(row, "passage") for row in (0, b, c))
     conjunct_a, conjunct_b, conjunct_c = (get_association(row, "conjunct") for row in (0, b, c))
     return {
@@ -94,16 +101,20 @@ def _compute_cooccurrence_signals(words: Candidates, reading: Reading) -> Signal
     }
 
 
-def _compute_similarity_signals(words: Candidates, reading: Reading) -> Signals:
+def _compute_similarity_signals(candidates: Candidates, orientation: Orientation) -> Signals:
     signals = Signals()
-    b = reading.b
-    c = reading.c
-    for name, cosines in (("word", words.word_cosines), ("lemma", words.lemma_cosines), ("class", words.class_cosines)):
+    b = orientation.b
+    c = orientation.c
+    for name, cosines in (
+        ("word", candidates.word_cosines),
+        ("lemma", candidates.lemma_cosines),
+        ("class", candidates.class_cosines),
+    ):
         signals |= {f"{name}_cosine_{role}": cosines[row] for role, row in zip("abc", (0, b, c), strict=True)}
         if name != "class":  # the cosine of x - c and b - a
             lengths = 2 * np.sqrt((1 + _SMOOTHING - cosines[0, b]) * (1 + _SMOOTHING - cosines[c]))
             signals[f"{name}_offset_cosine"] = (cosines[b] - cosines[0] - cosines[b, c] + cosines[0, c]) / lengths
-    cosines = words.lemma_cosines
+    cosines = candidates.lemma_cosines
     return signals | {
         "cosine_a_mismatch": np.abs(cosines[0] - cosines[b, c]),
         "cosine_b_mismatch": np.abs(cosines[b] - cosines[0, c]),
@@ -115,59 +126,59 @@ def _compute_similarity_signals(words: Candidates, reading: Reading) -> Signals:
     }
 
 
-def _measure_change_mismatch(shares: np.ndarray, reading: Reading) -> np.ndarray:
+def _measure_change_mismatch(shares: np.ndarray, orientation: Orientation) -> np.ndarray:
     """Return the L1 distance of each row from that of c, after the change from a to b is applied to it."""
-    return np.abs(shares - np.clip(shares[reading.c] + shares[reading.b] - shares[0], 0, 1)).sum(axis=1)
+    return np.abs(shares - np.clip(shares[orientation.c] + shares[orientation.b] - shares[0], 0, 1)).sum(axis=1)
 
 
-def _match_tags(words: Candidates, reading: Reading) -> np.ndarray:
+def _match_tags(candidates: Candidates, orientation: Orientation) -> np.ndarray:
     """Return the overlap with b's tags. For an inflection, FEATS refine the tags: a worse match of them reduces it."""
-    is_form = words.shares_lemma[reading.c] & (np.arange(len(words.texts)) >= GIVEN_COUNT)
-    if not (words.shares_lemma[0, reading.b] and is_form.any()):
-        return words.tag_overlaps[reading.b]
-    mismatches = _measure_change_mismatch(words.feature_shares, reading)
-    return words.tag_overlaps[reading.b] * np.exp(
+    is_form = candidates.shares_lemma[orientation.c] & (np.arange(len(candidates.texts)) >= GIVEN_COUNT)
+    if not (candidates.shares_lemma[0, orientation.b] and is_form.any()):
+        return candidates.tag_overlaps[orientation.b]
+    mismatches = _measure_change_mismatch(candidates.feature_shares, orientation)
+    return candidates.tag_overlaps[orientation.b] * np.exp(
         -_FEATURE_DECAY * np.maximum(mismatches - mismatches[is_form].min(), 0)
     )
 
 
-def _compute_tag_signals(words: Candidates, reading: Reading) -> Signals:
-    b = reading.b
-    c = reading.c
-    tags = words.tag_overlaps
-    tag_b = _match_tags(words, reading)
+def _compute_tag_signals(candidates: Candidates, orientation: Orientation) -> Signals:
+    b = orientation.b
+    c = orientation.c
+    tags = candidates.tag_overlaps
+    tag_b = _match_tags(candidates, orientation)
     return {
         "tag_b": tag_b,
         "log_tag_b": np.log(tag_b + _SMOOTHING) / 4,
         "tag_b_by_tag_ac": tag_b * tags[0, c],
         "tag_c_by_tag_ab": tags[c] * tags[0, b],
         "tag_c_mismatch": np.abs(tags[c] - tags[0, b]),
-        "pos_b": words.pos_overlaps[b],
-        "pos_c_mismatch": np.abs(words.pos_overlaps[c] - words.pos_overlaps[0, b]),
-        "tag_change_mismatch": np.log1p(_measure_change_mismatch(words.tag_shares, reading)),
+        "pos_b": candidates.pos_overlaps[b],
+        "pos_c_mismatch": np.abs(candidates.pos_overlaps[c] - candidates.pos_overlaps[0, b]),
+        "tag_change_mismatch": np.log1p(_measure_change_mismatch(candidates.tag_shares, orientation)),
     }
 
 
-def _compute_inflection_signals(words: Candidates, reading: Reading) -> Signals:
-    shares_lemma = words.shares_lemma
-    tags = _match_tags(words, reading)
+def _compute_inflection_signals(candidates: Candidates, orientation: Orientation) -> Signals:
+    shares_lemma = candidates.shares_lemma
+    tags = _match_tags(candidates, orientation)
     return {
-        "lemma_c": shares_lemma[reading.c],
-        "lemma_c_by_log_tag_b": shares_lemma[reading.c] * (1 + np.log(tags + _SMOOTHING) / 4),
-        "lemma_a_or_b": shares_lemma[0] | shares_lemma[reading.b],
+        "lemma_c": shares_lemma[orientation.c],
+        "lemma_c_by_log_tag_b": shares_lemma[orientation.c] * (1 + np.log(tags + _SMOOTHING) / 4),
+        "lemma_a_or_b": shares_lemma[0] | shares_lemma[orientation.b],
     }
 
 
-def _compute_affix_signals(words: Candidates, reading: Reading) -> Signals:
-    texts = words.texts
-    stems = words.stem_shares
-    change = reading.affix_change
+def _compute_affix_signals(candidates: Candidates, orientation: Orientation) -> Signals:
+    texts = candidates.texts
+    stems = candidates.stem_shares
+    change = orientation.affix_change
     a = texts[0]
-    b = texts[reading.b]
-    c = texts[reading.c]
+    b = texts[orientation.b]
+    c = texts[orientation.c]
     signals = {
-        "stem_c": stems[reading.c],
-        "stem_a_or_b": np.maximum(stems[0], stems[reading.b]),
+        "stem_c": stems[orientation.c],
+        "stem_a_or_b": np.maximum(stems[0], stems[orientation.b]),
         "ending_b": [text[-2:] == b[-2:] for text in texts],
         "exact_change": 0,
         "similar_change": 0,
@@ -185,13 +196,13 @@ def _compute_affix_signals(words: Candidates, reading: Reading) -> Signals:
     return signals
 
 
-def _compute_prior_signals(words: Candidates, reading: Reading) -> Signals:
-    """A signal that is equal for all candidates weighs this reading against the other, and against no answer."""
-    b = reading.b
-    c = reading.c
-    vocabulary = words.question.vocabulary
-    word_counts = vocabulary.word_counts[words.word_ids]
-    lemma_counts = vocabulary.lemma_counts[words.lemma_ids]
+def _compute_prior_signals(candidates: Candidates, orientation: Orientation) -> Signals:
+    """Return the priors. One that is equal for all candidates weighs this orientation against the other and none."""
+    b = orientation.b
+    c = orientation.c
+    vocabulary = candidates.question.vocabulary
+    word_counts = vocabulary.word_counts[candidates.word_ids]
+    lemma_counts = vocabulary.lemma_counts[candidates.lemma_ids]
     logs = np.log(lemma_counts) / 4
     form_shares = np.log(word_counts / lemma_counts) / 4
     return {
@@ -201,18 +212,18 @@ def _compute_prior_signals(words: Candidates, reading: Reading) -> Signals:
         "form_share": form_shares,
         "form_share_distance_b": np.abs(form_shares - form_shares[b]),
         "rarity": word_counts**-0.5,
-        "no_vector": ~words.has_vector,
+        "no_vector": ~candidates.has_vector,
         "constant": 1,
-        "link_reliability": _compute_reliability(reading.relations),
-        "distance_reliability": _compute_reliability(reading.distances),
-        "cosine_ab": words.lemma_cosines[0, b],
-        "cosine_ac": words.lemma_cosines[0, c],
-        "tag_ab": words.tag_overlaps[0, b],
+        "link_reliability": _compute_reliability(orientation.relations),
+        "distance_reliability": _compute_reliability(orientation.distances),
+        "cosine_ab": candidates.lemma_cosines[0, b],
+        "cosine_ac": candidates.lemma_cosines[0, c],
+        "tag_ab": candidates.tag_overlaps[0, b],
         "rarity_c": lemma_counts[c] ** -0.5,
     }
 
 
-_SIGNAL_FUNCTIONS: dict[str, Callable[[Candidates, Reading], Signals]] = {
+_SIGNAL_FUNCTIONS: dict[str, Callable[[Candidates, Orientation], Signals]] = {
     "relation": _compute_relation_signals,
     "cooccurrence": _compute_cooccurrence_signals,
     "similarity": _compute_similarity_signals,
@@ -221,3 +232,38 @@ _SIGNAL_FUNCTIONS: dict[str, Callable[[Candidates, Reading], Signals]] = {
     "affix": _compute_affix_signals,
     "prior": _compute_prior_signals,
 }
+
+
+class Model(NamedTuple):
+    threshold: float  # an answer with a lower probability is uncertain
+    weights: dict[str, dict[str, float]]  # by condition and signal
+
+
+class Scores(NamedTuple):
+    signal_names: list[str]
+    terms: np.ndarray  # weight times signal, of shape (orientations, signals, candidates)
+    probabilities: np.ndarray  # of shape (orientations, candidates)
+
+
+@cache
+def load_model() -> Model:
+    return Model(**json.loads(WEIGHTS_PATH.read_bytes()))
+
+
+@cache
+def _sum_weights(names: tuple[str, ...], conditions: tuple[bool, ...]) -> np.ndarray:
+    tables = [load_model().weights[name] for name, holds in zip(CONDITIONS, conditions, strict=True) if holds]
+    return np.array([sum(table.get(name, 0.0) for table in tables) for name in names])
+
+
+def score_candidates(candidates: Candidates) -> Scores:
+    """Return the softmax over each candidate in each orientation, and over "no answer", whose logit is 0."""
+    parts = []
+    for orientation in candidates.question.orientations:
+        names, signals = compute_signals(candidates, orientation)
+        parts.append(signals * _sum_weights(tuple(names), tuple(list_conditions(candidates, orientation)))[:, None])
+    terms = np.array(parts)
+    logits = terms.sum(axis=1)
+    shift = logits.max(initial=0)
+    exponentials = np.exp(logits - shift)
+    return Scores(names, terms, exponentials / (exponentials.sum() + np.exp(-shift)))

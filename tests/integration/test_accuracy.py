@@ -1,0 +1,101 @@
+"""Floors on accuracy, a little under the measured figures. They need the real corpora and the published test sets."""
+
+import random
+from statistics import mean
+
+import pytest
+from gensim.test.utils import datapath
+
+import hdstore
+from benchmarks.analogy_questions import list_vocabulary, load_groups, sample_questions
+
+pytestmark = pytest.mark.xdist_group("accuracy")
+
+QUESTIONS_PER_GROUP = 150
+
+
+@pytest.fixture(scope="module")
+def gum_store(corpora, tmp_path_factory):
+    with hdstore.create(tmp_path_factory.mktemp("accuracy") / "gum-ud.hd", 64) as store:
+        store.import_files(corpora / "gum-ud.tar.xz")
+        store.reindex()
+        yield store
+
+
+@pytest.fixture(scope="module")
+def question_groups(gum_store, corpora):
+    groups = load_groups(corpora.parent / "test-sets", list_vocabulary(gum_store))
+    return {name: sample_questions(questions, QUESTIONS_PER_GROUP) for name, questions in groups.items()}
+
+
+def measure_accuracy(store, questions, method):
+    return mean(store.analogy(*question[:3], 1, method)[0].word in question.answers for question in questions)
+
+
+@pytest.mark.parametrize(
+    ("group", "method", "floor"),
+    [
+        ("Inflection", "auto", 2),
+        ("Derivation", "auto", 2),
+        ("Encyclopedic", "auto", 2),
+        ("Lexicographic", "auto", 2),
+        ("Google semantic", "auto", 2),
+        ("Google syntactic", "auto", 2),
+        ("Relational", "auto", 2),
+        ("Inflection", "offset", 2),
+        ("Derivation", "offset", 2),
+    ],
+)
+def test_analogy_accuracy(group, method, floor, gum_store, question_groups):
+    assert measure_accuracy(gum_store, question_groups[group], method) >= floor
+
+
+@pytest.mark.parametrize(("file_name", "floor"), [("simlex999.txt", 2), ("wordsim353.tsv", 2)])
+def test_word_similarity_correlates_with_ratings(file_name, floor, gum_store):
+    assert gum_store.evaluate(datapath(file_name))[0].score >= floor
+
+
+def test_similar_lists_the_members_of_a_category(gum_store):
+    categories = [
+        "mother father brother sister son daughter wife husband parent child",
+        "day week month year hour minute decade century",
+        "say tell ask explain argue suggest claim",
+        "large small big huge little tiny",
+        "city town village country region area island",
+    ]
+    shares = [
+        len({row.word for row in gum_store.similar(word)} & set(words)) / (len(words) - 1)
+        for words in map(str.split, categories)
+        for word in words
+    ]
+    assert mean(shares) >= 2
+
+
+def test_sentence_search_finds_a_sentence_from_a_third_of_its_words(gum_store):
+    rng = random.Random(0)
+    hits = []
+    for sentence in rng.sample([row for row in gum_store.sentences() if len(row) >= 15], 150):
+        indexes = sorted(rng.sample(range(len(sentence)), len(sentence) // 3))
+        rows = (
+            f"{number}\t{sentence.words[index]}\t_\t{sentence.tags[index]}\t_\t_\t{int(number > 1)}\tdep\t_\t_\n"
+            for number, index in enumerate(indexes, 1)
+        )
+        hits.append(gum_store.search_sentences("".join(rows), 1)[0].sentence.words == sentence.words)
+    assert mean(hits) >= 2
+
+
+def test_sentence_neighbors_share_a_document(gum_store):
+    sentences = random.Random(0).sample([row for row in gum_store.sentences() if len(row) >= 15], 150)
+    shares = [
+        mean(match.sentence.source == sentence.source for match in gum_store.search_sentences(sentence, 6)[1:])
+        for sentence in sentences
+    ]
+    assert mean(shares) >= 2
+
+
+def test_a_turkish_lemma_that_is_rare_as_a_form_has_neighbors(corpora, tmp_path):
+    with hdstore.create(tmp_path / "tr.hd", 64) as store:
+        store.import_files(corpora / "ud" / "tr_imst-ud-dev.conllu")
+        answers = store.similar("git")
+        assert answers.choices[0][1:3] == ("git", "VERB")
+        assert [row.tag for row in answers] == ["VERB"] * 10
