@@ -9,8 +9,8 @@ from typing import IO, Annotated, Any, TypeVar
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
 from hdstore.metadata import Metadata, normalize_metadata
-from hdstore.parameters import Parameter, PathLike, Paths, list_strings, publish
-from hdstore.readers.options import Encoding, Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.parameters import Encoding, Parameter, PathLike, Paths, list_strings, publish
+from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, TextField
 from hdstore.readers.paths import find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report
