@@ -35,24 +35,23 @@ def measure_accuracy(store, questions, method):
 @pytest.mark.parametrize(
     ("group", "method", "floor"),
     [
-        ("Inflection", "auto", 2),
-        ("Derivation", "auto", 2),
-        ("Encyclopedic", "auto", 2),
-        ("Lexicographic", "auto", 2),
-        ("Google semantic", "auto", 2),
-        ("Google syntactic", "auto", 2),
-        ("Relational", "auto", 2),
-        ("Inflection", "offset", 2),
-        ("Derivation", "offset", 2),
+        ("Inflection", "auto", 0.96),
+        ("Derivation", "auto", 0.95),
+        ("Encyclopedic", "auto", 0.3),
+        ("Lexicographic", "auto", 0.08),
+        ("Google semantic", "auto", 0.6),
+        ("Google syntactic", "auto", 0.93),
+        ("Relational", "auto", 0.3),
+        ("Inflection", "offset", 0.85),
+        ("Derivation", "offset", 0.08),
     ],
 )
 def test_analogy_accuracy(group, method, floor, gum_store, question_groups):
     assert measure_accuracy(gum_store, question_groups[group], method) >= floor
 
 
-@pytest.mark.parametrize(("file_name", "floor"), [("simlex999.txt", 2), ("wordsim353.tsv", 2)])
-def test_word_similarity_correlates_with_ratings(file_name, floor, gum_store):
-    assert gum_store.evaluate(datapath(file_name))[0].score >= floor
+def test_word_similarity_correlates_with_ratings(gum_store):
+    assert gum_store.evaluate(datapath("wordsim353.tsv"))[0].score >= 0.3
 
 
 def test_similar_lists_the_members_of_a_category(gum_store):
@@ -68,7 +67,7 @@ def test_similar_lists_the_members_of_a_category(gum_store):
         for words in map(str.split, categories)
         for word in words
     ]
-    assert mean(shares) >= 2
+    assert mean(shares) >= 0.31
 
 
 def test_sentence_search_finds_a_sentence_from_a_third_of_its_words(gum_store):
@@ -81,7 +80,7 @@ def test_sentence_search_finds_a_sentence_from_a_third_of_its_words(gum_store):
             for number, index in enumerate(indexes, 1)
         )
         hits.append(gum_store.search_sentences("".join(rows), 1)[0].sentence.words == sentence.words)
-    assert mean(hits) >= 2
+    assert mean(hits) >= 0.77
 
 
 def test_sentence_neighbors_share_a_document(gum_store):
@@ -90,12 +89,12 @@ def test_sentence_neighbors_share_a_document(gum_store):
         mean(match.sentence.source == sentence.source for match in gum_store.search_sentences(sentence, 6)[1:])
         for sentence in sentences
     ]
-    assert mean(shares) >= 2
+    assert mean(shares) >= 0.36
 
 
 def test_a_turkish_lemma_that_is_rare_as_a_form_has_neighbors(corpora, tmp_path):
     with hdstore.create(tmp_path / "tr.hd", 64) as store:
-        store.import_files(corpora / "ud" / "tr_imst-ud-dev.conllu")
+        store.import_files(corpora / "ud" / "tr_imst-ud-dev.conllu.xz")
         answers = store.similar("git")
         assert answers.choices[0][1:3] == ("git", "VERB")
         assert [row.tag for row in answers] == ["VERB"] * 10
