@@ -25,8 +25,7 @@ from benchmarks.analogy_questions import (
 )
 from benchmarks.bench import Bench
 from hdstore.query.analogy.methods import open_evidence, resolve_terms
-from hdstore.query.analogy.question import GIVEN_COUNT, Candidates
-from hdstore.query.analogy.question import Question as QuestionEvidence
+from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
 from hdstore.query.analogy.signals import compute_signals, list_conditions
 from hdstore.readers.test_sets import Question
 

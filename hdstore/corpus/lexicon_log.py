@@ -6,7 +6,7 @@ import secrets
 from typing import NamedTuple
 
 from hdstore.corpus.lexicon import Lexicon, LexiconEntry, merge_entries
-from hdstore.storage.arrays import decode_arrays, encode_arrays
+from hdstore.storage.array_encoding import decode_arrays, encode_arrays
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import Table
 from hdstore.storage.transaction import Transaction

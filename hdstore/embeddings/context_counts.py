@@ -50,11 +50,11 @@ class RowCounts(NamedTuple):
     counts: np.ndarray
 
 
-def get_batch_token_count(resources: Resources) -> int:
+def get_window_token_count(resources: Resources) -> int:
     return resources.get_budget("thesaurus_batch") // _BYTES_PER_TOKEN
 
 
-def count_contexts(
+def count_context_families(
     corpus: Corpus,
     tables: Iterable[TreeTable],
     rows_by_type: np.ndarray,

@@ -16,8 +16,8 @@ from hdstore.embeddings.context_counts import (
     FAMILY_COUNT,
     FAMILY_WEIGHTS,
     ContextDistribution,
-    count_contexts,
-    get_batch_token_count,
+    count_context_families,
+    get_window_token_count,
     make_pooling_matrix,
 )
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows, quantize_unit_vectors
@@ -65,10 +65,10 @@ class ContextBasis:
     ) -> np.ndarray:
         """Return a vector for each row of `pooling`, which sums `units`, from their contexts in some sentences."""
         lengths = corpus.get_column("length", sentence_ids).astype(np.int64)
-        parts = slice_by_size(lengths, get_batch_token_count(corpus.resources))
+        parts = slice_by_size(lengths, get_window_token_count(corpus.resources))
         tables = (TreeTable.load_sentences(corpus, sentence_ids[part]) for part in parts)
         with corpus.resources.progress.task("Folding in new words", int(lengths.sum())) as advance:
-            families = count_contexts(
+            families = count_context_families(
                 corpus, tables, units.rows_by_type, np.ones(len(units.counts)), self.column_count, advance
             )
         vectors = np.zeros((pooling.shape[0], len(self.center)), np.float32)

@@ -16,8 +16,8 @@ from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table
 from hdstore.embeddings.context_counts import (
     FAMILY_WEIGHTS,
     ContextDistribution,
-    count_contexts,
-    get_batch_token_count,
+    count_context_families,
+    get_window_token_count,
     make_pooling_matrix,
 )
 from hdstore.embeddings.fold_in import ContextBasis, subtract_center
@@ -172,9 +172,9 @@ def _count_corpus(
     token_count = corpus.live_ranges.token_count
     word_counts = np.append(corpus.count_values("word")[word_ids], 0)[units.word_rows]
     rates = _compute_sampling_rates(units.counts, np.maximum(word_counts, units.counts), token_count, corpus.resources)
-    windows = corpus.iter_windows(size=get_batch_token_count(corpus.resources))
+    windows = corpus.iter_windows(size=get_window_token_count(corpus.resources))
     tables = (TreeTable.load_ranges(corpus, window) for window in windows)
-    return count_contexts(
+    return count_context_families(
         corpus, tables, units.rows_by_type, rates, column_count, lambda count: advance(0.3 * count / token_count)
     )
 

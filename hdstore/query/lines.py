@@ -44,18 +44,18 @@ def load_lines(
 
 
 def load_sentence_fields(corpus: Corpus, sentence_ids: np.ndarray, context: int) -> dict[int, dict[str, Any]]:
-    """Return the fields of `StoredSentence` by sentence id, with up to `context` neighbours on each side."""
-    neighbours = {id: _find_neighbours(corpus, id, context) for id in set(sentence_ids.tolist())} if context else {}
-    neighbour_ids = np.array([id for sides in neighbours.values() for side in sides for id in side], np.int64)
-    sentences = load_sentences(corpus, np.concatenate([sentence_ids, neighbour_ids]))
+    """Return the fields of `StoredSentence` by sentence id, with up to `context` neighbors on each side."""
+    neighbors = {id: _find_neighbors(corpus, id, context) for id in set(sentence_ids.tolist())} if context else {}
+    neighbor_ids = np.array([id for sides in neighbors.values() for side in sides for id in side], np.int64)
+    sentences = load_sentences(corpus, np.concatenate([sentence_ids, neighbor_ids]))
     fields = {id: {**vars(sentence), "sentence_id": id} for id, sentence in sentences.items()}
-    stored = {id: StoredSentence(**fields[id]) for id in set(neighbour_ids.tolist())}
-    for id, sides in neighbours.items():
+    stored = {id: StoredSentence(**fields[id]) for id in set(neighbor_ids.tolist())}
+    for id, sides in neighbors.items():
         fields[id]["before"], fields[id]["after"] = (tuple(map(stored.__getitem__, side)) for side in sides)
     return fields
 
 
-def _find_neighbours(corpus: Corpus, sentence_id: int, context: int) -> tuple[list[int], list[int]]:
+def _find_neighbors(corpus: Corpus, sentence_id: int, context: int) -> tuple[list[int], list[int]]:
     """Return the ids of the sentences before and after one in its document, whose token ids may have gaps."""
     source_id, offset = (int(values[0]) for values in corpus.extents.locate_tokens(np.array([sentence_id])))
     document = find_document(corpus.snapshot, corpus.catalog.sources[source_id], offset)

@@ -44,7 +44,7 @@ def _decode_sentence(record: bytes, annotations: bytes, comments: bytes) -> Sent
 class StoredSentence(Sentence):
     """`sentence_id` is unique in its store until that is compacted.
 
-    `before` and `after` are the neighbours in its document, as many as were requested, in text order.
+    `before` and `after` are the neighbors in its document, as many as were requested, in text order.
     """
 
     sentence_id: int = field(default=0, compare=False)

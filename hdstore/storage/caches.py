@@ -18,7 +18,7 @@ from xxhash import xxh3_64
 from hdstore.build_state import INDEX_KINDS
 from hdstore.errors import BusyError, StoreError
 from hdstore.storage import disk
-from hdstore.storage.arrays import MAX_HEADER_BYTES, decode_arrays, encode_arrays
+from hdstore.storage.array_encoding import MAX_HEADER_BYTES, decode_arrays, encode_arrays
 from hdstore.storage.database import Database
 from hdstore.storage.failures import translate_errors
 from hdstore.storage.snapshot import Snapshot

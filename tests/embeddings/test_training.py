@@ -8,7 +8,7 @@ import pytest
 
 import hdstore
 from hdstore.embeddings import training
-from hdstore.embeddings.context_counts import count_contexts
+from hdstore.embeddings.context_counts import count_context_families
 from hdstore.progress import ignore_progress
 from hdstore.vectors.tree_table import TreeTable
 from tests.embeddings.helpers import find_neighbors
@@ -39,7 +39,7 @@ def test_context_counts_match_a_direct_count(store, jit_mode):
         table = TreeTable.load_ranges(corpus, corpus.live_ranges)
         word_ids = corpus.get_strings("word").find_ids(["a"])
         rows_by_type = np.where(corpus.lexicon.get_type_column("word") == word_ids[0], 0, -1)
-        families = count_contexts(corpus, [table], rows_by_type, np.ones(1), 1 << 20, ignore_progress)
+        families = count_context_families(corpus, [table], rows_by_type, np.ones(1), 1 << 20, ignore_progress)
     assert [sorted(family.data) for family in families] == [sorted((+counts).values()) for counts in expected]
 
 

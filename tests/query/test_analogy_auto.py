@@ -10,7 +10,7 @@ import pytest
 import hdstore
 from hdstore.query.analogy import methods, neighborhood
 from hdstore.query.analogy.affixes import find_affix_change
-from hdstore.query.analogy.question import Candidates, Question
+from hdstore.query.analogy.question import Candidates, QuestionEvidence
 from hdstore.query.analogy.signals import CONDITIONS, compute_signals, load_model
 from tests.support.helpers import BEES_TREE, OWLS_TREE, generate_topic_sentences
 from tests.support.trees import format_tree, generate_trees
@@ -207,7 +207,7 @@ def test_answers_do_not_depend_on_the_order_of_import(tmp_path):
 def test_every_weight_names_a_signal(store):
     store.add([OWLS_TREE, BEES_TREE])
     with methods.open_evidence(store._thesaurus) as thesaurus:
-        question = Question(thesaurus, methods.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
+        question = QuestionEvidence(thesaurus, methods.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
         names, _ = compute_signals(Candidates(question), question.orientations[0])
     weights = load_model().weights
     assert tuple(weights) == CONDITIONS

@@ -152,7 +152,7 @@ def test_best_examples_are_paged_in_one_order(random_store):
     assert random_store.sentences("the", best=True, offset=3, limit=4) == ranked[3:7]
 
 
-def test_neighbours_stay_in_their_document(store):
+def test_neighbors_stay_in_their_document(store):
     for text, source in (("a", "feed"), ("x", "other"), ("b " * 300 + "b", "feed"), ("c", "feed"), ("d", "feed")):
         store.add(format_conllu(text), source)
     store.add(format_conllu("e"), "feed", metadata={"genre": "news"})

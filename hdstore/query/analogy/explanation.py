@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.query.analogy.neighborhood import LinkTransfer, find_sample_ranges
-from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Orientation, Question
+from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Orientation, QuestionEvidence
 from hdstore.query.analogy.signals import Scores
 from hdstore.query.lines import load_lines
 from hdstore.results.answers import Answers, Evidence, Reason
@@ -61,7 +61,7 @@ def explain_answers(candidates: Candidates, scores: Scores, indexes: list[int], 
     answers.links = [_load_link(question, link) for link in list(links)[:_LINK_COUNT]]
 
 
-def _load_link(question: Question, link: int) -> Evidence:
+def _load_link(question: QuestionEvidence, link: int) -> Evidence:
     """Return the sentences in which `link` leads from a to b."""
     orientation = question.orientations[0]
     pairs = (
@@ -71,13 +71,13 @@ def _load_link(question: Question, link: int) -> Evidence:
     return _load_evidence(question, _Support(role, "", len(pairs), _sort_pairs(question, pairs, question.word_ids[:2])))
 
 
-def _sort_pairs(question: Question, pairs: np.ndarray, word_ids: np.ndarray) -> np.ndarray:
+def _sort_pairs(question: QuestionEvidence, pairs: np.ndarray, word_ids: np.ndarray) -> np.ndarray:
     """Return `pairs` with the tokens of the two `word_ids` before those of other forms of their lemmas."""
     found_ids = question.corpus.get_column(question.vocabulary.attribute, pairs.ravel()).reshape(-1, 2)
     return pairs[np.argsort((found_ids != word_ids).sum(axis=1), kind="stable")]
 
 
-def _load_evidence(question: Question, support: _Support) -> Evidence:
+def _load_evidence(question: QuestionEvidence, support: _Support) -> Evidence:
     by_text: dict[str, ConcordanceLine] = {}
     for line in load_lines(question.corpus, *support.pairs[: _EXAMPLE_COUNT + 1].T):  # a corpus may repeat a sentence
         by_text.setdefault(line.text, line)

@@ -13,7 +13,7 @@ from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.analogy.neighborhood import MIN_LARGE_CORPUS_TOKENS
-from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Question
+from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
 from hdstore.query.analogy.signals import load_model, score_candidates
 from hdstore.query.similarity import answer_by_offset
 from hdstore.results.answers import Answer, Answers
@@ -127,7 +127,7 @@ def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
 
 
 def combine_evidence(thesaurus: Thesaurus, spellings: Sequence[str], count: int, why: bool = False) -> Answers:
-    question = Question(thesaurus, resolve_terms(thesaurus.corpus, spellings))
+    question = QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, spellings))
     candidates = Candidates(question)
     scores = score_candidates(candidates)
     threshold = load_model().threshold

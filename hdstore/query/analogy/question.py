@@ -1,4 +1,4 @@
-"""`Question`: the evidence about the three words of an analogy. `Candidates`: that about its possible answers."""
+"""The evidence about the three words of an analogy, and about each of its candidates."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Orientation(NamedTuple):
         return self.b > self.c
 
 
-class Question:
+class QuestionEvidence:
     """The evidence about the given words. Each list and array has an element for a, b and c."""
 
     def __init__(self, thesaurus: Thesaurus, terms: Sequence[Term]) -> None:
@@ -94,7 +94,7 @@ class Question:
 class Candidates:
     """Lists and arrays have a, b, c, and then the candidates. Each matrix compares them with a, b and c, by row."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: QuestionEvidence) -> None:
         self.question = question
         texts_by_id = propose_candidates(question)
         self.word_ids = np.array([*question.word_ids.tolist(), *texts_by_id])
@@ -122,7 +122,7 @@ class Candidates:
         self.feature_shares = annotations.compute_feature_shares()
 
 
-def propose_candidates(question: Question) -> dict[int, str]:
+def propose_candidates(question: QuestionEvidence) -> dict[int, str]:
     """Return each candidate's text by word id."""
     thesaurus = question.thesaurus
     vocabulary = question.vocabulary
@@ -145,7 +145,7 @@ def propose_candidates(question: Question) -> dict[int, str]:
     return _filter_candidates(question, np.unique(np.concatenate([*word_ids, forms])))
 
 
-def _propose_lemmas(question: Question, orientation: Orientation) -> Iterator[np.ndarray]:
+def _propose_lemmas(question: QuestionEvidence, orientation: Orientation) -> Iterator[np.ndarray]:
     """Yield an array of lemma ids for each kind of evidence.
 
     The exchanged orientation yields half as many ids, and the partners of its c only if its a and b are linked.
@@ -166,7 +166,7 @@ def _propose_lemmas(question: Question, orientation: Orientation) -> Iterator[np
     yield _select_ids(SparseValues(ids[strengths > 0], strengths[strengths > 0]), _PARTNER_COUNT // divisor)
 
 
-def _propose_spellings(question: Question, change: AffixChange, word: str) -> np.ndarray:
+def _propose_spellings(question: QuestionEvidence, change: AffixChange, word: str) -> np.ndarray:
     """Return the changed word, and the most frequent words with its stem, with and without the new ending."""
     strings = question.corpus.get_strings(question.vocabulary.attribute)
     ids = strings.find_prefixed(change.get_stem_prefix(word))
@@ -176,7 +176,7 @@ def _propose_spellings(question: Question, change: AffixChange, word: str) -> np
     return np.concatenate([*parts, changed[changed >= 0]])
 
 
-def _select_frequent(question: Question, word_ids: np.ndarray, count: int) -> np.ndarray:
+def _select_frequent(question: QuestionEvidence, word_ids: np.ndarray, count: int) -> np.ndarray:
     return _select_ids(SparseValues(word_ids, question.vocabulary.word_counts[word_ids]), count)
 
 
@@ -184,7 +184,7 @@ def _select_ids(scores: SparseValues, count: int) -> np.ndarray:
     return scores.ids[select_top(scores.values, count, keep_ties=False)]
 
 
-def _filter_candidates(question: Question, ids: np.ndarray) -> dict[int, str]:
+def _filter_candidates(question: QuestionEvidence, ids: np.ndarray) -> dict[int, str]:
     """Return texts by id, without the given words, or punctuation and stop words unless b or c is of that kind."""
     ids = ids[question.vocabulary.word_counts[ids] > 0]
     settings = question.corpus.settings

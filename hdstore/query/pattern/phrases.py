@@ -34,7 +34,7 @@ _UNSPACED_SCRIPTS = re.compile(
 )
 
 
-class Segment(NamedTuple):
+class PhrasePart(NamedTuple):
     """A part of the text, up to the offset `end`, that is a token if its `attribute` is one of `ids`."""
 
     end: int
@@ -62,7 +62,7 @@ class PhraseSearch:
         self._deadline = deadline
         if exact:
             term = find_term(corpus, "lemma_key" if lemma else "form_key", text)
-            self._tokenizations: list[tuple[Segment, ...]] = [(Segment(len(text), term.attribute, [term.id]),)]
+            self._tokenizations: list[tuple[PhrasePart, ...]] = [(PhrasePart(len(text), term.attribute, [term.id]),)]
         else:
             self._tokenizations = _Tokenizer(corpus, text, lemma, tag, within, deadline).list_tokenizations()
         self.choices = [segment.choice for segment in self._tokenizations[0] if segment.choice]
@@ -84,7 +84,7 @@ class PhraseSearch:
             yield rows[np.unique(rows[:, 0], return_index=True)[1]] if len(parts) > 1 else rows
 
 
-def _build_pattern(schema: Schema, segments: Sequence[Segment]) -> Pattern:
+def _build_pattern(schema: Schema, segments: Sequence[PhrasePart]) -> Pattern:
     names = [f"W{index}$" for index in range(len(segments))]
     constraints = list[Constraint]()
     for name, segment in zip(names, segments, strict=True):
@@ -120,11 +120,11 @@ class _Tokenizer:
             message = f"a phrase may have at most {MAX_NODES} words and {MAX_REQUEST_LENGTH:,} characters"
             raise ArgumentError(message, "request_limit")
 
-    def list_tokenizations(self) -> list[tuple[Segment, ...]]:
+    def list_tokenizations(self) -> list[tuple[PhrasePart, ...]]:
         """Return those with the fewest tokens. Raise `UnknownWordError` if there is none."""
         key = self._key
         cuts = self._list_cuts()
-        by_end: dict[int, list[tuple[Segment, ...]]] = {0: [()]}
+        by_end: dict[int, list[tuple[PhrasePart, ...]]] = {0: [()]}
         for index, cut in enumerate(cuts):
             prefixes = sorted(by_end.get(cut, ()), key=len)[:_MAX_TOKENIZATIONS]
             ends = {*cuts[index + 1 :][:_MAX_JOINED_PARTS], len(key)} if prefixes and cut < len(key) else set()
@@ -154,7 +154,7 @@ class _Tokenizer:
             inner_cuts.update(match.start() + offset for offset in offsets)
         return sorted(spaces | inner_cuts if len(inner_cuts) <= _MAX_CUTS else spaces)
 
-    def _match_segment(self, text: str, end: int) -> list[Segment]:
+    def _match_segment(self, text: str, end: int) -> list[PhrasePart]:
         if (literal := text if self._is_stored or text == "?" else unescape_literal(text)) is not None:
             return self._match_literal(literal, end)
         before = self._key[: end - len(text)][-1:].strip()
@@ -163,22 +163,25 @@ class _Tokenizer:
             return []
         strings = self._corpus.get_strings(self._attribute)
         counts = self._corpus.count_values(self._attribute)
-        return [Segment(end, self._attribute, find_matching_ids(strings, counts, text))]
+        return [PhrasePart(end, self._attribute, find_matching_ids(strings, counts, text))]
 
-    def _match_literal(self, text: str, end: int) -> list[Segment]:
+    def _match_literal(self, text: str, end: int) -> list[PhrasePart]:
         corpus = self._corpus
         if (id := corpus.get_strings(self._attribute).find_id(text) if text else None) is None:
             return []
-        multiwords = [Segment(end, "multiword_key", [id])] if id and corpus.count_values("multiword_key")[id] else []
+        multiwords = [PhrasePart(end, "multiword_key", [id])] if id and corpus.count_values("multiword_key")[id] else []
         has_form = corpus.count_values("form_key")[id]
         if has_form and not self._lemma:
-            return [Segment(end, "form_key", [id]), *multiwords]
+            return [PhrasePart(end, "form_key", [id]), *multiwords]
         if not (self._lemma or corpus.settings.lemmas) or not (has_form or corpus.count_values("lemma_key")[id]):
             return multiwords
         tag = self._tag if end == len(text) else None
         resolution = resolve_spelling(corpus, text, tag, within=self._within)
         choice = resolution.describe(covers_lemma=tag is None)
-        return [Segment(end, "lemma_key", [resolution.lexeme.lemma_id], choice), *([] if self._lemma else multiwords)]
+        return [
+            PhrasePart(end, "lemma_key", [resolution.lexeme.lemma_id], choice),
+            *([] if self._lemma else multiwords),
+        ]
 
 
 def _list_word_cuts(word: str, is_stored: bool) -> set[int]:
