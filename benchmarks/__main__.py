@@ -18,6 +18,7 @@ from benchmarks.bench import Bench
 PARTS = (
     "importing",
     "changes",
+    "documents",
     "reading",
     "analogies",
     "thesaurus",

@@ -19,22 +19,23 @@ BUILD_FILE = "thesaurus"
 BASIS_FILE = "thesaurus-basis"
 FOLDED_FILE = "thesaurus-new"
 SENTENCES_KIND = "sentences"  # the prefix of the sentence index's files
-_FORMAT_VERSION = 3  # a file of another version is ignored
-_MAX_GROWTH = 0.1  # as a fraction of the tokens that the build read
+_FORMAT_VERSION = 4  # a file of another version is ignored
+
+# Fractions of the tokens that a build read.
+_MAX_CURRENT_CHANGE = 0.1  # added, or removed; beyond it, the build is replaced
+_MAX_USABLE_REMOVAL = 0.2  # beyond it, queries wait for the replacement
 
 
 class BuildHeader(NamedTuple):
     """The header of a build's file."""
 
-    commit: Commit  # the latest at which none of the tokens that the build read had been removed
+    commit: Commit  # whose tokens the build read
     format_version: int
     version: str  # a hash of the vectors
     timestamp: float
     word_count: int
     dimensions: int
     token_count: int
-    generation: str
-    token_stop: int  # within `generation`, the build read every live token below this id
 
     @classmethod
     def describe(cls, corpus: Corpus, tables: TablePair) -> BuildHeader:
@@ -50,8 +51,6 @@ class BuildHeader(NamedTuple):
             word_count=len(tables.words),
             dimensions=tables.words.dimensions,
             token_count=corpus.live_ranges.token_count,
-            generation=snapshot.generation,
-            token_stop=len(corpus.tokens),
         )
 
     @classmethod
@@ -65,20 +64,20 @@ class BuildHeader(NamedTuple):
         return None
 
     def is_usable(self, corpus: Corpus) -> bool:
-        """Return whether every token that the build read is still stored."""
+        """Return whether queries may use the build, if only until its replacement is ready."""
         snapshot = corpus.snapshot
-        if not snapshot.descends_from(self.commit):
-            return False
-        return snapshot.commit.removed == self.commit.removed or (
-            snapshot.generation == self.generation
-            and corpus.live_ranges.clip(0, self.token_stop).token_count == self.token_count
-        )
+        is_recent = self.count_removed_tokens(snapshot.commit) <= _MAX_USABLE_REMOVAL * self.token_count
+        return is_recent and snapshot.descends_from(self.commit)
 
     def count_new_tokens(self, commit: Commit) -> int:
-        return commit.added - commit.removed - self.token_count
+        return commit.added - self.commit.added
+
+    def count_removed_tokens(self, commit: Commit) -> int:
+        return commit.removed - self.commit.removed
 
     def is_outdated(self, commit: Commit) -> bool:
-        return self.count_new_tokens(commit) > _MAX_GROWTH * self.token_count
+        change = max(self.count_new_tokens(commit), self.count_removed_tokens(commit))
+        return change > _MAX_CURRENT_CHANGE * self.token_count
 
 
 class Build(NamedTuple):
@@ -113,8 +112,6 @@ class FoldedWords(NamedTuple):
     def from_cache(cls, cache: Cache | None, corpus: Corpus, build: Build) -> FoldedWords:
         if not cache or cache.metadata.get("version") != build.header.version:
             return cls.make_empty(build)
-        if cache.commit.removed != corpus.snapshot.commit.removed:
-            return cls.make_empty(build)
         return cls(cache.commit, _decode_tables(cache, corpus))
 
     def to_cache(self, corpus: Corpus, build: Build) -> Cache:
@@ -125,7 +122,7 @@ def _encode_tables(tables: TablePair, corpus: Corpus, metadata: Mapping[str, Any
     arrays: dict[str, np.ndarray] = {}
     for prefix, table in tables._asdict().items():
         arrays |= {f"{prefix}/{name}": array for name, array in table.to_arrays(corpus).items()}
-    return Cache(corpus.snapshot.commit, {**metadata, "id_generation": corpus.snapshot.generation}, arrays)
+    return Cache(corpus.snapshot.commit, dict(metadata), arrays, corpus.snapshot.generation, is_portable=True)
 
 
 def _decode_tables(cache: Cache, corpus: Corpus) -> TablePair:
@@ -133,5 +130,5 @@ def _decode_tables(cache: Cache, corpus: Corpus) -> TablePair:
     for path, array in cache.arrays.items():
         prefix, _, name = path.partition("/")
         groups.setdefault(prefix, {})[name] = array
-    has_current_ids = cache.metadata["id_generation"] == corpus.snapshot.generation
+    has_current_ids = cache.generation == corpus.snapshot.generation
     return TablePair(*(EmbeddingTable.from_arrays(groups[name], corpus, has_current_ids) for name in TablePair._fields))

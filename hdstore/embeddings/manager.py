@@ -26,7 +26,7 @@ from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MAX_FOLDED_COUNT, MIN_COUNT, TablePair, list_frequent_lexemes
 from hdstore.errors import BusyError, StoreError
 from hdstore.resources import Resources
-from hdstore.storage.caches import Cache, CacheDirectory, SaveCache
+from hdstore.storage.caches import Cache, CacheDirectory
 from hdstore.storage.database import Database
 from hdstore.storage.state import Commit
 
@@ -88,33 +88,63 @@ class ThesaurusManager:
         self._state = self._checked_header = None  # so that the files are read and verified
         self._refresh_files(self._database.resources, full)
 
-    def refresh_after_write(self, appended: Commit | None) -> None:
-        """If a thesaurus exists, refresh it: in the background if `add` made the commit `appended`, or else at once."""
-        if appended and self._checked_header and not self._checked_header.is_outdated(appended):
+    def refresh_after_edit(self, commit: Commit) -> None:
+        """Start a background refresh if `commit`, that of a small write, has outdated an existing thesaurus."""
+        if self._checked_header and not self._checked_header.is_outdated(commit):
             return
-        if not self._caches.list_names(f"{BUILD_FILE}."):
-            return
-        try:
-            if not appended:
-                self.refresh()
-                return
-            with self._database.read_snapshot() as snapshot:
-                header = self._checked_header = BuildHeader.from_cache(self._caches.load_header(BUILD_FILE, snapshot))
-            if header and header.is_outdated(snapshot.commit):
+        with self._report_refresh_errors():
+            if self.has_files() and self._is_stored_build_outdated():
                 self._start_background_refresh()
-        except StoreError as error:  # the write itself has been committed
-            self._database.resources.progress.notice(f"the thesaurus was not refreshed: {error.message}")
+
+    def refresh_after_import(self) -> None:
+        """If a thesaurus exists, fold in the new words and sentences, or rebuild it if it is outdated."""
+        with self._report_refresh_errors():
+            if self.has_files():
+                self.refresh()
+
+    def refresh_after_removal(self) -> None:
+        """Rebuild an existing thesaurus if it is outdated."""
+        with self._report_refresh_errors():
+            if self.has_files() and self._is_stored_build_outdated():
+                self.refresh()
+
+    @contextmanager
+    def replace_purged_files(self) -> Iterator[None]:
+        """Wrap a compaction, which deletes a thesaurus that read removed text. Build its replacement."""
+        self._cancel_background_refresh()
+        had_files = self.has_files()
+        yield
+        with self._report_refresh_errors():
+            if had_files and not self.has_files():
+                self.refresh()
+
+    def has_files(self) -> bool:
+        return bool(self._caches.list_names(f"{BUILD_FILE}."))
 
     def read_header(self, corpus: Corpus) -> BuildHeader | None:
         """Describe the usable build, if there is one, without loading it."""
         stored = BuildHeader.from_cache(self._caches.load_header(BUILD_FILE, corpus.snapshot))
         state = self._state
-        headers = [header for header in (stored, state and state.build.header) if header and header.is_usable(corpus)]
+        loaded = state.build.header if state and state.build.generation == corpus.snapshot.generation else None
+        headers = [header for header in (stored, loaded) if header and header.is_usable(corpus)]
         return max(headers, key=lambda header: header.commit.number, default=None)
 
     def close(self) -> None:
         self._cancel_background_refresh()
         self._state = self._sentence_index = None
+
+    @contextmanager
+    def _report_refresh_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:  # the write itself has been committed
+            self._database.resources.progress.notice(f"the thesaurus was not refreshed: {error.message}")
+
+    def _is_stored_build_outdated(self) -> bool:
+        with self._database.read_snapshot() as snapshot:
+            header = BuildHeader.from_cache(self._caches.load_header(BUILD_FILE, snapshot))
+        self._checked_header = header
+        return bool(header and header.is_outdated(snapshot.commit))
 
     def _refresh_files(self, resources: Resources, full: bool = False) -> None:
         """Update the thesaurus, and the sentence index if there is one, whose lock tells queries not to do so."""
@@ -174,7 +204,7 @@ class ThesaurusManager:
         commit = corpus.snapshot.commit
         if folded.commit == commit:
             return state
-        if folded.commit and not (folded.commit.removed == commit.removed and snapshot.descends_from(folded.commit)):
+        if folded.commit and not snapshot.descends_from(folded.commit):
             folded = FoldedWords.make_empty(build)
         tables = folded.tables
         new_keys = _find_new_keys(corpus, build)
@@ -204,13 +234,8 @@ class ThesaurusManager:
             corpus.resources = resources
             commit = corpus.snapshot.commit
             state = None if full else self._load_state(corpus)
-            if state and not state.build.header.is_outdated(commit):
-                state = self._fold_in(corpus, state)
-                if state and state.build.header.commit.removed == commit.removed:
-                    return corpus, state
-                if state and (basis := state.basis or self._load_basis(corpus, state.build)):
-                    # Only text that the build never read was removed. Compaction keeps files saved after that.
-                    return corpus, self._save_state(corpus, state._replace(basis=basis), save_cache)
+            if state and not state.build.header.is_outdated(commit) and (state := self._fold_in(corpus, state)):
+                return corpus, state
             if not _has_frequent_word(corpus):
                 self._state = None
                 for name in (BUILD_FILE, BASIS_FILE, FOLDED_FILE):
@@ -221,16 +246,14 @@ class ThesaurusManager:
             tables, basis = train_thesaurus(corpus)
             build = Build(BuildHeader.describe(corpus, tables), tables, corpus.snapshot.generation)
             self._caches.delete(FOLDED_FILE)
-            return corpus, self._save_state(corpus, _State(build, FoldedWords.make_empty(build), basis), save_cache)
-
-    def _save_state(self, corpus: Corpus, state: _State, save_cache: SaveCache) -> _State:
-        assert state.basis
-        commit = corpus.snapshot.commit
-        build = state.build._replace(header=state.build.header._replace(commit=commit))
-        save_cache(BASIS_FILE, Cache(commit, _describe_basis(build), state.basis.to_arrays()))
-        save_cache(BUILD_FILE, build.to_cache(corpus))
-        state = self._state = state._replace(build=build)
-        return state
+            generation = corpus.snapshot.generation
+            save_cache(
+                BASIS_FILE, Cache(commit, _describe_basis(build), basis.to_arrays(), generation, is_portable=True)
+            )
+            save_cache(BUILD_FILE, build.to_cache(corpus))
+            state = _State(build, FoldedWords.make_empty(build), basis)
+            self._state = state
+            return corpus, state
 
 
 def _count_tokens(corpus: Corpus) -> int:
@@ -267,4 +290,6 @@ def _describe_basis(build: Build) -> dict[str, str]:
 def _make_thesaurus(corpus: Corpus, state: _State | None) -> Thesaurus:
     if not state:
         return Thesaurus(corpus, [TablePair.make_empty()])
-    return Thesaurus(corpus, [state.build.tables, state.folded.tables], state.build.header.version)
+    header = state.build.header
+    has_removed_text = bool(header.count_removed_tokens(corpus.snapshot.commit))
+    return Thesaurus(corpus, [state.build.tables, state.folded.tables], header.version, has_removed_text)

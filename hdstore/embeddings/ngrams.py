@@ -26,9 +26,10 @@ def estimate_vector(thesaurus: Thesaurus, word: str) -> np.ndarray | None:
     """Return the mean, over the word's n-grams, of the mean of the words that have each; None if too few are known."""
     table = thesaurus.words.tables[0]
     ngrams = list_ngrams(word)
-    texts = list(map(_add_boundaries, thesaurus.corpus.get_strings("word").get_texts(table.ids)))
-    matches = ([row for row, text in enumerate(texts) if ngram in text] for ngram in ngrams)
-    means = [table.get_vectors(np.array(rows)).mean(axis=0) for rows in matches if rows]
+    live_rows = np.flatnonzero(thesaurus.words.find_live_rows(table))
+    texts = list(map(_add_boundaries, thesaurus.corpus.get_strings("word").get_texts(table.ids[live_rows])))
+    matches = ([index for index, text in enumerate(texts) if ngram in text] for ngram in ngrams)
+    means = [table.get_vectors(live_rows[indexes]).mean(axis=0) for indexes in matches if indexes]
     if not means or len(means) < _MIN_KNOWN_FRACTION * len(ngrams):
         return None
     vector = normalize_rows(np.mean(means, axis=0))

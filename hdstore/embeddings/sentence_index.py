@@ -20,7 +20,6 @@ from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.storage.caches import SaveCache
 from hdstore.storage.database import Database
 from hdstore.storage.segmented_index import SegmentCodec, SegmentedIndex
-from hdstore.storage.state import Commit
 from hdstore.vectors.fast_scan import FAISS_VERSION, FastScanIndex
 
 _FORMAT_VERSION = 4  # a file of another version is rebuilt
@@ -143,10 +142,9 @@ class _SentenceCodec(SegmentCodec[_SentenceSegment]):
             kept_count -= 1
         return kept_count
 
-    def accepts_outdated(self, metadata: dict[str, Any], commit: Commit) -> bool:
-        """Accept the vectors of an earlier thesaurus, unless text has been removed since."""
-        is_compatible = metadata | {"thesaurus_version": self._thesaurus.version} == self.metadata
-        return is_compatible and commit.removed == self.snapshot.commit.removed
+    def accepts_outdated(self, metadata: dict[str, Any]) -> bool:
+        """Accept the vectors of an earlier thesaurus."""
+        return metadata | {"thesaurus_version": self._thesaurus.version} == self.metadata
 
 
 def split_sentences(corpus: Corpus, sentence_ids: np.ndarray) -> list[np.ndarray]:

@@ -58,7 +58,8 @@ class EmbeddingTable:
         self.columns = columns
         self._arrays = arrays
         self.ids = next(iter(columns.values()))
-        if "tag_indexes" in arrays:
+        self.has_lexemes = "tag_indexes" in arrays
+        if self.has_lexemes:
             self.ids = self.ids.astype(np.int64) << TAG_BITS | arrays["tag_indexes"]
         self.counts = arrays["counts"]  # each key's frequency when its vector was computed
         self.has_vector = arrays["norms"] > 0  # false for a word that shares no context with any other
@@ -150,12 +151,12 @@ class EmbeddingTable:
             best_rows[index], best_scores[index] = select_best(rows[shortlist][None], scores[None], count)
         return best_rows, best_scores
 
-    def search_approximately(self, queries: np.ndarray, count: int) -> Neighbors:
+    def search_approximately(self, queries: np.ndarray, count: int, is_allowed: np.ndarray) -> Neighbors:
         """Return the nearest rows of a shortlist from two bits per dimension. It is faster, but depends on `count`."""
         shortlist_size = 2 * count + _SHORTLIST_MARGIN
-        if np.count_nonzero(self.has_vector) <= max(_MAX_SCANNED_ROWS, 4 * shortlist_size):
-            return self.search(queries, count, self.has_vector, None)
-        shortlists, _ = self._fast_scan_index.search_batch(queries, shortlist_size, self.has_vector)
+        if np.count_nonzero(is_allowed) <= max(_MAX_SCANNED_ROWS, 4 * shortlist_size):
+            return self.search(queries, count, is_allowed, None)
+        shortlists, _ = self._fast_scan_index.search_batch(queries, shortlist_size, is_allowed)
         return select_best(shortlists, np.array(list(map(self._compute_cosines, queries, shortlists))), count)
 
     def _compute_cosines(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK
+from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK, get_lexeme_table
 from hdstore.embeddings.table import EmbeddingTable, Neighbors, normalize_rows, select_best
-from hdstore.embeddings.vocabulary import TablePair
+from hdstore.embeddings.vocabulary import MIN_COUNT, TablePair
 
 RowFunction = Callable[[EmbeddingTable], np.ndarray]  # returns a value for each row of the table
 
@@ -18,7 +21,8 @@ RowFunction = Callable[[EmbeddingTable], np.ndarray]  # returns a value for each
 class VectorSpace:
     """The vectors of words or of lexemes: those of the last build, and those folded in. No id is in two tables."""
 
-    def __init__(self, tables: Sequence[EmbeddingTable]) -> None:
+    def __init__(self, tables: Sequence[EmbeddingTable], find_live_rows: RowFunction) -> None:
+        self.find_live_rows = find_live_rows  # whether each row has a vector, and its key is still frequent
         self.dimensions = tables[0].dimensions
         self.tables = [table for table in tables if len(table)] or list(tables[:1])
 
@@ -31,7 +35,9 @@ class VectorSpace:
         vectors = np.zeros((len(ids), self.dimensions), np.float32)
         for table in self.tables:
             rows = table.find_rows(ids)
-            if (is_present := rows >= 0).all():
+            is_present = rows >= 0
+            is_present[is_present] = self.find_live_rows(table)[rows[is_present]]
+            if is_present.all():
                 return table.get_vectors(rows)
             vectors[is_present] = table.get_vectors(rows[is_present])
         return vectors
@@ -46,7 +52,8 @@ class VectorSpace:
         """Return the ids and scores of the best `count` rows for each of `queries`. A score is cosine minus penalty."""
 
         def search_table(table: EmbeddingTable) -> Neighbors:
-            is_allowed = table.has_vector & filter_rows(table) if filter_rows else table.has_vector
+            is_live = self.find_live_rows(table)
+            is_allowed = is_live & filter_rows(table) if filter_rows else is_live
             penalties = compute_penalties(table) if compute_penalties else None
             return table.search(np.ascontiguousarray(queries, np.float32), int(count), is_allowed, penalties)
 
@@ -55,7 +62,11 @@ class VectorSpace:
     def search_approximately(self, queries: np.ndarray, count: int) -> np.ndarray:
         """Return ids of the shape (queries, at most `count`), nearest first. A few of the nearest may be missing."""
         queries = np.ascontiguousarray(queries, np.float32)
-        return self._merge_neighbors(lambda table: table.search_approximately(queries, count), count)[0]
+
+        def search_table(table: EmbeddingTable) -> Neighbors:
+            return table.search_approximately(queries, count, self.find_live_rows(table))
+
+        return self._merge_neighbors(search_table, count)[0]
 
     def _merge_neighbors(self, search_table: Callable[[EmbeddingTable], Neighbors], count: int) -> Neighbors:
         parts = []
@@ -72,11 +83,15 @@ class VectorSpace:
 class Thesaurus:
     """Valid while the snapshot of `corpus` is open. `words` is keyed by "word" ids, and `lexemes` by lexeme ids."""
 
-    def __init__(self, corpus: Corpus, pairs: Sequence[TablePair], version: str = "") -> None:
+    def __init__(
+        self, corpus: Corpus, pairs: Sequence[TablePair], version: str = "", has_removed_text: bool = False
+    ) -> None:
+        """With `has_removed_text`, the tables may have keys that are no longer frequent, which then have no vector."""
         self.corpus = corpus
         self.version = version
-        self.words = VectorSpace([pair.words for pair in pairs])
-        self.lexemes = VectorSpace([pair.lexemes for pair in pairs])
+        find_live_rows = partial(_find_frequent_rows, corpus) if has_removed_text else attrgetter("has_vector")
+        self.words = VectorSpace([pair.words for pair in pairs], find_live_rows)
+        self.lexemes = VectorSpace([pair.lexemes for pair in pairs], find_live_rows)
         self.dimensions = self.words.dimensions
 
     def compute_lemma_vectors(self, lemma_ids: np.ndarray) -> np.ndarray:
@@ -86,7 +101,7 @@ class Thesaurus:
         for table in self.lexemes.tables:
             for indexes, rows in table.iter_range_rows(first_ids, first_ids + TAG_MASK + 1):
                 weighted = table.get_vectors(rows)
-                weighted *= table.counts[rows, None].astype(np.float32)
+                weighted *= (table.counts[rows] * self.lexemes.find_live_rows(table)[rows])[:, None].astype(np.float32)
                 vectors[indexes] += weighted
         return normalize_rows(vectors)
 
@@ -102,3 +117,14 @@ class Thesaurus:
             return bool(corpus.count_values("lemma")[1:].any() or is_inferred.any())
 
         return corpus.memoize("has_lemmas", find_lemma)
+
+
+def _find_frequent_rows(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
+    masks = corpus.memoize("frequent_thesaurus_rows", WeakKeyDictionary[EmbeddingTable, np.ndarray])
+    if table not in masks:
+        if table.has_lexemes:
+            counts = get_lexeme_table(corpus).counts.get_values(table.ids)
+        else:
+            counts = corpus.count_values("word")[table.ids] * (table.ids >= 0)
+        masks[table] = table.has_vector & (counts >= MIN_COUNT)
+    return masks[table]

@@ -35,7 +35,8 @@ class Cache(NamedTuple):
     commit: Commit
     metadata: dict[str, Any]  # JSON values
     arrays: dict[str, np.ndarray]
-    generation: str | None = None  # `Snapshot.generation`, for a cache that contains ids
+    generation: str  # `Snapshot.generation`, which numbers the ids in `arrays`
+    is_portable: bool = False  # whether it is valid in later generations too
 
 
 SaveCache = Callable[[str, Cache], None]
@@ -76,7 +77,7 @@ class CacheDirectory:
 
         A lock timeout raises `BusyError`. If the lock or a save fails otherwise, `required` raises `StoreError`, and
         without it the caller's result stays in memory. The caller's snapshot may precede the lock: nothing is saved
-        once text has been removed since a cache's commit, so a slow build cannot restore what `compact` has purged.
+        after both a removal and a compaction, so a slow build cannot restore what `compact` has purged.
         """
         database = self._database
         is_locked = False
@@ -84,7 +85,7 @@ class CacheDirectory:
         def save_cache(name: str, cache: Cache) -> None:
             with suppress(*() if required else (StoreError,)), translate_errors(database.directory):
                 with database.read_snapshot() as latest:
-                    is_current = latest.commit.removed == cache.commit.removed
+                    is_current = latest.generation == cache.generation or latest.commit.removed == cache.commit.removed
                 if is_locked and is_current:
                     self._write_file(name, cache)
 
@@ -136,7 +137,13 @@ class CacheDirectory:
     def _write_file(self, name: str, cache: Cache) -> None:
         """Publish by rename. There is no sync: a file torn by a power cut fails its checksum."""
         self._database.check_current()
-        header = {"name": name, "commit": cache.commit, _METADATA_KEY: cache.metadata, "generation": cache.generation}
+        header = {
+            "name": name,
+            "commit": cache.commit,
+            _METADATA_KEY: cache.metadata,
+            "generation": cache.generation,
+            "is_portable": cache.is_portable,
+        }
         digest = xxh3_64()
         temporary_path = self._directory / f"{name}{_TEMPORARY_SUFFIX}"
         try:
@@ -163,6 +170,7 @@ class CacheDirectory:
 def _parse_header(header: dict[str, Any], name: str, snapshot: Snapshot) -> Cache | None:
     commit = Commit(*header["commit"])
     generation = header["generation"]
-    if header["name"] == name and generation in (None, snapshot.generation) and snapshot.descends_from(commit):
-        return Cache(commit, header[_METADATA_KEY], {}, generation)
+    is_portable = bool(header.get("is_portable"))
+    if header["name"] == name and (is_portable or generation == snapshot.generation) and snapshot.descends_from(commit):
+        return Cache(commit, header[_METADATA_KEY], {}, generation, is_portable)
     return None

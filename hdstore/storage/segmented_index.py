@@ -19,7 +19,6 @@ from hdstore.errors import BusyError
 from hdstore.storage.caches import Cache, CacheDirectory, SaveCache
 from hdstore.storage.database import Database
 from hdstore.storage.snapshot import Snapshot
-from hdstore.storage.state import Commit
 
 Content = TypeVar("Content")
 
@@ -55,7 +54,7 @@ class SegmentCodec(ABC, Generic[Content]):
     def count_kept(self, stored_ranges: list[range]) -> int:
         """Return how many leading segments stay when more are built. The others are merged by building them again."""
 
-    def accepts_outdated(self, metadata: dict[str, Any], commit: Commit) -> bool:
+    def accepts_outdated(self, metadata: dict[str, Any]) -> bool:
         """Return whether a segment with other `metadata` may serve queries while it is being replaced."""
         return False
 
@@ -192,9 +191,7 @@ def _make_header(codec: SegmentCodec[Content]) -> Cache:
 def _is_valid(codec: SegmentCodec[Content], header: Cache, allow_outdated: bool = False) -> bool:
     if header.generation != codec.snapshot.generation or not codec.snapshot.descends_from(header.commit):
         return False
-    return header.metadata == codec.metadata or (
-        allow_outdated and codec.accepts_outdated(header.metadata, header.commit)
-    )
+    return header.metadata == codec.metadata or (allow_outdated and codec.accepts_outdated(header.metadata))
 
 
 def _are_current(codec: SegmentCodec[Content], segments: list[_Segment[Content]]) -> bool:

@@ -42,7 +42,7 @@ class DocumentMethods(StoreBase):
         get_pipeline = functools.cache(lambda: self._find_pipeline(parse))
         counts, commit = upsert_documents(self._database, documents, source, get_pipeline, mix)
         if commit:
-            self._thesaurus.refresh_after_write(commit)
+            self._thesaurus.refresh_after_edit(commit)
         return counts
 
     @publish(command="get", endpoint="document", examples=["words.hd d3 --json"])
@@ -73,7 +73,7 @@ class DocumentMethods(StoreBase):
         parsed_ids = None if ids is None else list(map(parse_document_id, [ids] if isinstance(ids, str) else ids))
         count, commit = delete_documents(self._database, parsed_ids, Subcorpus.from_arguments(source, where))
         if commit:
-            self._thesaurus.refresh_after_write(commit)
+            self._thesaurus.refresh_after_edit(commit)
         return count
 
     @publish(command="set-metadata", examples=["words.hd wsj/ genre=news year=1989", "words.hd --table documents.csv"])

@@ -74,7 +74,7 @@ class WritingMethods(StoreBase):
                     raise
                 repair_for_replacement(self._database, paths if name is None else [name])
                 report = FileImport(self._database, executor, options, replace, mix).run(inputs)
-        return self._finish_write(report)
+        return self._finish_import(report)
 
     @publish()
     def import_stream(
@@ -100,7 +100,7 @@ class WritingMethods(StoreBase):
         pipeline = None if parse is None else os.fspath(parse)
         options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
         feed = Feed(self._database, name, mix, normalize_metadata(metadata))
-        return self._finish_write(import_stream(self._database, feed, name, stream, options))
+        return self._finish_import(import_stream(self._database, feed, name, stream, options))
 
     @publish()
     def add(
@@ -122,7 +122,7 @@ class WritingMethods(StoreBase):
         error_log = ErrorLog(skip_bad)
         feed.append(read_objects(trees, source, format, error_log))
         if feed.last_commit:
-            self._thesaurus.refresh_after_write(feed.last_commit)
+            self._thesaurus.refresh_after_edit(feed.last_commit)
         return replace_fields(error_log.report, added=feed.added)
 
     @publish(command="remove", examples=["words.hd wsj/00"])
@@ -132,14 +132,15 @@ class WritingMethods(StoreBase):
             Paths, Parameter("A source's name, any path to its file, or a directory.", metavar="SOURCE...")
         ],
     ) -> Listing[Source]:
-        """Remove sources, as if they had never been stored.
+        """Remove sources from every count, list and search.
 
         A row's `sentences` is 0 if they stay under another name.
         """
         from hdstore.maintenance.rebuild import remove_sources
 
         removal = remove_sources(self._database, list_strings("sources", sources))
-        return self._finish_write(Listing(removal.rows, Source._fields))
+        self._thesaurus.refresh_after_removal()
+        return Listing(removal.rows, Source._fields)
 
     @publish(command="merge", examples=["words.hd news.hd fiction.hd"])
     def merge(
@@ -157,7 +158,7 @@ class WritingMethods(StoreBase):
                 for directory in dict.fromkeys(map(resolve_path, _list_store_paths(others)))
             ]
             report = merge_stores(self._database, databases, prefix or "", mix)
-        return self._finish_write(report)
+        return self._finish_import(report)
 
     @publish(command="reindex", examples=["words.hd --full"])
     def reindex(self, full: Annotated[bool, Parameter("Rebuild them from scratch.")] = False) -> None:
@@ -182,7 +183,8 @@ class WritingMethods(StoreBase):
         """Release unused disk space, and erase removed text from every file."""
         from hdstore.maintenance.compaction import compact_store
 
-        compact_store(self._database)
+        with self._thesaurus.replace_purged_files():
+            compact_store(self._database)
 
     @publish(command="backup", examples=["words.hd /backups/words.hd"])
     def backup(self, destination: Annotated[PathLike, Parameter("A new or empty directory.", metavar="DEST")]) -> None:
@@ -191,9 +193,9 @@ class WritingMethods(StoreBase):
 
         back_up_store(self._database, resolve_path(destination))
 
-    def _finish_write(self, result: Result) -> Result:
-        """Run what follows a bulk change of the sentences."""
-        self._thesaurus.refresh_after_write(None)
+    def _finish_import(self, result: Result) -> Result:
+        """Run what follows a bulk addition of sentences."""
+        self._thesaurus.refresh_after_import()
         return result
 
 

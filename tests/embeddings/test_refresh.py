@@ -62,9 +62,9 @@ def test_a_folded_word_follows_its_later_sentences(built_store):
     assert built_store.similarity("jaguar", "truck") > before + 0.2
 
 
-def test_removed_text_shapes_no_answer(built_store, monkeypatch):
+def test_a_large_removal_rebuilds_the_thesaurus(built_store, monkeypatch):
     expected = built_store.to_gensim().vectors
-    built_store.add(generate_sentences_with("judge", 20), "spam")
+    built_store.add(MORE_SENTENCES, "spam")
     built_store.reindex(full=True)
     assert not np.array_equal(built_store.to_gensim().vectors, expected)
     with hdstore.open(built_store.path) as other:
@@ -74,16 +74,57 @@ def test_removed_text_shapes_no_answer(built_store, monkeypatch):
         assert np.array_equal(other.to_gensim().vectors, expected)
 
 
-def test_removing_text_that_no_build_read_needs_no_build(built_store, monkeypatch):
-    forbid_builds(monkeypatch)
-    built_store.add(generate_sentences_with("wolf"), "kept")
-    expected = built_store["wolf"]
-    built_store.add(generate_sentences_with("wolf", replaced="car") + generate_sentences_with("zyxwv"), "spam")
-    assert not np.array_equal(built_store["wolf"], expected)
-    built_store.remove("spam")
+@pytest.mark.parametrize("is_built", [True, False], ids=["built", "folded"])
+@pytest.mark.parametrize("method", ["remove", "delete_documents"])
+def test_a_small_deletion_needs_no_build_and_leaves_every_list(built_store, monkeypatch, method, is_built):
+    expected = built_store.to_gensim()
+    trees = generate_sentences_with("zyxwv")
+    built_store.upsert_documents({"id": "spam", "trees": trees}, "spam")
+    built_store.reindex(full=is_built)
+    vector = built_store["zyxwv"]
+
+    def list_answers(store):
+        rankings = [
+            store.similar("dog", 1000),
+            store.similar("dog", 1000, forms=True),
+            store.search_words(vector, 1000),
+            store.analogy("cat", "horse", "dog", 1000),
+            store.analogy("car", "truck", "dog", 1000, "offset"),
+        ]
+        sentences = [word for row in store.search_sentences(trees[0], 20) for word in row.sentence.words]
+        return [[row.word for row in rows] for rows in rankings] + [sentences, store.to_gensim().index_to_key]
+
+    assert all("zyxwv" in words for words in list_answers(built_store))
+    with monkeypatch.context() as patch, hdstore.open(built_store.path) as other:
+        forbid_builds(patch)
+        getattr(built_store, method)("spam")
+        assert not any("zyxwv" in words for store in (built_store, other) for words in list_answers(store))
+        with pytest.raises(hdstore.UnknownWordError):
+            built_store.similar("zyxwvs", guess=True)
     built_store.compact()
-    assert np.array_equal(built_store["wolf"], expected)
+    forbid_builds(monkeypatch)
+    assert np.array_equal(built_store.to_gensim().vectors, expected.vectors)
     assert not any(b"zyxwv" in data for data in read_files(built_store.path / "index").values())
+
+
+def test_a_deletion_after_compaction_needs_no_build(built_store, monkeypatch):
+    built_store.upsert_documents({"id": "d", "trees": generate_sentences_with("wolf")})
+    built_store.reindex(full=True)
+    forbid_builds(monkeypatch)
+    built_store.compact()
+    built_store.delete_documents("d")
+    assert find_neighbors(built_store, "dog") < ANIMALS
+
+
+def test_many_small_deletions_refresh_in_the_background(built_store, refresh_in_background, monkeypatch):
+    built_store.upsert_documents({"id": index, "trees": tree} for index, tree in enumerate(MORE_SENTENCES))
+    built_store.reindex(full=True)
+    version = built_store.info().thesaurus.version
+    for index in range(len(MORE_SENTENCES)):
+        built_store.delete_documents([index])
+    wait_until(lambda: not list_refresh_threads())
+    forbid_builds(monkeypatch)
+    assert built_store.info().thesaurus.version != version
 
 
 def test_compaction_renumbers_words_without_a_build(topic_store, tmp_path, monkeypatch):

@@ -136,14 +136,18 @@ def test_a_query_builds_in_memory_while_the_lock_is_taken(store):
     assert read_segments(store) == before
 
 
-def test_nothing_is_saved_once_text_has_been_removed_since_its_commit(store):
+def test_nothing_is_saved_once_removed_text_has_been_compacted(store):
     add_words(store, "w", 5)
     caches = CacheDirectory(store._database)
     with store._database.read_snapshot() as snapshot:
-        cache = Cache(snapshot.commit, {}, {})
+        cache = Cache(snapshot.commit, {}, {}, snapshot.generation)
     with caches.lock_kind("words", 0) as save_cache:
         add_words(store, "new", 5, "new")
         save_cache("words-after-add", cache)
         store.remove("new")
         save_cache("words-after-removal", cache)
-    assert caches.list_names() == ["words-after-add"]
+    assert caches.list_names() == ["words-after-add", "words-after-removal"]
+    store.compact()
+    with caches.lock_kind("words", 0) as save_cache:
+        save_cache("words-after-compaction", cache)
+    assert caches.list_names() == []
