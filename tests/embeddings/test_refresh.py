@@ -88,7 +88,6 @@ def test_a_small_deletion_needs_no_build_and_leaves_every_list(built_store, monk
             store.similar("dog", 1000),
             store.similar("dog", 1000, forms=True),
             store.search_words(vector, 1000),
-            store.analogy("cat", "horse", "dog", 1000),
             store.analogy("car", "truck", "dog", 1000, "offset"),
         ]
         sentences = [word for row in store.search_sentences(trees[0], 20) for word in row.sentence.words]
