@@ -126,13 +126,16 @@ def import_optional(module: str, extra: str) -> ModuleType:
         raise HdstoreError(message, "missing_extra", module=module, extra=extra) from error
 
 
-def check_count(name: str, value: Any, min_value: int = 1, required: bool = False, max_value: int = MAX_COUNT) -> None:
+def check_count(
+    name: str, value: Any, min_value: float = 1, required: bool = False, max_value: float = MAX_COUNT
+) -> None:
     """Require an integer from `min_value` to `max_value`. None is accepted unless `required`."""
     if value is None and not required:
         return
     is_integer = hasattr(value, "__index__") and not isinstance(value, bool) and not getattr(value, "shape", None)
     if not is_integer or value < min_value:
-        raise ArgumentError(f"{name} must be an integer of at least {min_value}, not {value!r}")
+        bound = f" of at least {min_value}" if min_value >= 0 else ""
+        raise ArgumentError(f"{name} must be an integer{bound}, not {value!r}")
     if value > max_value:
         raise ArgumentError(f"{name} must be at most {max_value:,}, not {value!r}")
 

@@ -8,6 +8,7 @@ Validation, the docstring, the command's options, the HTTP schema and the refere
 
 import functools
 import inspect
+import math
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -46,7 +47,7 @@ class Parameter:
     """The annotation of one public parameter. `help` names no flag, so that it suits every interface."""
 
     help: str
-    min: float | None = None
+    min: float | None = None  # an integer is from 0 to `MAX_COUNT` by default, and unbounded if `min` is -inf
     max: float | None = None
     none_is_unlimited: bool = False  # the command line then writes None as 0
     default_text: str | None = None  # describes a default of None that depends on the data
@@ -203,7 +204,8 @@ def _compile_check(parameter: DeclaredParameter) -> Callable[[Any], Any]:
         ):
             return value
         if int in types:
-            check_count(name, value, int(info.min or 0), required=True, max_value=int(info.max or MAX_COUNT))
+            max_value = info.max or (math.inf if info.min == -math.inf else MAX_COUNT)
+            check_count(name, value, info.min or 0, required=True, max_value=max_value)
             return operator.index(value)
         if bool in types and isinstance(value, int | np.bool_) and value in (False, True):
             return bool(value)

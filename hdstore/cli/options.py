@@ -12,6 +12,7 @@
 """
 
 import inspect
+import math
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -144,11 +145,10 @@ def _get_typer_default(parameter: DeclaredParameter) -> Any:
 
 
 def _get_min_value(parameter: DeclaredParameter) -> float | None:
-    """The bound of a 64-bit integer is left to the method, so that the help does not show it."""
     info = parameter.info
     if info.none_is_unlimited:
         return 0
-    return None if info.min is None or info.min < -MAX_COUNT else info.min
+    return None if info.min == -math.inf else info.min
 
 
 def _get_metavar(parameter: DeclaredParameter) -> str | None:

@@ -4,6 +4,7 @@ Each module of this package declares the methods of one topic; see `parameters.p
 delegates. Modules that are slow to import are imported inside the methods that need them.
 """
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -84,7 +85,7 @@ def create(
     path: StorePath,
     dim: Annotated[int, Parameter("The dimensions: a multiple of 8 from 64 to 1,000,000.")] = Settings.dim,
     *,
-    seed: Annotated[int, Parameter("The seed of the random symbols.", min=-(2**63))] = Settings.seed,
+    seed: Annotated[int, Parameter("The seed of the random symbols.", min=-math.inf)] = Settings.seed,
     keep_case: Annotated[bool, Parameter("Do not lower-case words.")] = Settings.keep_case,
     lemmas: Annotated[
         bool, Parameter("Build the memory vectors from lemmas, where the input has them.")

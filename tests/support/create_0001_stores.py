@@ -68,7 +68,7 @@ def describe_store(store):
         "settings": {name: value for name, value in store.settings.as_dict().items() if name in ("dim", *SETTINGS)},
         "sources": [[row.name, row.kind, row.scheme, row.sentences, row.tokens, row.digest] for row in store.sources()],
         "sentences": [[row.record.decode(), row.source, row.line, row.id] for row in store.sentences()],
-        "words": store.words(counts=True),
+        "words": list(map(tuple, store.words(counts=True))),
         "tags": store.tags(),
         "paths": store.paths(),
     }
