@@ -131,3 +131,9 @@ def slice_by_size(sizes: np.ndarray, limit: float) -> list[slice]:
 def slice_blocks(row_count: int, size: int = 1024) -> list[slice]:
     """Return consecutive slices of `size` rows that cover `row_count` rows."""
     return [slice(start, start + size) for start in range(0, row_count, size)]
+
+
+def round_capacity(size: int) -> int:
+    """Round up by at most an eighth, so that a cache by id outlasts many small additions."""
+    step = 1 << max(size.bit_length() - 4, 0)
+    return -(-size // step) * step

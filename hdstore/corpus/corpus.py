@@ -66,19 +66,24 @@ class Corpus:
     def postings(self) -> CheckedArray:
         return self._open_array("postings", POSTINGS_DTYPE)
 
-    def memoize(self, name: str, compute: Callable[[], Value]) -> Value:
-        """Keep one value under `name` in the handle's memory until the next commit. It must not hold the snapshot."""
+    def memoize(self, name: str, compute: Callable[[], Value], version: int | None = None) -> Value:
+        """Keep one value under `name` in the handle's memory. It must not hold the snapshot.
+
+        It lasts until the next commit or, with `version`, until that or the generation changes. Within a generation,
+        the lexicon's tables only grow, so a table's length is a version for what is derived from it.
+        """
         if self._written_lexicon:
             return compute()
         if name not in self._memoized:
-            memo = self.snapshot.context.memo
+            snapshot = self.snapshot
             key = f"corpus.{name}"
-            with self.snapshot.context.get_lock(key):
-                commit, value = memo.get(key, (None, None))
-                if commit != self.snapshot.commit:
+            state = snapshot.commit if version is None else (snapshot.generation, version)
+            with snapshot.context.get_lock(key):
+                commit_number, memoized_state, value = snapshot.context.memo.get(key, (0, None, None))
+                if memoized_state != state:
                     value = compute()
-                    if not commit or commit.number <= self.snapshot.commit.number:  # a slow reader evicts nothing
-                        memo[key] = self.snapshot.commit, value
+                    if commit_number <= snapshot.commit.number:  # a slow reader evicts nothing
+                        snapshot.context.memo[key] = snapshot.commit.number, state, value
             self._memoized[name] = value
         return self._memoized[name]
 

@@ -5,10 +5,10 @@ The tag gives the inflection, and a rule applies only if the store has its resul
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -61,30 +61,56 @@ _IRREGULAR_FORMS = {
         ("J", "good better best, bad worse worst"),
     )
 }
+_CLASS_INDEXES = {word_class: index for index, word_class in enumerate(_BASE_TAGS)}
 
 
-def infer_lemma_ids(lexicon: Lexicon) -> np.ndarray:
-    """Return the column "stored_lemma_key", with the inferred lemma for each inflected type that has none."""
-    lemma_ids = lexicon.get_type_column("stored_lemma_key")
-    spellings = lexicon.get_strings("lemma_key")
-    is_present = lexicon.get_counts("type") > 0
-    lacking_ids = np.flatnonzero(is_present & (lexicon.get_type_column("lemma") == 0))
-    if not _match_tags(lexicon, tuple(_SUFFIX_RULES), lacking_ids).any():
-        return lemma_ids
-    inferred_ids = lemma_ids.copy()
-    for word_class, base_tags in _BASE_TAGS.items():
-        is_base = np.zeros(len(spellings) + 1, bool)  # the last element is for the id -1
-        is_base[lemma_ids[is_present & _match_tags(lexicon, base_tags)]] = True
-        for tag in (tag for tag in _SUFFIX_RULES if tag.startswith(word_class)):
-            type_ids = lacking_ids[_match_tags(lexicon, (tag,), lacking_ids)]
-            candidates = [list(_iter_base_forms(form, tag)) for form in spellings.get_texts(lemma_ids[type_ids])]
-            owners = np.repeat(type_ids, list(map(len, candidates)))
-            base_ids = spellings.find_ids(itertools.chain.from_iterable(candidates))
-            owners = owners[is_base[base_ids]]
-            base_ids = base_ids[is_base[base_ids]]
-            first_indexes = np.unique(owners, return_index=True)[1]
-            inferred_ids[owners[first_indexes]] = base_ids[first_indexes]
-    return inferred_ids
+class BaseForms(NamedTuple):
+    """The possible base forms of the inflected types that have no lemma. A type's most probable one comes first."""
+
+    type_count: int = 0  # of the lexicon that this describes
+    spelling_count: int = 0
+    rows: np.ndarray = np.zeros((3, 0), np.int64)  # type id, index into `_BASE_TAGS`, and spelling id or -1
+    unstored: Mapping[str, tuple[int, ...]] = MappingProxyType({})  # the indexes whose spelling id is -1, by text
+
+    def extend(self, lexicon: Lexicon) -> BaseForms:
+        """Return those of `lexicon`, which extends this one's. Only its new types and spellings are read."""
+        spellings = lexicon.get_strings("lemma_key")
+        new_ids = self.type_count + np.flatnonzero(lexicon.get_type_column("lemma")[self.type_count :] == 0)
+        texts = []
+        columns = []
+        for tag in _SUFFIX_RULES if len(new_ids) else ():
+            type_ids = new_ids[_match_tags(lexicon, (tag,), new_ids)]
+            forms = spellings.get_texts(lexicon.get_type_column("stored_lemma_key")[type_ids])
+            for type_id, form in zip(type_ids.tolist(), forms, strict=True):
+                for text in _iter_base_forms(form, tag):
+                    texts.append(text)
+                    columns.append((type_id, _CLASS_INDEXES[tag[0]]))
+        base_ids = spellings.find_ids(texts)
+        rows = np.hstack([self.rows, np.vstack([np.array(columns, np.int64).reshape(-1, 2).T, base_ids])])
+        unstored = dict(self.unstored)
+        spelling_ids = np.arange(self.spelling_count if unstored else len(spellings), len(spellings))
+        for spelling_id, text in zip(spelling_ids.tolist(), spellings.get_texts(spelling_ids), strict=True):
+            if text in unstored:
+                rows[2, list(unstored.pop(text))] = spelling_id
+        for index in np.flatnonzero(base_ids < 0).tolist():
+            unstored[texts[index]] = (*unstored.get(texts[index], ()), self.rows.shape[1] + index)
+        return BaseForms(lexicon.type_count, len(spellings), rows, unstored)
+
+    def infer_lemma_ids(self, lexicon: Lexicon) -> np.ndarray:
+        """Return the column "stored_lemma_key", with each type's first base form that occurs with a base tag."""
+        lemma_ids = lexicon.get_type_column("stored_lemma_key")
+        type_ids, class_indexes, base_ids = self.rows
+        if not len(type_ids):
+            return lemma_ids
+        is_present = lexicon.get_counts("type") > 0
+        is_base = np.zeros((len(_BASE_TAGS), self.spelling_count + 1), bool)  # the last column is for the id -1
+        for index, base_tags in enumerate(_BASE_TAGS.values()):
+            is_base[index, lemma_ids[is_present & _match_tags(lexicon, base_tags)]] = True
+        indexes = np.flatnonzero(is_present[type_ids] & is_base[class_indexes, base_ids])
+        inferred_types, first_indexes = np.unique(type_ids[indexes], return_index=True)
+        inferred_ids = lemma_ids.copy()
+        inferred_ids[inferred_types] = base_ids[indexes[first_indexes]]
+        return inferred_ids
 
 
 def _match_tags(lexicon: Lexicon, tags: tuple[str, ...], type_ids: np.ndarray | slice = slice(None)) -> np.ndarray:

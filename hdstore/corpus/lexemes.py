@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import SparseValues, factorize_ids, is_in_sorted, sum_by_id
+from hdstore.arrays import SparseValues, factorize_ids, is_in_sorted, round_capacity, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.ranges import TokenRanges
@@ -37,9 +37,9 @@ _MAX_MULTIWORD_SAMPLE = 1000  # occurrences that decide which word of a multiwor
 class LexemeTable:
     """The lexeme of each token type."""
 
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, word_flags: dict[str, np.ndarray]) -> None:
         self._lexicon = lexicon
-        self._word_flags: dict[str, np.ndarray] = {}  # by attribute and type; -1 until `is_word` has read the text
+        self._word_flags = word_flags  # by attribute and type; -1 until `is_word` has read the text
 
     @cached_property
     def tag_indexes(self) -> np.ndarray:
@@ -66,7 +66,7 @@ class LexemeTable:
     def is_word(self, attribute: str, type_ids: np.ndarray) -> np.ndarray:
         """Return whether each type's value of `attribute` has a letter or a digit."""
         if attribute not in self._word_flags:
-            self._word_flags[attribute] = np.full(self._lexicon.type_count, -1, np.int8)
+            self._word_flags[attribute] = np.full(round_capacity(self._lexicon.type_count), -1, np.int8)
         known_flags = self._word_flags[attribute]
         flags = known_flags.take(type_ids)
         if flags.min(initial=0) < 0:
@@ -116,7 +116,8 @@ class Term(NamedTuple):
 
 
 def get_lexeme_table(corpus: Corpus) -> LexemeTable:
-    return corpus.memoize("lexeme_table", lambda: LexemeTable(corpus.lexicon))
+    word_flags = corpus.memoize("word_flags", dict[str, np.ndarray], round_capacity(corpus.lexicon.type_count))
+    return corpus.memoize("lexeme_table", lambda: LexemeTable(corpus.lexicon, word_flags))
 
 
 def resolve_spelling(

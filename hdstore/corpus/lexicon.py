@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from hdstore.arrays import sum_by_id
-from hdstore.corpus.inflections import infer_lemma_ids
+from hdstore.corpus.inflections import BaseForms
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
 from hdstore.resources import Resources
 from hdstore.sentence import ABSENT, Scheme
@@ -107,12 +107,14 @@ class Lexicon:
         self._columns: dict[str, tuple[int, np.ndarray]] = {}  # by attribute: entries applied, and the result
         self._counts: dict[str, np.ndarray] = {}
         self._folded: dict[str, tuple[int, np.ndarray]] = {}  # by array name: entries applied, and the result
+        self._base_forms = BaseForms()  # of this lexicon, or of one that it extends
 
     def extend(self, entries: Sequence[LexiconEntry]) -> Lexicon:
         """Return a lexicon with further entries, which reuses what this one has computed."""
         extended = Lexicon([*self.entries, *entries])
         extended._folded = dict(self._folded)
         extended._columns = dict(self._columns)
+        extended._base_forms = self._base_forms
         for name, table in list(self._tables.items()):
             extended._tables[name] = table.extend(
                 [entry.get_segment(name) for entry in entries if name in entry.arrays]
@@ -195,7 +197,9 @@ class Lexicon:
 
     @cached_property
     def _lemma_ids(self) -> np.ndarray:
-        return infer_lemma_ids(self)
+        base_forms = self._base_forms.extend(self)
+        self._base_forms = base_forms
+        return base_forms.infer_lemma_ids(self)
 
     def _fold_entries(self, name: str, size: int, accumulate: bool) -> np.ndarray:
         """Apply each entry's (index, value) rows to an array of `size` elements, by addition or by assignment."""

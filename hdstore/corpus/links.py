@@ -99,7 +99,8 @@ class LinkGraph:
 
 
 def get_role_table(corpus: Corpus) -> RoleTable:
-    return corpus.memoize("role_table", lambda: RoleTable(list(corpus.get_strings("relation"))))
+    relations = corpus.get_strings("relation")
+    return corpus.memoize("role_table", lambda: RoleTable(list(relations)), len(relations))
 
 
 def find_links(corpus: Corpus, token_ids: np.ndarray) -> Iterator[Links]:

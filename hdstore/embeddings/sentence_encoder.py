@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hdstore.algebra import unpack_signs
-from hdstore.arrays import factorize_ids
+from hdstore.arrays import factorize_ids, round_capacity
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table, rank_lexemes
 from hdstore.corpus.lexicon import Lexicon
@@ -42,7 +42,7 @@ class SentenceEncoder:
         corpus = self._corpus = thesaurus.corpus
         self._thesaurus = thesaurus
         self._symbol_shape = (thesaurus.dimensions, corpus.settings.seed)
-        lemma_count = corpus.lexicon.count_ids("lemma_key")
+        lemma_count = round_capacity(corpus.lexicon.count_ids("lemma_key"))
         byte_count = thesaurus.dimensions // 8
         self._symbol_bits, self._is_hashed, self._roles = corpus.memoize(
             f"sentence_symbols.{thesaurus.dimensions}",
@@ -51,6 +51,7 @@ class SentenceEncoder:
                 np.zeros(lemma_count, bool),
                 dict[str, np.ndarray](),
             ),
+            lemma_count,
         )
 
     def encode_stored(self, sentence_ids: np.ndarray) -> np.ndarray:

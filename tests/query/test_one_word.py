@@ -237,3 +237,16 @@ def test_a_word_list_converts_to_a_data_frame_with_its_rates(topic_store):
 def test_a_list_of_numbers_is_a_sentence_vector(topic_store):
     vector = topic_store.encode_sentence(topic_store.sentences()[0])
     assert topic_store.search_sentences(vector.tolist(), 3) == topic_store.search_sentences(vector, 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inferred_lemmas_do_not_depend_on_the_order_of_commits(store, seed):
+    pairs = "NN box,NNS boxes,NN leaf,NNS leaves,VB leave,VBZ leaves,VB hop,VB hope,VBD hoped,VBD went,VB go,NNS owls"
+    trees = [f"(S ({pair}))" for pair in pairs.split(",")]
+    random.Random(seed).shuffle(trees)
+    for tree in trees:
+        store.add(tree, tree)
+        counts = dict(store.words(lemma=True, counts=True))
+    assert counts == {"box": 2, "leaf": 2, "leave": 2, "hop": 1, "hope": 2, "go": 2, "owls": 1}
+    store.remove("(S (VB hope))")
+    assert dict(store.words("hop*", lemma=True, counts=True)) == {"hop": 2}

@@ -104,7 +104,7 @@ class Collocates:
         self._words_by_type = corpus.lexicon.get_type_column(roles.word_attribute)
         self._word_count = corpus.lexicon.count_ids(roles.word_attribute)
         tags_by_type = corpus.lexicon.get_type_column(roles.tag_attribute)
-        label_ranks = corpus.memoize("label_ranks", lambda: labels.rank_texts(np.arange(len(labels))))
+        label_ranks = corpus.memoize("label_ranks", lambda: labels.rank_texts(np.arange(len(labels))), len(labels))
         label_count = len(label_ranks)
 
         parts = [sum_by_id(np.zeros(0, np.int64))]
@@ -156,7 +156,9 @@ class Profile(Generic[Roles]):
         # One token can be in several pairs, as in "very very big", so the Dice coefficient is capped at 1.
         self.scores = MAX_LOG_DICE + np.log2(np.minimum(2 * counts / (self.frequency + frequencies), 1))
         demoted_labels = corpus.memoize(
-            "demoted_labels", lambda: np.array([get_universal_tag(label) in _DEMOTED_TAGS for label in self._labels])
+            "demoted_labels",
+            lambda: np.array([get_universal_tag(label) in _DEMOTED_TAGS for label in self._labels]),
+            len(self._labels),
         )
         self.is_demoted = demoted_labels[self.collocates.tag_ids]
 
