@@ -148,6 +148,9 @@ def _find_lemmas(corpus: Corpus, form_ids: np.ndarray, tag_ids: np.ndarray) -> n
     type_ids = type_ids[corpus.count_values("type")[type_ids] > 0]
     has_form = corpus.lexicon.get_type_column("form_key")[type_ids] == form_ids[:, None]
     is_match = has_form & (corpus.lexicon.get_type_column("tag")[type_ids] == tag_ids[:, None])
+    # A stored token that also lacks a written lemma must get the same vector as the query's.
+    is_unlemmatized_match = is_match & (corpus.lexicon.get_type_column("lemma")[type_ids] == 0)
+    is_match = np.where(is_unlemmatized_match.any(axis=1, keepdims=True), is_unlemmatized_match, is_match)
     type_lexemes = get_lexeme_table(corpus).ids[type_ids]
     keys, lexeme_ids = rank_lexemes(corpus, form_ids[form_ids >= 0], corpus.count_values("type"))
     lemma_ids = np.full(len(form_ids), -1)

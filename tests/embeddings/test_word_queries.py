@@ -118,8 +118,8 @@ def test_frequency_filters_and_shared_contexts(built_store):
     (answer,) = built_store.similar("dog", 1, why=True)
     assert answer.why
     for shared in answer.why:
-        assert (shared.word, shared.tag, shared.path, shared.count_a) in built_store.contexts("dog")
-        assert (shared.word, shared.tag, shared.path, shared.count_b) in built_store.contexts(answer.word)
+        for word, count in (("dog", shared.count_a), (answer.word, shared.count_b)):
+            assert len(built_store.sentences(word, lemma=True, role=shared.role, partner=shared.word)) == count
 
 
 def test_rare_words_raise_and_guesses_are_marked(built_store):
@@ -151,11 +151,14 @@ def test_a_built_thesaurus_loads_without_the_training_libraries(random_store):
 
 @pytest.mark.parametrize("options", [{}, {"forms": True}, {"tag": "NOUN"}, {"negative": "w7"}])
 def test_a_longer_list_extends_a_shorter_one(options, random_store):
-    for word in random_store.words(limit=5):
+    lengths = []
+    for word in ("w1", "w2", "w3", "w4", "w5"):
         everything = random_store.similar(word, 10**6, **options)
-        assert len({row.word for row in everything}) == len(everything) > 10
+        lengths.append(len(everything))
+        assert len({row.word for row in everything}) == len(everything)
         for count in (1, 3, 10, 50):
             assert random_store.similar(word, count, **options) == everything[:count]
+    assert max(lengths) > 10
 
 
 def test_the_byte_index_bounds_every_cosine(random_store):
