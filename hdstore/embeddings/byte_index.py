@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from hdstore.arrays import slice_blocks
-from hdstore.vectors.fast_scan import _use_one_thread
+from hdstore.vectors.fast_scan import use_one_thread
 
 _MAX_LEVEL = 127.5  # the code c stands for the level c - 127.5
 _MAX_DEVIATIONS = 5  # a component is clipped at this many standard deviations
@@ -35,7 +35,7 @@ class ByteIndex:
         """Return a lower and an upper bound for each allowed row. They are tight for about the `count` nearest."""
         bitmap = np.packbits(is_allowed, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        with _use_one_thread():
+        with use_one_thread():
             (products,), (rows,) = self._index.search(query[None], count, params=faiss.SearchParameters(sel=selector))
         estimates = products * self._step
         lower = np.full(len(is_allowed), -1, np.float32)

@@ -59,14 +59,14 @@ class VectorSpace:
 
         return self._merge_neighbors(search_table, int(count))
 
-    def search_approximately(self, queries: np.ndarray, count: int) -> np.ndarray:
-        """Return ids of the shape (queries, at most `count`), nearest first. A few of the nearest may be missing."""
+    def search_approximately(self, queries: np.ndarray, count: int) -> Neighbors:
+        """Return ids and cosines of the shape (queries, at most `count`). A few of the nearest may be missing."""
         queries = np.ascontiguousarray(queries, np.float32)
 
         def search_table(table: EmbeddingTable) -> Neighbors:
             return table.search_approximately(queries, count, self.find_live_rows(table))
 
-        return self._merge_neighbors(search_table, count)[0]
+        return self._merge_neighbors(search_table, count)
 
     def _merge_neighbors(self, search_table: Callable[[EmbeddingTable], Neighbors], count: int) -> Neighbors:
         parts = []

@@ -130,7 +130,7 @@ def search_words(manager: ThesaurusManager, vector: Any, count: int) -> Answers 
         corpus = thesaurus.corpus
         matrix = np.atleast_2d(queries)
         jobs = [matrix[block] for block in slice_blocks(len(matrix), _QUERIES_PER_JOB)]
-        for ids, scores in corpus.resources.map(lambda job: thesaurus.words.search(job, count), jobs):
+        for ids, scores in corpus.resources.map(lambda job: thesaurus.words.search_approximately(job, count), jobs):
             for texts, row_scores in zip(map(corpus.get_strings("word").get_texts, ids), scores.tolist(), strict=True):
                 results.append(Answers(map(Answer, texts, row_scores), "thesaurus"))
     return results if queries.ndim == 2 else results[0]

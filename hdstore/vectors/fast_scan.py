@@ -17,7 +17,7 @@ FAISS_VERSION: str = faiss.__version__  # the packed layout is FAISS's own, and 
 
 
 @contextmanager
-def _use_one_thread() -> Iterator[None]:
+def use_one_thread() -> Iterator[None]:
     """OpenMP hangs in a forked child, and one query gains nothing from it."""
     threads = faiss.omp_get_max_threads()
     faiss.omp_set_num_threads(1)
@@ -46,7 +46,7 @@ class FastScanIndex:
     def build(cls, centroids: np.ndarray, codes: np.ndarray) -> FastScanIndex:
         """`centroids` has the shape (groups, 16, dimensions in a group); `codes`, two groups to a byte."""
         pq_index = _make_pq_index(centroids)
-        with _use_one_thread():
+        with use_one_thread():
             pq_index.add_sa_codes(np.ascontiguousarray(codes))
             index = faiss.IndexPQFastScan(pq_index)
         index.orig_codes = None  # it points into `pq_index`
@@ -72,7 +72,7 @@ class FastScanIndex:
         scale = np.abs(query).max()
         if not count or not scale:
             return np.arange(count), np.zeros(count)
-        with _use_one_thread():
+        with use_one_thread():
             scores, rows = self._index.search((query / scale).astype(np.float32)[None], count)
         is_valid = rows[0] >= 0
         return rows[0][is_valid], scores[0][is_valid] * scale
@@ -82,7 +82,7 @@ class FastScanIndex:
         bitmap = np.packbits(np.append(is_allowed, np.zeros(self._index.bbs, bool)), bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         parameters = None if is_allowed.all() else faiss.SearchParameters(sel=selector)
-        with _use_one_thread():
+        with use_one_thread():
             scores, rows = self._index.search(queries, count, params=parameters)
         return rows, scores
 

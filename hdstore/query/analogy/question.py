@@ -82,7 +82,7 @@ class QuestionEvidence:
 
     def find_similar_lemmas(self, vectors: np.ndarray, count: int) -> list[np.ndarray]:
         """Return, for each of `vectors`, the distinct lemmas of about the `count` nearest lexemes, nearest first."""
-        lemma_ids = self.thesaurus.lexemes.search_approximately(vectors, count) >> TAG_BITS
+        lemma_ids = self.thesaurus.lexemes.search_approximately(vectors, count)[0] >> TAG_BITS
         return [ids[np.sort(np.unique(ids, return_index=True)[1])] for ids in lemma_ids]
 
     def _make_orientation(self, b: int, c: int) -> Orientation:
@@ -137,7 +137,7 @@ def propose_candidates(question: QuestionEvidence) -> dict[int, str]:
             word_ids.append(_propose_spellings(question, orientation.affix_change, question.texts[orientation.c]))
     (a, b, c), (lemma_a, lemma_b, lemma_c) = question.given_vectors
     if b.any() or c.any():
-        word_ids += list(thesaurus.words.search_approximately(normalize_rows(b - a + c)[None], _NEIGHBOR_COUNT))
+        word_ids += list(thesaurus.words.search_approximately(normalize_rows(b - a + c)[None], _NEIGHBOR_COUNT)[0])
     if lemma_b.any() or lemma_c.any():
         query = normalize_rows(lemma_b + lemma_c - lemma_a / 2)
         lemma_ids += question.find_similar_lemmas(query[None], _NEIGHBOR_COUNT)
