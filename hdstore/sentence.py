@@ -6,6 +6,9 @@ A sentence is three UTF-8 byte strings. Readers write them, and the catalog stor
 
     dependency:    form  lemma  UPOS  XPOS  relation  head (0 for a root)
     constituency:  form  lemma  tag   _     the phrases opened before it, as "(S(NP"  how many close after it
+    linear:        form  lemma  UPOS  XPOS  _  0
+
+A linear sentence is plain text without a parse. Its tree is a chain, in which each token is the head of the next.
 
 `annotations` is empty if every field would be "_". Otherwise it has a line for each token, with four fields:
 
@@ -32,14 +35,15 @@ from hdstore.errors import ArgumentError, check_count
 from hdstore.metadata import Value
 from hdstore.parameters import Parameter, publish
 
-Scheme = Literal["constituency", "dependency"]
+Scheme = Literal["constituency", "dependency", "linear"]
 RECORD_FIELD_COUNT = 6
 ANNOTATION_FIELD_COUNT = 4
 ABSENT = "_"
 SENTENCE_ID_KEY = "sent_id"
+DISTANCE = ""  # the relation of every path of a linear sentence; no label is empty
 
 
-_PATH_CODE = re.compile(r"[01]:.+|(?=.)1*0*", re.DOTALL)
+_PATH_CODE = re.compile(r"[01]:.+|[+-][1-9][0-9]{0,8}|(?=.)1*0*", re.DOTALL)
 
 
 def is_path_code(text: object) -> bool:
@@ -48,7 +52,8 @@ def is_path_code(text: object) -> bool:
 
 def check_path_code(code: str) -> None:
     if not is_path_code(code):
-        raise ArgumentError(f"{code!r} is not a path code: write 1s then 0s, as in 1100, or one move, as in 0:amod")
+        examples = "1s then 0s, as in 1100; one move, as in 0:amod; or a distance in plain text, as in +2"
+        raise ArgumentError(f"{code!r} is not a path code: write {examples}")
 
 
 def parse_comment_metadata(comments: bytes) -> dict[str, str]:
@@ -57,7 +62,7 @@ def parse_comment_metadata(comments: bytes) -> dict[str, str]:
 
 
 class TreePath(NamedTuple):
-    """The moves from one token to another. Only a path of one move has a relation."""
+    """The moves from one token to another. A path of several moves has no relation, or else `DISTANCE`."""
 
     ups: int
     downs: int
@@ -65,7 +70,9 @@ class TreePath(NamedTuple):
 
     @property
     def code(self) -> str:
-        """A 1 for each move up, a 0 for each move down, and then any relation."""
+        """A 1 for each move up, a 0 for each move down, and then any relation; or a signed distance."""
+        if self.relation == DISTANCE:
+            return f"{self.downs - self.ups:+d}"
         return "1" * self.ups + "0" * self.downs + ("" if self.relation == ABSENT else f":{self.relation}")
 
     @property
@@ -78,6 +85,7 @@ class Tree(NamedTuple):
 
     parents: list[int]
     labels: list[str]  # a token's relation (dependency) or tag (constituency); a phrase's label
+    is_chain: bool = False
 
     def find_route(self, start: int, end: int) -> tuple[list[int], list[int]]:
         """Return the nodes from `start` up to the lowest common ancestor, and from there down to `end`."""
@@ -92,6 +100,8 @@ class Tree(NamedTuple):
         up, down = self.find_route(start, end)
         ups = len(up) - 1
         downs = len(down) - 1
+        if self.is_chain:
+            return TreePath(ups, downs, DISTANCE if ups + downs else ABSENT)
         return TreePath(ups, downs, self.labels[start if ups else end] if ups + downs == 1 else ABSENT)
 
     def _list_ancestors(self, node: int) -> list[int]:
@@ -103,7 +113,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Sentence:
-    """A parsed sentence, spelled as it was read, with its origin."""
+    """A sentence, spelled as it was read, with its origin."""
 
     record: bytes
     scheme: Scheme
@@ -142,13 +152,13 @@ class Sentence:
 
     @property
     def relations(self) -> list[str | None] | None:
-        """The dependency label of each token. None for a constituency tree."""
+        """The dependency label of each token. None in the other schemes."""
         return self._get_optional_column(4) if self.scheme == "dependency" else None
 
     @property
     def heads(self) -> list[int] | None:
-        """Each token's head, counted from 1, with 0 for a root."""
-        return list(map(int, self._fields[5::RECORD_FIELD_COUNT])) if self.scheme == "dependency" else None
+        """Each token's head, counted from 1, with 0 for a root. None for a constituency tree."""
+        return None if self.scheme == "constituency" else [parent + 1 for parent in self.tree.parents]
 
     @property
     def text(self) -> str:
@@ -184,6 +194,8 @@ class Sentence:
     def tree(self) -> Tree:
         """The parent and the label of each node."""
         labels = self._fields[4::RECORD_FIELD_COUNT]
+        if self.scheme == "linear":
+            return Tree(list(range(-1, len(labels) - 1)), labels, is_chain=True)
         numbers = list(map(int, self._fields[5::RECORD_FIELD_COUNT]))
         if self.scheme == "dependency":
             return Tree([head - 1 for head in numbers], labels)

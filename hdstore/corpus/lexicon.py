@@ -20,7 +20,7 @@ from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
 from hdstore.resources import Resources
 from hdstore.sentence import ABSENT, Scheme
 
-SCHEMES: tuple[Scheme, ...] = ("dependency", "constituency")
+SCHEMES: tuple[Scheme, ...] = ("dependency", "constituency", "linear")
 STRING_TABLES = ("words", "spellings", "labels", "features", "relations")
 
 # Each attribute, and the string table that its ids index.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdstore.sentence import ABSENT
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -118,6 +119,8 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     positions = (np.arange(len(records)) - np.repeat(trees.starts[:-1], lengths)).astype(np.int16)
     records["position"] = positions
     records["length"] = np.repeat(lengths.astype(np.int16), lengths)
+    if trees.scheme == "linear":
+        return _fill_chains(records, positions)
     layout = _lay_out_dependencies(trees) if trees.scheme == "dependency" else _lay_out_phrases(trees, positions)
     records["rank"], records["depth"], records["lca_depth"] = layout
     dependencies = derive_dependencies(trees)
@@ -125,6 +128,18 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     for links, field in ((dependencies, "head"), (relations, "governor")):
         records[field] = (links.heads - 1 - positions) * (links.heads > 0)
     return records, _drop_unused_labels(dependencies), _drop_unused_labels(relations)
+
+
+def _fill_chains(records: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
+    """A chain yields paths, but no dependencies and no grammatical relations."""
+    records["rank"] = positions
+    records["depth"] = positions + 1
+    records["lca_depth"] = positions
+    records["head"] = 0
+    records["governor"] = 0
+    zeros = np.zeros(len(records), np.int32)
+    no_links = LabelledHeads(zeros, zeros, [ABSENT])
+    return records, no_links, no_links
 
 
 def _drop_unused_labels(links: LabelledHeads) -> LabelledHeads:

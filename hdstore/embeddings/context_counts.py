@@ -6,6 +6,7 @@ depend on the order of the sentences. They are weighted by positive pointwise mu
 
 from __future__ import annotations
 
+from hdstore.vectors.tree_table import count_path_numbers
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from hdstore.sentence import Scheme
 from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 FAMILY_COUNT = 3
-_MOVES_PER_STEP = {"dependency": 1, "constituency": 2}
+_MOVES_PER_STEP = {"dependency": 1, "constituency": 2, "linear": 1}
 _MAX_STEPS = 5
 _TREE_WEIGHT = 60  # a bare lemma counts this much divided by its steps in the tree
 _WINDOW_RADIUS = 10
@@ -73,7 +74,7 @@ def count_context_families(
         counter = _ContextCounter(corpus, table, rows_by_type, column_count)
         targets = counter.sample_targets(rates)
         for scheme in SCHEMES:
-            selected = targets[table.is_constituency[targets] == (scheme == "constituency")]
+            selected = targets[table.has_scheme(scheme)[targets]]
             loads = table.lengths.take(selected).astype(np.int64) + _WINDOW_RADIUS
             max_load = min(_PAIRS_PER_JOB, resources.get_budget("thesaurus_jobs") // resources.workers)
             jobs = [selected[part] for part in slice_by_size(loads, max_load)]
@@ -138,7 +139,7 @@ class _ContextCounter:
         records = self._table.records.take(targets)
         max_moves = (_MAX_STEPS + 1) * moves_per_step - 1
         pairs = list_pairs(self._table, targets, self._context_rows, max_moves)
-        numbers = [*range((max_moves + 1) ** 2), *range(min(pairs.paths.min(initial=0), 0), 0)]  # as NumPy indexes
+        numbers = [*range(count_path_numbers(max_moves)), *range(min(pairs.paths.min(initial=0), 0), 0)]  # as NumPy indexes
         paths = [decode_path(number, self._labels) for number in numbers]
         steps = np.array([max(path.moves // moves_per_step, 1) for path in paths], np.int32)
         path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))

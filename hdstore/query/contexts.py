@@ -5,6 +5,7 @@ A role is one int64: a path's number (see vectors/tree_table.py), a bit for the 
 
 from __future__ import annotations
 
+from hdstore.sentence import DISTANCE
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -37,8 +38,9 @@ class PathRole(NamedTuple):
 
 def decode_path_role(corpus: Corpus, role: int) -> PathRole:
     labels = corpus.get_strings("tag")
-    scheme = "constituency" if role >> _TAG_BITS & 1 else "dependency"
-    return PathRole(labels[role & (1 << _TAG_BITS) - 1], decode_path(role >> _PATH_SHIFT, labels), scheme)  # type: ignore[arg-type]
+    path = decode_path(role >> _PATH_SHIFT, labels)
+    scheme: Scheme = "constituency" if role >> _TAG_BITS & 1 else "linear" if path.relation == DISTANCE else "dependency"
+    return PathRole(labels[role & (1 << _TAG_BITS) - 1], path, scheme)
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ def iter_pair_batches(corpus: Corpus, scope: PairScope) -> Iterator[PairBatch]:
         context_rows = table.get_context_rows(corpus.settings)
         if scope.partner:
             context_rows[table.get_column(scope.partner.attribute) != scope.partner.id] = -1
-        tags = table.get_column("tag") | table.is_constituency.astype(np.int32) << _TAG_BITS
+        tags = table.get_column("tag") | table.has_scheme("constituency").astype(np.int32) << _TAG_BITS
         pairs = list_pairs(table, targets, context_rows, max_path_length)
         yield PairBatch(
             table, table.get_column(scope.word.attribute), tags, targets, pairs.ends, pairs.contexts, pairs.paths

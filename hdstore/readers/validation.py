@@ -14,6 +14,7 @@ _NUMBER = r"(?:0|[1-9][0-9]{0,8})"
 _ROW_PATTERNS = {
     "dependency": re.compile(_FIELD * 5 + _NUMBER),
     "constituency": re.compile(_FIELD * 3 + r"_\t(?:\([^\t\n]*+)?\t" + _NUMBER),
+    "linear": re.compile(_FIELD * 4 + r"_\t0"),
 }
 _ANNOTATION_ROW = re.compile(r"[^\t]++\t([^\t]*+)\t[^\t]++\t[^\t]++")
 _INVALID_CHARACTER = re.compile("[\0\r\ud800-\udfff]")
@@ -52,7 +53,7 @@ def find_shape_error(parents: list[int]) -> str | None:
 
 def _find_attribute_error(sentence: Sentence) -> str | None:
     if sentence.scheme not in tuple(_ROW_PATTERNS):
-        return f"scheme must be constituency or dependency, not {sentence.scheme!r}"
+        return f"scheme must be constituency, dependency or linear, not {sentence.scheme!r}"
     if not isinstance(sentence.line, int) or not 0 <= sentence.line < 2**31:
         return f"line must be an integer from 0 to {2**31 - 1:,}, not {sentence.line!r}"
     if sentence.id is not None and (not is_valid_text(sentence.id) or "\n" in sentence.id):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hdstore.vectors.tree_table import count_path_numbers
 import functools
 import threading
 from collections import Counter
@@ -81,7 +82,7 @@ class ContextEncoder:
         self._targets = targets.take(order).astype(np.int32, copy=False)
         self._lengths = table.lengths.take(self._targets)
         self._term_counts = np.add.reduceat(self._lengths, self._bounds[:-1], dtype=np.int64)  # of each group
-        self._path_slot_count = (int(table.nodes[:, DEPTH].max()) + 1) ** 2 + 2 * table.lexicon.count_ids("deprel")
+        self._path_slot_count = count_path_numbers(int(table.nodes[:, DEPTH].max())) + 4 * table.lexicon.count_ids("deprel")
 
     @property
     def fits_budget(self) -> bool:

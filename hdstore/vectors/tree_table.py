@@ -2,8 +2,9 @@
 
 A pair leads from a target token to another token of its sentence, and has the path between them.
 
-A path is one int32. A path of several moves is Szudzik's pairing of (ups, downs), which keeps short paths small. A
-single move is negative, and encodes its direction and the id of its relation.
+A path is one int32, whose lowest bit marks a distance in a linear sentence. The other bits of a distance, or of a path
+of several moves, are Szudzik's pairing of (ups, downs), which keeps short paths small. Those of a single move in a tree
+are negative, and encode its direction and the id of its relation.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from hdstore.corpus.tokens import TokenBatch
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import SIMD_BYTES, prefetch, to_unsigned
 from hdstore.limits import MAX_DEPTH
-from hdstore.sentence import TreePath
+from hdstore.sentence import ABSENT, DISTANCE, Scheme, TreePath
 from hdstore.settings import Settings
 
 # The columns of `TreeTable.nodes`. LCA_DEPTH is the depth of the lowest common ancestor of a row and the row before
@@ -81,16 +82,19 @@ class TreeTable:
         """The length of each row's sentence. Scattered reads are faster here than in `records`."""
         return self.records["length"].copy()
 
-    @cached_property
-    def is_constituency(self) -> np.ndarray:
-        return self.get_column("scheme") == self.lexicon.get_strings("scheme").find_id("constituency")
+    def has_scheme(self, scheme: Scheme) -> np.ndarray:
+        """Return whether each row's sentence has `scheme`."""
+        is_match = self.lexicon.get_type_column("scheme") == self.lexicon.get_strings("scheme").find_id(scheme)
+        return is_match.take(self.records["type"])
 
     @cached_property
     def nodes(self) -> np.ndarray:
-        """int32 of shape (rows, 3). RELATION is the id of the dependency relation; only paths of one move read it."""
+        """int32 of shape (rows, 3). RELATION is the id of the dependency relation, or -1 in a linear sentence."""
         nodes = np.empty((len(self), NODE_COLUMN_COUNT), np.int32)
         for column, field in enumerate(("deprel", "depth", "lca_depth")):
             nodes[:, column] = self.records[field]
+        if self.lexicon.get_strings("scheme").find_id("linear"):
+            nodes[self.has_scheme("linear"), RELATION] = -1
         return nodes
 
     def get_context_rows(self, settings: Settings) -> np.ndarray:
@@ -116,12 +120,19 @@ class Pairs(NamedTuple):
 
 def decode_path(number: int, labels: Sequence[str]) -> TreePath:
     """`labels` is the string table of "deprel"."""
+    number, is_distance = divmod(number, 2)
     if number < 0:
         relation, downs = divmod(~number, 2)
         return TreePath(1 - downs, downs, labels[relation])
     longer = math.isqrt(number)
     remainder = number - longer * longer
-    return TreePath(remainder, longer) if remainder < longer else TreePath(longer, remainder - longer)
+    ups, downs = (remainder, longer) if remainder < longer else (longer, remainder - longer)
+    return TreePath(ups, downs, DISTANCE if is_distance else ABSENT)
+
+
+def count_path_numbers(max_depth: int) -> int:
+    """Return a bound on the non-negative paths in trees of `max_depth` levels."""
+    return 2 * (max_depth + 1) ** 2
 
 
 def list_pairs(table: TreeTable, targets: np.ndarray, context_ids: np.ndarray, max_path_length: int | None) -> Pairs:
@@ -151,6 +162,8 @@ def _list_pairs(
         target = targets[index]
         depth = nodes[target, DEPTH]
         up_path = ~(2 * nodes[target, RELATION])
+        is_distance = 1 if nodes[target, RELATION] < 0 else 0
+        labelled_moves = 1 - is_distance  # no pair has 0 moves
         for step in (-1, 1):
             lca_depth = depth
             row = target + step
@@ -167,7 +180,7 @@ def _list_pairs(
                 path = longer * longer + ups + downs * (ups >= downs)
                 single_move = up_path + downs * (down_path - up_path)
                 contexts[to_unsigned(count)] = context
-                paths[to_unsigned(count)] = path + (ups + downs == 1) * (single_move - path)
+                paths[to_unsigned(count)] = 2 * (path + (ups + downs == labelled_moves) * (single_move - path)) + is_distance
                 count += (context >= 0) & (ups + downs <= max_moves)
                 row += step
                 later_row += step
