@@ -6,15 +6,20 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from hdstore.arrays import batch_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DocumentRow, find_documents, list_documents, save_documents
+from hdstore.corpus.sentences import load_document_sentences
 from hdstore.corpus.source_lookup import SourceLookup, make_ambiguous_id_error
 from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, SourceRow
 from hdstore.errors import ArgumentError, SourceError
-from hdstore.metadata import DOCUMENT_ID_KEY, Key, StoredMetadata, Value, format_value, make_key
+from hdstore.metadata import DOCUMENT_ID_KEY, Key, StoredMetadata, Value, make_key
+from hdstore.results.document_table import is_cell_of_value, parse_cell
 from hdstore.storage.database import Database
 from hdstore.storage.transaction import Transaction
 from hdstore.storage.writer import Writer
+
+_LOADED_TOKEN_COUNT = 1 << 17
 
 
 class Target(NamedTuple):
@@ -38,20 +43,24 @@ class TargetResolver:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._lookup = SourceLookup(corpus.catalog)
+        self._rows_by_id: dict[str, dict[int, DocumentRow]] = {}
 
     def match_target(self, target: Target) -> Selection | None:
         """Return None if the store has nothing of that name. Raise `SourceError` if the name is ambiguous."""
         source_ids = None
         if target.source is not None:
             source_ids = list(dict.fromkeys(row.source_id for row in self._lookup.match_names(target.source)))
-        id = target.source if target.is_untyped else target.document
-        rows = [] if id is None else find_documents(self._corpus.snapshot, id)
+        if source_ids is not None and target.document is not None:
+            rows_by_source = self._index_rows(target.document)
+            rows = [rows_by_source[source_id] for source_id in source_ids if source_id in rows_by_source]
+            id: str | None = target.document
+        else:
+            id = target.source if target.is_untyped else target.document
+            rows = [] if id is None else find_documents(self._corpus.snapshot, id)
         if target.is_untyped and source_ids:
             self._check_same_text(target, source_ids, rows)
         if source_ids and target.document is None:
             return Selection(source_ids, [])
-        if source_ids is not None and not target.is_untyped:
-            rows = [row for row in rows if row.source_id in source_ids and row.id == id]
         if len({row.source_id for row in rows}) > 1:
             raise make_ambiguous_id_error(self._corpus.catalog, id or "", rows)
         return Selection([], rows) if rows else None
@@ -69,6 +78,13 @@ class TargetResolver:
             f"{location} has no document with the id {target.document!r}", "unknown_document", id=target.document
         )
 
+    def _index_rows(self, id: str) -> dict[int, DocumentRow]:
+        """Return the row with exactly `id` by source id. It is cached, because every source may have that id."""
+        if id not in self._rows_by_id:
+            rows = find_documents(self._corpus.snapshot, id)
+            self._rows_by_id[id] = {row.source_id: row for row in rows if row.id == id}
+        return self._rows_by_id[id]
+
     def _check_same_text(self, target: Target, source_ids: list[int], rows: list[DocumentRow]) -> None:
         """A name may be both an id and a file's, if that file is just that document."""
         catalog = self._corpus.catalog
@@ -85,7 +101,7 @@ class TargetResolver:
 
 
 def assign_metadata(database: Database, assignments: Sequence[tuple[Target, StoredMetadata]]) -> int:
-    """Apply each target's values, in one commit. Return the number of documents that the targets select."""
+    """Apply each target's values, in one commit. Return the number of documents whose metadata changed."""
     with database.acquire_writer() as writer, database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
         resolver = TargetResolver(corpus)
@@ -103,27 +119,56 @@ def apply_assignments(
     """
     sources: dict[int, SourceRow] = {}
     documents: dict[tuple[int, int], DocumentRow] = {}
+    old_rows: dict[tuple[int, int], DocumentRow] = {}
     for selection, values in assignments:
         check_assignable(values)
         for id in selection.source_ids:
             source = sources.get(id, corpus.catalog.sources[id])
             sources[id] = source._replace(metadata=json.dumps(json.loads(source.metadata) | values))
             for row in list_documents(corpus.snapshot, source):
+                old_rows[row[:2]] = row
                 documents[row[:2]] = documents.get(row[:2], row).assign_metadata(values, {})
         for row in selection.documents:
+            old_rows[row[:2]] = row
             row = documents.get(row[:2], row)
-            shown = {
-                key: format_value(value) for key, value in row.get_metadata().items() if is_text and value is not None
-            }
-            changed = {key: value for key, value in values.items() if key not in shown or shown[key] != value}
-            documents[row[:2]] = row.assign_metadata({}, changed)
+            if changed := _parse_cells(values, row.get_metadata()) if is_text else values:
+                documents[row[:2]] = row.assign_metadata({}, changed)
+    if not (sources or documents):
+        return 0
+    changed_count = _count_changes(corpus, [(old_rows[key], row) for key, row in documents.items()])
     with writer.begin_transaction() as transaction:
         transaction.save_rows(SOURCES, sources.values())
         # Without its stamp, a file is not skipped when it is next imported with `metadata`.
         names = [row._replace(stamp=None) for id in sources for row in corpus.catalog.list_names(id)]
         transaction.save_rows(SOURCE_NAMES, names)
         save_documents(transaction, documents.values(), changes_metadata=True)
-    return len(documents)
+    return changed_count
+
+
+def _parse_cells(cells: StoredMetadata, current: StoredMetadata) -> StoredMetadata:
+    """Return the values of those `cells` that do not show their key's `current` value."""
+    return {
+        key: parse_cell(str(cell), current.get(key))
+        for key, cell in cells.items()
+        if (value := current.get(key)) is None or not is_cell_of_value(str(cell), value)
+    }
+
+
+def _count_changes(corpus: Corpus, versions: Iterable[tuple[DocumentRow, DocumentRow]]) -> int:
+    """Count the (old, new) rows that differ. Unsetting a key that a row lacks counts if a sentence has that key."""
+    count = 0
+    unset_keys: dict[DocumentRow, set[str]] = {}
+    for old_row, new_row in versions:
+        old_values = old_row.get_metadata()
+        new_values = new_row.get_metadata()
+        if any(repr(old_values.get(key)) != repr(value) for key, value in new_values.items()):
+            count += 1
+        elif keys := new_values.keys() - old_values.keys():
+            unset_keys[old_row] = keys
+    for rows in batch_by_size(unset_keys, lambda row: row.token_count, _LOADED_TOKEN_COUNT):
+        for row, sentences in zip(rows, load_document_sentences(corpus, rows), strict=True):
+            count += any(unset_keys[row] & sentence.metadata.keys() for sentence in sentences)
+    return count
 
 
 def check_assignable(values: StoredMetadata) -> None:
