@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 _EXAMPLE_PIPELINE = "en_core_web_sm"
 _DOWNLOAD_COMMAND = f"python -m spacy download {_EXAMPLE_PIPELINE}"
 _INSTALL_PARSER = f'to parse raw text, run pip install ".[text]" in the hdstore checkout and {_DOWNLOAD_COMMAND}'
+_NAME_ROW_FULLY = "give the table a column `document` for the id, and a column `file` for its source"
 
 Values = Mapping[str, Any]
 
@@ -169,6 +170,14 @@ ERROR_TABLE = {
         "name a source by its full path, or pass --document",
     ),
     "nothing_selected": ErrorEntry("pass ids or where; remove takes a whole source", "give an ID or --where"),
+    "missing_id_field": ErrorEntry("name the field with id_field", "name the field with --id-field"),
+    # Metadata tables
+    "ambiguous_column": ErrorEntry("name one with id_column", "name one with --id-column"),
+    "missing_column": ErrorEntry("name one with id_column", "name one with --id-column"),
+    "unknown_table_row": ErrorEntry(
+        "pass skip_unknown=True to skip such rows", "pass --skip-unknown to skip such rows"
+    ),
+    "ambiguous_table_row": ErrorEntry(_NAME_ROW_FULLY, _NAME_ROW_FULLY),
     # Queries
     "unknown_word": ErrorEntry(status=404),
     "unknown_sentence": ErrorEntry(

@@ -14,7 +14,7 @@ from hdstore.cli.process import print_diagnostic
 from hdstore.errors import MAX_COUNT
 
 _HELP_ORDER = """
-    demo init import sources remove merge documents set-metadata
+    demo init import sources remove merge upsert get delete documents set-metadata
     analogy similar similarity search evaluate export plot
     sketch compare sentences grep count keywords words tags paths contexts
     probe fill encode shell serve info reindex verify compact backup

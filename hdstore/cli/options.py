@@ -81,12 +81,17 @@ def convert_value(parameter: DeclaredParameter, value: Any) -> Any:
 
 
 def parse_metadata(pairs: Iterable[str]) -> dict[str, str]:
-    """Convert KEY=VALUE texts to a dictionary. A key may have only one value."""
-    values_by_key = parse_conditions(pairs)
-    for key, values in values_by_key.items():
-        if len(set(values)) > 1:
-            raise ArgumentError(f"the key {key!r} has {len(values)} values")
-    return {key: values[0] for key, values in values_by_key.items()}
+    """Convert KEY=VALUE texts to a dictionary. A value is literal text, and a key may have only one."""
+    metadata: dict[str, str] = {}
+    for pair in pairs:
+        key, separator, value = map(str.strip, pair.partition("="))
+        if not (key and separator):
+            raise ArgumentError(f"expected KEY=VALUE, not {pair!r}")
+        if key.endswith(("<", ">", "!")):
+            raise ArgumentError(f"{pair!r} is a comparison; an assignment is KEY=VALUE")
+        if metadata.setdefault(key, value) != value:
+            raise ArgumentError(f"the key {key!r} has the values {metadata[key]!r} and {value!r}")
+    return metadata
 
 
 @contextmanager
@@ -168,6 +173,8 @@ def _format_help(parameter: DeclaredParameter) -> str:
     sentences = [parameter.format_help("0")]
     if parameter.name == "limit" and parameter.default is None:
         sentences.append(f"The default on a terminal is {TERMINAL_ROW_LIMIT}.")
+    if parameter.name == "where":
+        sentences.append("Examples: genre=news, 'genre!=news', 'year>=2005', year=1945..2021.")
     if parameter.info.reads_stdin:
         sentences.append("A dash (-) reads standard input.")
     if _is_repeatable(parameter) and not _is_positional(parameter):

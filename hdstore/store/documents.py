@@ -2,20 +2,36 @@
 
 import functools
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from typing import Annotated, Any
 
 from hdstore.corpus.subcorpus import Subcorpus
-from hdstore.errors import ArgumentError
+from hdstore.errors import ArgumentError, HdstoreError
 from hdstore.metadata import Metadata, normalize_metadata
-from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
+from hdstore.parameters import PYTHON_ONLY, Encoding, Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import summary
-from hdstore.readers.options import Pipeline
+from hdstore.readers.options import Pipeline, TextField
 from hdstore.results.sources import StoredDocument, Upserted
 from hdstore.store.base import Mix, StoreBase, Where
 
 IdSources = Annotated[
     Paths | None, Parameter("The document's source; it is required if several have the id.", metavar="SOURCE")
 ]
+UpsertSource = Annotated[
+    str | None,
+    Parameter(
+        "The feed or imported file that holds the documents.", default_text="the feed `documents`", metavar="SOURCE"
+    ),
+]
+IdColumn = Annotated[
+    str | None,
+    Parameter(
+        "The heading of the table's column of document ids or sources.",
+        default_text="the column whose cells the store has",
+        metavar="NAME",
+    ),
+]
+SkipUnknown = Annotated[bool, Parameter("Skip the table's rows whose document or source the store lacks.")]
 
 
 class DocumentMethods(StoreBase):
@@ -26,9 +42,7 @@ class DocumentMethods(StoreBase):
             Iterable[Mapping[str, Any]] | Mapping[str, Any],
             Parameter("Records, each with an `id`, either `text` or `trees` (what `add` takes), and any `metadata`."),
         ],
-        source: Annotated[
-            str | None, Parameter("The feed or imported file that holds them.", default_text="the feed `documents`")
-        ] = None,
+        source: UpsertSource = None,
         *,
         parse: Pipeline = None,
         mix: Mix = False,
@@ -44,6 +58,43 @@ class DocumentMethods(StoreBase):
         if commit:
             self._thesaurus.refresh_after_write(commit)
         return counts
+
+    @publish(
+        command="upsert",
+        examples=["words.hd notes.jsonl --parse en_core_web_sm", "words.hd - --source news < news.conllu"],
+    )
+    def upsert_file(
+        self,
+        path: Annotated[
+            PathLike,
+            Parameter(
+                "Records with an id, and text or trees: JSON Lines, a JSON array, CSV or TSV. Other fields are "
+                "metadata. Or CoNLL-U with document ids. It may be compressed, or - for standard input.",
+                metavar="FILE",
+            ),
+        ],
+        source: UpsertSource = None,
+        *,
+        id_field: Annotated[
+            str | None, Parameter("The field that has a record's id.", default_text="id", metavar="NAME")
+        ] = None,
+        text_field: TextField = None,
+        encoding: Encoding = "utf-8",
+        parse: Pipeline = None,
+        mix: Mix = False,
+    ) -> Upserted:
+        """Add the documents of a file, or replace those with the same ids, in one durable commit.
+
+        An invalid record rejects the whole file, with its line and the cause.
+        """
+        from hdstore.readers.record_files import RecordFile
+
+        with closing(RecordFile(path, encoding, id_field, text_field)) as file:
+            source, records = file.read_records(source)
+            try:
+                return self.upsert_documents(records, source, parse=parse, mix=mix)
+            except HdstoreError as error:
+                raise file.locate_error(error) from error.__cause__
 
     @publish(command="get", endpoint="document", examples=["words.hd d3 --json"])
     def get_document(
@@ -91,12 +142,12 @@ class DocumentMethods(StoreBase):
         ] = None,
         *,
         document: Annotated[
-            str | None, Parameter("A document's id. It is looked up in `source`, if that is given.", metavar="ID")
+            str | None, Parameter("A document's id. It is looked up in the given sources, if any.", metavar="ID")
         ] = None,
     ) -> int:
         """Assign metadata to documents.
 
-        Returns the number of documents affected.
+        Returns the number of documents whose metadata changed.
         """
         from hdstore.ingest.metadata import Target, assign_metadata
 
@@ -115,3 +166,20 @@ class DocumentMethods(StoreBase):
                 targets = [Target(name, document, is_untyped=document is None) for name in list_strings("source", key)]
             assignments += [(target, normalize_metadata(values)) for target in targets]
         return assign_metadata(self._database, assignments)
+
+    @publish()
+    def import_metadata(
+        self,
+        path: Annotated[PathLike, Parameter("A CSV or TSV file, which may be compressed, or - for standard input.")],
+        *,
+        id_column: IdColumn = None,
+        skip_unknown: SkipUnknown = False,
+        encoding: Encoding = "utf-8",
+    ) -> int:
+        """Assign metadata from a table with a column of document ids or sources, and a column for each key.
+
+        It is one commit. An empty cell changes nothing. Returns the number of documents whose metadata changed.
+        """
+        from hdstore.ingest.metadata_table import assign_table_metadata
+
+        return assign_table_metadata(self._database, path, encoding, id_column, skip_unknown)

@@ -42,7 +42,7 @@ def present_documents(
     call: CommandCall,
     keys: Annotated[Iterable[str], Parameter("Show only this metadata key.", flags=("--key",), metavar="KEY")] = (),
 ) -> Output:
-    from hdstore.cli.metadata_table import flatten_documents, list_metadata_keys
+    from hdstore.results.document_table import flatten_documents, list_metadata_keys
 
     documents = call.run()
     stored_keys = list_metadata_keys(documents)
@@ -50,9 +50,12 @@ def present_documents(
         if documents and key not in stored_keys:
             print_diagnostic(f"no listed document has the key {key!r}; their keys are: {', '.join(stored_keys)}")
     selected_keys = list(dict.fromkeys(keys or stored_keys))
-    table = flatten_documents(documents, selected_keys)
     terminal_lines = format_documents(documents, selected_keys, may_omit_keys=not keys)
-    return Output(table if keys else documents, csv_rows=lambda: table, terminal_lines=terminal_lines)
+    return Output(
+        flatten_documents(documents, selected_keys) if keys else documents,
+        csv_rows=lambda: flatten_documents(documents, selected_keys, as_cells=True),
+        terminal_lines=terminal_lines,
+    )
 
 
 @register_handler("sketch")

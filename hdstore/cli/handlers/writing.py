@@ -1,7 +1,7 @@
 """The handlers of the commands that create, change or maintain a store."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,20 +10,20 @@ from typer import BadParameter
 
 import hdstore
 from hdstore.cli.command import CommandCall, register_handler
-from hdstore.cli.options import parse_metadata, report_as_usage_error
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render import summaries
-from hdstore.errors import HdstoreError, SourceError
-from hdstore.parameters import Encoding, Parameter, Strings, list_strings
+from hdstore.errors import HdstoreError
+from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import escape_controls
 
 StopWordFile = Annotated[str | None, Parameter("A list of the words that are never a context.", metavar="FILE")]
+SkipConfirmation = Annotated[bool, Parameter("Do not ask for confirmation on a terminal.", flags=("--yes", "-y"))]
 
 
 @register_handler("init", has_rows=False, has_settings=True)
 def create_store(call: CommandCall, stop_words: StopWordFile = None, encoding: Encoding = "utf-8") -> Output:
-    with hdstore.create(call.path, **_read_settings(call, stop_words, encoding), **call.resources) as store:
+    with hdstore.create(call.path, **read_settings(call, stop_words, encoding), **call.resources) as store:
         return Output(store.info(), lines=[f"Created {store.path}, with {store.dim:,} dimensions."])
 
 
@@ -36,7 +36,7 @@ def import_input(call: CommandCall, stop_words: StopWordFile = None) -> Output:
     if reads_stdin and (needs_files or not arguments["name"] or stop_words == "-"):
         raise BadParameter("- requires --name, and accepts no other path, --replace, --scheduler or --stop-words -")
     # --encoding describes the corpus; applied to a UTF-8 list, it would silently yield the wrong stop words.
-    with call.open_or_create(_read_settings(call, stop_words, "utf-8")) as store:
+    with call.open_or_create(read_settings(call, stop_words, "utf-8")) as store:
         if reads_stdin:
             stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)  # a buffer's lock would block the exit
             report = call.run_method(store.import_stream, stream=stream)
@@ -57,46 +57,13 @@ def merge_other_stores(call: CommandCall) -> Output:
 
 
 @register_handler("remove")
-def confirm_and_remove(
-    call: CommandCall,
-    yes: Annotated[bool, Parameter("Do not ask for confirmation on a terminal.", flags=("--yes", "-y"))] = False,
-) -> Output:
+def confirm_and_remove(call: CommandCall, yes: SkipConfirmation = False) -> Output:
     matches = call.store.sources(call.arguments["sources"])
-    if sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty()) and not yes:
-        for line in summaries.format_source_sizes(matches):
-            print(escape_controls(line), file=sys.stderr)
-        if not typer.confirm(f"Remove {summaries.format_totals(matches)}?", err=True):
-            raise HdstoreError("nothing was removed")
+    if is_interactive() and not yes:
+        question = f"Remove {summaries.format_totals(matches)}?"
+        confirm_change(summaries.format_source_sizes(matches), question, "nothing was removed")
     removed = call.run(sources=[source.name for source in matches])
     return Output(removed, lines=summaries.format_removal(removed))
-
-
-@register_handler("set-metadata", has_rows=False)
-def update_metadata(
-    call: CommandCall,
-    assignment: Annotated[
-        Strings,
-        Parameter(
-            "Sources, files, directories, globs or document ids; then the values to assign.",
-            is_argument=True,
-            metavar="TARGET... KEY=VALUE...",
-        ),
-    ] = (),
-    unset: Annotated[Strings, Parameter("Remove this key.", metavar="KEY")] = (),
-    table: Annotated[
-        str | None, Parameter("A CSV file with a column of targets and a column for each key.", metavar="FILE")
-    ] = None,
-    encoding: Encoding = "utf-8",
-) -> Output:
-    """Other commands select by it with --where."""
-    if table is None:
-        document_count = _assign_arguments(call, list_strings("assignment", assignment), list_strings("unset", unset))
-    elif assignment or unset:
-        raise BadParameter("--table accepts no TARGET, KEY=VALUE or --unset")
-    else:
-        document_count = _assign_table(call, table, encoding)
-    summary = f"Updated the metadata of {summaries.format_count(document_count, 'document')}."
-    return Output({"documents": document_count}, lines=[summary])
 
 
 @register_handler("reindex", has_rows=False)
@@ -132,7 +99,7 @@ def make_backup(call: CommandCall) -> Output:
     return Output({"path": destination}, lines=[f"Copied to {destination}."])
 
 
-def _read_settings(call: CommandCall, stop_word_path: str | None, encoding: str) -> dict[str, Any]:
+def read_settings(call: CommandCall, stop_word_path: str | None, encoding: str) -> dict[str, Any]:
     """Return the settings that were given, with the stop words read from their file."""
     settings = call.get_given_settings()
     if stop_word_path is not None:
@@ -140,26 +107,13 @@ def _read_settings(call: CommandCall, stop_word_path: str | None, encoding: str)
     return settings
 
 
-def _assign_arguments(call: CommandCall, arguments: Sequence[str], unset_keys: Sequence[str]) -> int:
-    """The first argument is always a target, so that a path may contain "="."""
-    split_index = next((index for index in range(1, len(arguments)) if "=" in arguments[index]), len(arguments))
-    targets = arguments[:split_index]
-    with report_as_usage_error("KEY=VALUE"):
-        metadata = parse_metadata(arguments[split_index:])
-    if not (targets and (metadata or unset_keys)):
-        raise BadParameter("give a TARGET with KEY=VALUE or --unset KEY, or give --table FILE")
-    if conflicts := metadata.keys() & unset_keys:
-        raise BadParameter(f"the key {min(conflicts)!r} is both assigned and unset")
-    return call.run(source=targets, metadata=metadata | dict.fromkeys(unset_keys))
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and (sys.stdout.isatty() or sys.stderr.isatty())
 
 
-def _assign_table(call: CommandCall, path: str, encoding: str) -> int:
-    from hdstore.cli.metadata_table import read_assignments
-
-    assignments = read_assignments(path, encoding)
-    try:
-        return call.run(source={target: assignment.metadata for target, assignment in assignments.items()})
-    except SourceError as error:
-        if assignment := assignments.get(error.values.get("name", "")):
-            raise SourceError(f"{path}, line {assignment.line}: {error.message}", error.code, **error.values) from error
-        raise
+def confirm_change(lines: Iterable[str], question: str, refusal_message: str) -> None:
+    """Show `lines`, and raise `refusal_message` unless the answer to `question` is yes."""
+    for line in lines:
+        print(escape_controls(line), file=sys.stderr)
+    if not typer.confirm(question, err=True):
+        raise HdstoreError(refusal_message)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from hdstore.metadata import format_value
 from hdstore.results.listing import Listing, format_cell
 from hdstore.results.report import Added, Removed, Report
-from hdstore.results.sources import Source
+from hdstore.results.sources import Source, StoredDocument
 from hdstore.results.verification import Verification
 
 _MAX_ITEM_COUNT = 20
@@ -84,6 +85,17 @@ def format_properties(properties: Listing[PropertyRow]) -> Iterator[str]:
     for name, value in properties:
         text = f"{value:,}" if type(value) is int and name != "seed" else format_cell(value)
         yield f"{name:<{name_width}} {text or 'none'}"
+
+
+def format_document(document: StoredDocument) -> Iterator[str]:
+    """Yield the id, the source and the metadata; then an empty line, and a line for each sentence."""
+    yield f"id: {document.id}"
+    yield f"source: {document.source}"
+    if document.metadata:
+        yield "metadata:"
+        yield from (f"  {key}: {format_value(value)}" for key, value in document.metadata.items())
+    yield ""
+    yield from (sentence.text for sentence in document.sentences)
 
 
 def format_verification(result: Verification) -> Iterator[str]:
