@@ -116,6 +116,7 @@ def _choose_layout(table: DelimitedTable, matcher: _CellMatcher, id_column: str 
 
 def _list_target_columns(columns: Sequence[TableColumn], matcher: _CellMatcher) -> list[TableColumn]:
     """Return the columns that may hold the targets. A number may equal an id by chance, so it is weak evidence."""
+    row_names = [column for column in columns if column.index == 0 and not (column.heading or column.is_numeric)]
     columns = [column for column in columns if column.heading]
     headed = [column for column in columns if any(re.fullmatch(pattern, column.key) for pattern in _TARGET_HEADINGS)]
     weak = [column for column in columns if column.is_numeric and not _ID_HEADING.fullmatch(column.key)]
@@ -126,16 +127,20 @@ def _list_target_columns(columns: Sequence[TableColumn], matcher: _CellMatcher) 
         if column in headed or not (has_explicit_heading and column in weak)
     }
     max_count = max(counts.values(), default=0)
-    if not max_count:  # the rows are then resolved as globs, or reported as unknown
-        return headed or columns[:1]
+    if not max_count:  # the targets are globs, row names, or unknown
+        return headed or row_names or [column for column in columns if column.index == 0]
     candidates = [column for column, count in counts.items() if 2 * count > max_count or (count and column in headed)]
     id_columns = [column for column in candidates if column not in weak]
-    return [
-        column
-        for column in candidates
-        if not any(matcher.is_source_column(column, ids) and ids.cells != column.cells for ids in id_columns)
-        or column.has_majority(matcher.match_document)
-    ]
+
+    def is_container(column: TableColumn) -> bool:
+        """Return whether it names only the sources of the documents that another column lists."""
+        has_repeats = len(set(column.cells)) < len(column.cells)
+        return not column.has_majority(matcher.match_document) and any(
+            (has_repeats or counts[ids] >= counts[column]) and matcher.is_source_column(column, ids)
+            for ids in id_columns
+        )
+
+    return [column for column in candidates if not is_container(column)]
 
 
 def _read_assignments(table: DelimitedTable, layout: _Layout, matcher: _CellMatcher) -> dict[Target, _Assignment]:

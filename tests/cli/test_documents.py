@@ -79,3 +79,36 @@ def test_a_terminal_names_the_keys_that_do_not_fit(document_store, cli, monkeypa
     lines = cli("documents", document_store.path).stdout.splitlines()
     assert "genre" in lines[0] and lines[-1].endswith("other keys: summary") and max(map(len, lines)) <= 60
     assert cli("documents", document_store.path, "--key", "summary").stdout.count("long") == 30
+
+
+@pytest.mark.parametrize("value", ["1..2", "a>=b", "007", "x!=y"])
+def test_an_assigned_value_is_literal_text(value, document_store, cli):
+    cli("set-metadata", document_store.path, "d1", f"key={value}")
+    assert list_values(document_store, "key") == [value, None, None]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["d1 year>=2005", "d1 a=1 a=2", "d1 a=1 b", "d1 a=1 --skip-unknown", "--document d1", "--table t --document d1"],
+)
+def test_an_invalid_assignment_is_a_usage_error(arguments, document_store, cli):
+    assert cli("set-metadata", document_store.path, *arguments.split()).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"), [("year>=100", ["d2"]), ("year=1..99", ["d1"]), ("year!=2005", ["d1", "b"])]
+)
+def test_assigned_text_compares_as_a_number(condition, expected, document_store, cli):
+    cli("set-metadata", document_store.path, "--document", "d1", "year=007")
+    cli("set-metadata", document_store.path, "a.conllu", "--document", "d2", "year=2005")
+    rows = json.loads(cli("documents", document_store.path, "--where", condition, "--json").stdout)
+    assert [row["metadata"].get("document", "b") for row in rows] == expected
+
+
+def test_only_documents_that_change_are_counted(store, cli):
+    store.upsert_documents(
+        [{"id": "a", "trees": f"# speaker = A\n{OWLS_CONLLU}"}, {"id": "b", "trees": OWLS_CONLLU}], source="notes"
+    )
+    steps = ["a genre=news", "notes genre=news", "notes genre=news", "notes --unset speaker", "notes --unset speaker"]
+    results = [cli("set-metadata", store.path, *step.split(), "--json") for step in steps]
+    assert [json.loads(result.stdout)["documents"] for result in results] == [1, 1, 0, 1, 0]

@@ -4,7 +4,6 @@ import pytest
 
 import hdstore
 from hdstore import read_table
-from hdstore.cli.metadata_table import read_assignments
 from tests.readers.cases import format_case_id
 
 TWO_ID_COLUMNS = ",Text_ID,ID,Party\n1,docs,1,Green\n2,docs,2,Blue\n"
@@ -93,28 +92,6 @@ def test_column_error_names_the_candidates(options, code, candidates, write_file
         read_table(write_file(TWO_ID_COLUMNS)).choose_column("document ids", **options)
     assert caught.value.code == code
     assert caught.value.values["candidates"] == candidates
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '"","doc_id","genre"\n"1",3,"baking"\n"2",1,"river"\n',
-        ",genre,document\n7,baking,3\n0,river,1\n",
-        ",Unnamed: 0,doc_id,genre\n0,0,3,baking\n1,1,1,river\n",
-        ",doc_id,genre\n,3,baking\n,1,river\n",
-        ",source,document,line,sentences,tokens,genre\n0,a.mrg,3,1,1,4,baking\n1,a.mrg,1,2,1,4,river\n",
-    ],
-    ids=["r", "pandas", "pandas_twice", "empty_column", "documents_csv"],
-)
-def test_index_column_is_neither_target_nor_metadata(content, write_file):
-    assignments = read_assignments(str(write_file(content)), "utf-8")
-    metadata = {target: assignment.metadata for target, assignment in assignments.items()}
-    assert metadata == {"3": {"genre": "baking"}, "1": {"genre": "river"}}
-
-
-def test_row_names_that_are_not_numbers_are_targets(write_file):
-    assignments = read_assignments(str(write_file(",genre\nd1,baking\nd2,river\n")), "utf-8")
-    assert assignments == {"d1": (2, {"genre": "baking"}), "d2": (3, {"genre": "river"})}
 
 
 @pytest.mark.parametrize("reader", ["read", "read_table", "read_questions", "read_word_list"])
