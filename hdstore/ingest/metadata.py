@@ -6,10 +6,9 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hdstore.arrays import batch_by_size
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.document_index import get_metadata_column
 from hdstore.corpus.documents import DocumentRow, find_documents, list_documents, save_documents
-from hdstore.corpus.sentences import load_document_sentences
 from hdstore.corpus.source_lookup import SourceLookup, make_ambiguous_id_error
 from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, SourceRow
 from hdstore.errors import ArgumentError, SourceError
@@ -18,8 +17,6 @@ from hdstore.results.document_table import is_cell_of_value, parse_cell
 from hdstore.storage.database import Database
 from hdstore.storage.transaction import Transaction
 from hdstore.storage.writer import Writer
-
-_LOADED_TOKEN_COUNT = 1 << 17
 
 
 class Target(NamedTuple):
@@ -156,19 +153,20 @@ def _parse_cells(cells: StoredMetadata, current: StoredMetadata) -> StoredMetada
 
 def _count_changes(corpus: Corpus, versions: Iterable[tuple[DocumentRow, DocumentRow]]) -> int:
     """Count the (old, new) rows that differ. Unsetting a key that a row lacks counts if a sentence has that key."""
-    count = 0
-    unset_keys: dict[DocumentRow, set[str]] = {}
+    changed: set[DocumentRow] = set()
+    rows_by_unset_key: dict[str, list[DocumentRow]] = {}
     for old_row, new_row in versions:
         old_values = old_row.get_metadata()
-        new_values = new_row.get_metadata()
-        if any(repr(old_values.get(key)) != repr(value) for key, value in new_values.items()):
-            count += 1
-        elif keys := new_values.keys() - old_values.keys():
-            unset_keys[old_row] = keys
-    for rows in batch_by_size(unset_keys, lambda row: row.token_count, _LOADED_TOKEN_COUNT):
-        for row, sentences in zip(rows, load_document_sentences(corpus, rows), strict=True):
-            count += any(unset_keys[row] & sentence.metadata.keys() for sentence in sentences)
-    return count
+        for key, value in new_row.get_metadata().items():
+            if repr(old_values.get(key)) != repr(value):
+                changed.add(old_row)
+            elif key not in old_values:
+                rows_by_unset_key.setdefault(key, []).append(old_row)
+    for key, rows in rows_by_unset_key.items():
+        indexes, starts, stops = corpus.extents.map_spans(rows)
+        has_key = get_metadata_column(corpus, key).spans.to_ranges().overlaps(starts, stops)
+        changed.update(rows[index] for index in indexes[has_key].tolist())
+    return len(changed)
 
 
 def check_assignable(values: StoredMetadata) -> None:
