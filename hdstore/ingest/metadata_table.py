@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from hdstore.corpus.corpus import Corpus
@@ -73,8 +74,10 @@ class _CellMatcher:
     def match_source(self, cell: str) -> set[int]:
         """A glob matches nothing here: each would scan every name, and any title may have a question mark."""
         if cell not in self._ids_by_name:
-            is_glob = cell not in self.source_names and _GLOB_CHARACTER.search(cell)
-            self._ids_by_name[cell] = set() if is_glob else {row.source_id for row in self._lookup.match_names(cell)}
+            self._ids_by_name[cell] = set()
+            if cell in self.source_names or not _GLOB_CHARACTER.search(cell):
+                with suppress(FileError):  # the cell cannot be a path
+                    self._ids_by_name[cell] = {row.source_id for row in self._lookup.match_names(cell)}
         return self._ids_by_name[cell]
 
     def count_matches(self, column: TableColumn) -> int:

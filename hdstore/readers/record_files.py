@@ -130,10 +130,13 @@ class RecordFile:
         first_line = sample.lstrip().partition("\n")[0].rstrip()
         records: Iterable[tuple[int, Any]]
         unit = "line"
-        if _JSON_ARRAY_START.match(sample) or first_line == "{":
+        suffix = formats.get_suffix(name)
+        has_json_lines_suffix = suffix in (".jsonl", ".ndjson")
+        has_open_object = first_line.startswith("{") and not first_line.endswith("}") and "\n" in sample.lstrip()
+        if _JSON_ARRAY_START.match(sample) or (has_open_object and not has_json_lines_suffix):
             records = text_documents._read_json(lines, name)
             unit = "record"
-        elif first_line.startswith("{") or formats.get_suffix(name) in (".jsonl", ".ndjson", ".json"):
+        elif first_line.startswith("{") or has_json_lines_suffix or suffix == ".json":
             records = text_documents._iter_json_lines(lines, name, ErrorLog())
         else:
             sample_lines = sample.split("\n")
@@ -155,7 +158,7 @@ class RecordFile:
         if id_key is None:
             raise _make_field_error(record, self._id_field, "missing_id_field")
         if text_key is None and trees_key is None:
-            raise _make_field_error(record, self._text_field, "missing_text_field")
+            raise _make_field_error(record, self._text_field, "missing_text_field", "trees")
         id = fields[id_key]
         text = fields[text_key] if text_key else None
         trees = _convert_trees(fields[trees_key]) if trees_key else None
@@ -226,6 +229,7 @@ def _check_same_text(text: Any, trees: Any) -> None:
         raise ArgumentError("the text differs from that of the trees; keep only one of the two fields")
 
 
-def _make_field_error(record: dict[str, Any], field: str, code: str) -> ArgumentError:
-    message = f"the record has no field {field!r}; its fields are {', '.join(map(repr, list(record)[:20]))}"
+def _make_field_error(record: dict[str, Any], field: str, code: str, *alternatives: str) -> ArgumentError:
+    expected = " or ".join(map(repr, [field, *alternatives]))
+    message = f"the record has no field {expected}; its fields are {', '.join(map(repr, list(record)[:20]))}"
     return ArgumentError(message, code, field=field, fields=list(record))

@@ -3,12 +3,14 @@
 import gzip
 import io
 import json
+import re
+import shlex
 import sys
 
 import pytest
 
 import hdstore
-from tests.support.helpers import OWLS_CONLLU, OWLS_TREE
+from tests.support.helpers import OWLS_CONLLU, OWLS_TREE, PROJECT_ROOT
 
 CATS_TREE = "(S (NP (NNS Cats)) (VP (VBP nap)))"
 RECORDS = [
@@ -189,3 +191,21 @@ def test_a_terminal_confirms_a_deletion_by_condition(
     result = cli("delete", store.path, *options.split())
     assert question in result.stderr if question else "?" not in result.stderr
     assert len(list_ids(store)) == remaining_count
+
+
+def test_the_manual_shows_the_output_of_its_commands(cli, tmp_path, monkeypatch):
+    blocks = re.findall(r"```console\n(.*?)```", (PROJECT_ROOT / "docs" / "documents.md").read_text("utf-8"), re.DOTALL)
+    steps = re.findall(r"\$ (.*)\n([^$]*)", "".join(blocks))
+    assert steps
+    for line, expected in steps:
+        if line.startswith("cat "):
+            (tmp_path / line.removeprefix("cat ")).write_text(expected)
+            continue
+        pipeline, _, output_name = line.partition(" > ")
+        for command in pipeline.split(" | "):
+            result = cli(*shlex.split(command)[1:])
+            monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(result.stdout.encode())))
+        if output_name:
+            (tmp_path / output_name).write_text(result.stdout)
+        else:
+            assert result.stderr + result.stdout == expected
