@@ -127,7 +127,14 @@ class DocumentMethods(StoreBase):
             self._thesaurus.refresh_after_write(commit)
         return count
 
-    @publish(command="set-metadata", examples=["words.hd wsj/ genre=news year=1989", "words.hd --table documents.csv"])
+    @publish(
+        command="set-metadata",
+        examples=[
+            "words.hd wsj/ genre=news year=1989",
+            "words.hd --document d3 --unset author",
+            "words.hd --table documents.csv",
+        ],
+    )
     def set_metadata(
         self,
         source: Annotated[
