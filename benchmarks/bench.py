@@ -5,11 +5,13 @@ import io
 import json
 import lzma
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tarfile
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +21,7 @@ from typing import Any, NamedTuple
 import hdstore
 
 WORKERS = 2
+TEXT_SUFFIX = "-text"  # after a corpus's name, it stands for that corpus as plain text
 BASELINE_COMMIT = "53a42f3"  # version 0.1.0
 COMPARISON_COLUMNS = ["Work", "hdstore", "Beside", "Its time", "Ratio"]
 PEER_MODELS = {
@@ -26,10 +29,20 @@ PEER_MODELS = {
     "skipgram": "Word2Vec(sg=1, vector_size=300, window=2, epochs=15, sample=1e-4, **options)",
     "fasttext": "FastText(sg=1, **options)",
 }
+_SENTENCES_PER_PARAGRAPH = 5
+_QUOTED_TEXT = re.compile(r'" ([^"]*) "')
+_UNWRITTEN_SPACE = re.compile(r" (?=[.,;:!?%)\]”]|(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b|- \w)|(?<=[(\[“$]) |(?<=\w -) ")
 _TRAINING_SCRIPT = """
-import sys
+import pathlib, sys
 from gensim.models import FastText, Word2Vec
-options = dict(corpus_file=sys.argv[1], workers={workers})
+from gensim.utils import simple_preprocess
+token_path = pathlib.Path(sys.argv[1])
+if token_path.is_dir():  # of plain text
+    paragraphs = (part for path in sorted(token_path.iterdir()) for part in path.read_text("utf-8").split("\\n\\n"))
+    token_path = token_path.with_suffix(".tokens")
+    with open(token_path, "w", encoding="utf-8") as file:
+        file.writelines(" ".join(simple_preprocess(part, min_len=1, max_len=50)) + "\\n" for part in paragraphs)
+options = dict(corpus_file=str(token_path), workers={workers})
 model = {model}
 if sys.argv[2:]:
     model.wv.save_word2vec_format(sys.argv[2], binary=True)
@@ -66,6 +79,20 @@ def run_python(*arguments: object, **environment: str) -> Cost:
 def run_command(*arguments: object, **environment: str) -> Cost:
     """Measure a whole hdstore command."""
     return run_python("-m", "hdstore", *arguments, **environment)
+
+
+def list_import_options(corpus: str) -> list[str]:
+    return ["--language", "en"] if corpus.endswith(TEXT_SUFFIX) else []
+
+
+def format_prose(sentences: Sequence[Sequence[str]]) -> str:
+    """Return tokenized sentences as wrapped paragraphs, with punctuation and clitics joined to their words."""
+    paragraphs = []
+    for start in range(0, len(sentences), _SENTENCES_PER_PARAGRAPH):
+        text = " ".join(word for words in sentences[start : start + _SENTENCES_PER_PARAGRAPH] for word in words)
+        text = _UNWRITTEN_SPACE.sub("", _QUOTED_TEXT.sub(r'"\1"', text))
+        paragraphs.append(textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False))
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def format_duration(seconds: float) -> str:
@@ -114,6 +141,8 @@ class Bench:
 
     def get_corpus(self, name: str) -> Path:
         """Return a corpus's directory, unpacked."""
+        if name.endswith(TEXT_SUFFIX):
+            return self._get_text_corpus(name)
         source = self.corpora / name
         directory = self.scratch / name
         packed = sorted(source.glob("*.xz")) if source.is_dir() else [self.corpora / f"{name}.tar.xz"]
@@ -127,11 +156,21 @@ class Bench:
                     (directory / path.stem).write_bytes(lzma.decompress(path.read_bytes()))
         return directory if packed else source
 
+    def _get_text_corpus(self, name: str) -> Path:
+        directory = self.scratch / name
+        if not directory.exists():
+            treebank = self.get_corpus(name.removesuffix(TEXT_SUFFIX))
+            directory.mkdir()
+            for path in treebank.rglob("*.conllu"):
+                text = format_prose([sentence.words for sentence in hdstore.read(path)])
+                (directory / path.with_suffix(".txt").name).write_text(text, "utf-8")
+        return directory
+
     def get_store(self, name: str) -> Path:
         """Return a store of a corpus, with default settings. Copy it before changing its sentences."""
         path = self.scratch / f"{name}.hd"
         if not path.exists():
-            run_command("import", path, self.get_corpus(name), "--skip-bad")
+            run_command("import", path, self.get_corpus(name), "--skip-bad", *list_import_options(name))
         return path
 
     def get_token_file(self, name: str) -> Path:
@@ -145,9 +184,9 @@ class Bench:
     def train_peer(self, name: str, model: str, *output: Path) -> float:
         """Train one of `PEER_MODELS` on a corpus, and return the seconds that the whole process took."""
         script = _TRAINING_SCRIPT.format(workers=WORKERS, model=PEER_MODELS[model])
-        seconds = self.training_seconds[name, model] = run_python(
-            "-c", script, self.get_token_file(name), *output
-        ).seconds
+        input_path = self.get_corpus(name) if name.endswith(TEXT_SUFFIX) else self.get_token_file(name)
+        seconds = run_python("-c", script, input_path, *output).seconds
+        self.training_seconds[name, model] = seconds
         return seconds
 
     def get_peer_vectors(self, name: str, model: str) -> Any:

@@ -135,7 +135,7 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
 def _iter_clauses(corpus: list[Sentence]) -> Iterator[tuple[str, str, str]]:
     """Yield the subject lemma, the form and the object lemma of verbs that end in -ed and have two noun arguments."""
     for sentence in corpus[::3]:
-        parents, labels = sentence.tree
+        parents, labels, _ = sentence.tree
         lemmas = _list_lemmas(sentence)
         nouns = {
             (parents[index], labels[index]): lemmas[index] for index, tag in enumerate(sentence.tags) if tag == "NOUN"

@@ -145,7 +145,7 @@ ERROR_TABLE = {
     "parse_error": ErrorEntry(command=_suggest_skipping),
     "undecodable": ErrorEntry(_suggest_python_encoding, _suggest_encoding),
     "not_a_regular_file": ErrorEntry("use import_stream", "to import a stream, give - and --name"),
-    "not_a_tree": ErrorEntry("parse raw text with spaCy and pass the Doc"),
+    "not_a_tree": ErrorEntry('if it is plain text, pass format="text"', "if it is plain text, pass --format text"),
     "missing_text_field": ErrorEntry("name the field to parse with text_field", "name the field with --text-field"),
     "needs_pipeline": ErrorEntry(f'{_INSTALL_PARSER}, then pass parse="{_EXAMPLE_PIPELINE}"', _suggest_pipeline),
     "pipeline_not_found": ErrorEntry(

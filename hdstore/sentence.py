@@ -40,10 +40,15 @@ RECORD_FIELD_COUNT = 6
 ANNOTATION_FIELD_COUNT = 4
 ABSENT = "_"
 SENTENCE_ID_KEY = "sent_id"
+INFLECTED_TAG = "INFLECTED"  # of a word of plain text that differs from its lemma
 DISTANCE = ""  # the relation of every path of a linear sentence; no label is empty
 
 
 _PATH_CODE = re.compile(r"[01]:.+|[+-][1-9][0-9]{0,8}|(?=.)1*0*", re.DOTALL)
+
+
+def describe_scheme(scheme: Scheme) -> str:
+    return "plain text" if scheme == "linear" else f"{scheme} trees"
 
 
 def is_path_code(text: object) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from hdstore.errors import ArgumentError, SourceError
 from hdstore.results.sources import Source, SourceKind
-from hdstore.sentence import Scheme
+from hdstore.sentence import Scheme, describe_scheme
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import Table
 
@@ -103,8 +103,6 @@ def check_source_name(name: object) -> None:
 
 def check_scheme(name: str, scheme: Scheme, stored_schemes: Collection[Scheme], mix: bool) -> None:
     if stored_schemes and scheme not in stored_schemes and not mix:
-        message = (
-            f"{name} has {scheme} trees but the store has {next(iter(stored_schemes))} trees, "
-            "and roles of the two schemes never match"
-        )
-        raise SourceError(message, "mixed_schemes", name=name, scheme=scheme)
+        stored = describe_scheme(next(iter(stored_schemes)))
+        message = f"{name} has {describe_scheme(scheme)} but the store has {stored}, and their roles never match"
+        raise SourceError(message, "mixed_schemes", name=name, scheme=scheme, stored_schemes=sorted(stored_schemes))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hdstore.sentence import ABSENT
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -18,6 +17,7 @@ from hdstore.corpus.lexicon_builder import LexiconBuilder, StringInterner
 from hdstore.corpus.relations import LabelledHeads, TreeBatch, derive_dependencies, derive_relations
 from hdstore.jit import checked_kernel, run_kernel
 from hdstore.resources import Resources
+from hdstore.sentence import ABSENT
 from hdstore.settings import Settings
 
 TOKEN_DTYPE = np.dtype(

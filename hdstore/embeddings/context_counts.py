@@ -6,7 +6,6 @@ depend on the order of the sentences. They are weighted by positive pointwise mu
 
 from __future__ import annotations
 
-from hdstore.vectors.tree_table import count_path_numbers
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,7 +22,7 @@ from hdstore.jit.simd import to_unsigned
 from hdstore.progress import Advance
 from hdstore.resources import Resources
 from hdstore.sentence import Scheme
-from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
+from hdstore.vectors.tree_table import TreeTable, count_path_numbers, decode_path, list_pairs
 
 FAMILY_COUNT = 3
 _MOVES_PER_STEP = {"dependency": 1, "constituency": 2, "linear": 1}
@@ -139,7 +138,10 @@ class _ContextCounter:
         records = self._table.records.take(targets)
         max_moves = (_MAX_STEPS + 1) * moves_per_step - 1
         pairs = list_pairs(self._table, targets, self._context_rows, max_moves)
-        numbers = [*range(count_path_numbers(max_moves)), *range(min(pairs.paths.min(initial=0), 0), 0)]  # as NumPy indexes
+        numbers = [
+            *range(count_path_numbers(max_moves)),
+            *range(min(pairs.paths.min(initial=0), 0), 0),
+        ]  # as NumPy indexes
         paths = [decode_path(number, self._labels) for number in numbers]
         steps = np.array([max(path.moves // moves_per_step, 1) for path in paths], np.int32)
         path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.feeds import append_sentences, append_to_feed, make_scheme_error, open_feed
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.limits import MAX_BATCH_BYTES
+from hdstore.readers.objects import TextReader
 from hdstore.readers.records import DocumentRecord, read_document_records
 from hdstore.results.sources import Upserted
 from hdstore.sentence import Sentence, SentenceBatch
@@ -39,7 +40,7 @@ class _NewDocument(NamedTuple):
 
 
 def upsert_documents(
-    database: Database, records: Iterable[Any], source_name: str | None, get_pipeline: Callable[[], str], mix: bool
+    database: Database, records: Iterable[Any], source_name: str | None, text_reader: TextReader, mix: bool
 ) -> tuple[Upserted, Commit | None]:
     """Return the counts, and the commit if any sentence changed. Every record is read before anything is written."""
     name = DEFAULT_SOURCE if source_name is None else source_name
@@ -47,7 +48,7 @@ def upsert_documents(
     database.check_writable()
     with translate_errors(database.directory), closing(BlockSpool(database.directory, database.resources)) as spool:
         staged = StagedSource(name)
-        for batch in _join_records(read_document_records(records, get_pipeline), staged):
+        for batch in _join_records(read_document_records(records, text_reader), staged):
             staged.add_batch(batch, spool)
         if not staged.token_count:
             return Upserted(0, 0, 0), None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 
 from hdstore.corpus.block_table import assign_offsets, iter_blocks
@@ -23,7 +23,7 @@ from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, format_value
 from hdstore.results.report import Added
-from hdstore.sentence import Scheme, SentenceBatch
+from hdstore.sentence import Scheme, SentenceBatch, describe_scheme
 from hdstore.storage.database import Database
 from hdstore.storage.failures import translate_errors
 from hdstore.storage.state import Commit
@@ -45,12 +45,12 @@ class Feed:
         self.added: list[Added] = []  # one row, with the totals so far
         self.last_commit: Commit | None = None
 
-    def append(self, batches: Iterable[SentenceBatch], parser: str | None = None) -> None:
-        """Store the batches in one commit."""
+    def append(self, batches: Iterable[SentenceBatch], get_parser: Callable[[], str | None]) -> None:
+        """Store the batches in one commit. `get_parser` is called once they have been read."""
         database = self._database
         database.check_writable()
         with translate_errors(database.directory), closing(BlockSpool(database.directory, database.resources)) as spool:
-            staged = StagedSource(self._name, parser=parser)
+            staged = StagedSource(self._name)
             for batch in batches:
                 if staged.token_count and staged.scheme != batch.scheme:
                     raise make_scheme_error(self._name, staged.scheme)
@@ -58,6 +58,7 @@ class Feed:
                 staged.add_batch(batch, spool)
             if not staged.token_count:
                 return
+            staged.parser = get_parser()
             staged.finish()
             with database.acquire_writer() as writer, writer.begin_transaction() as transaction:
                 editor = ContentEditor(transaction)
@@ -210,4 +211,6 @@ def report_repeated_ids(
 
 
 def make_scheme_error(name: str, scheme: Scheme) -> SourceError:
-    return SourceError(f"the source {name!r} has {scheme} trees, and a source has one scheme", "feed_scheme", name=name)
+    return SourceError(
+        f"the source {name!r} has {describe_scheme(scheme)}, and a source has one scheme", "feed_scheme", name=name
+    )

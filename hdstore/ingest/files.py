@@ -132,7 +132,7 @@ def _make_no_corpus_error(report: Report) -> FileError:
     skipped = sorted(report.skipped, key=lambda entry: entry.reason in _UNINFORMATIVE_REASONS)
     causes = [*map(str, report.errors[:1]), *(f"{name}: {reason}" for name, reason in skipped)]
     details = causes[:_MAX_CAUSES] + ([f"{len(causes) - _MAX_CAUSES:,} more"] if len(causes) > _MAX_CAUSES else [])
-    message = "found no treebank among the inputs" + (f" ({'; '.join(details)})" if details else "")
+    message = "found no sentences to store among the inputs" + (f" ({'; '.join(details)})" if details else "")
     if any(entry.reason == RAW_TEXT_REASON for entry in skipped):
         return FileError(message, "needs_pipeline", skipped_count=len(skipped))
     return FileError(message, "no_corpus", skipped_count=len(skipped))

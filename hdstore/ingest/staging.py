@@ -40,6 +40,7 @@ class StagingOptions:
     def digest(self) -> str:
         """A digest of everything besides a file's bytes that determines what is stored from it."""
         read_options = asdict(self.read_options) | {"parse": self.parser}
+        del read_options["reads_text"]  # it follows from the other inputs, which must not invalidate a stored file
         values = [READER_VERSION, read_options, dict(self.metadata)]
         return xxh3_64(json.dumps(values, sort_keys=True).encode()).hexdigest()
 

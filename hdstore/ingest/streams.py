@@ -22,28 +22,29 @@ _IDLE_SECONDS = 0.2  # a stream commits once it has been idle this long,
 _MAX_COMMIT_INTERVAL_SECONDS = 5.0  # and at least this often
 _QUEUE_SIZE = 4
 
-Item = tuple[SentenceBatch, str | None]  # with the parser that produced it
-
 
 def import_stream(database: Database, feed: Feed, name: str, stream: IO[bytes], options: ReadOptions) -> Report:
     """If reading fails or is interrupted, the earlier sentences are stored, and a note on the error counts them."""
     report = Report()
-    parser = describe_pipeline(options.parse) if options.parse else None
+    parser = None
 
-    def iter_items() -> Iterator[Item]:
+    def iter_batches() -> Iterator[SentenceBatch]:
+        nonlocal parser
         for member in iter_members(name, stream, options, live=True):
             if isinstance(member, Skipped):
                 report.skipped.append(member)
             else:
-                yield from ((batch, parser if member.format == "text" else None) for batch in member.iter_batches())
+                if options.parse and member.format == "text":
+                    parser = describe_pipeline(options.parse)
+                yield from member.iter_batches()
                 report.extend(member.error_log.report)
 
     initial_count = _count_sentences(database, name)
     try:
         with database.resources.progress.task("Reading the pipe", None) as advance:
-            for group in _group_by_arrival(iter_items(), database.resources.get_budget("stream_group")):
-                feed.append([batch for batch, _ in group], group[0][1])
-                advance(sum(len(batch) for batch, _ in group))
+            for group in _group_by_arrival(iter_batches(), database.resources.get_budget("stream_group")):
+                feed.append(group, lambda: parser)
+                advance(sum(map(len, group)))
     except (HdstoreError, KeyboardInterrupt) as error:
         with suppress(HdstoreError):  # the count comes from the store, since an interrupt can follow a commit
             stored_count = _count_sentences(database, name) - initial_count
@@ -59,7 +60,7 @@ def _count_sentences(database: Database, name: str) -> int:
         return snapshot.read_table(SOURCES)[entry.source_id].sentence_count if entry else 0
 
 
-def _group_by_arrival(items: Iterable[Item], max_bytes: int) -> Iterator[list[Item]]:
+def _group_by_arrival(items: Iterable[SentenceBatch], max_bytes: int) -> Iterator[list[SentenceBatch]]:
     """The reader may block indefinitely, so it runs on a daemon thread that is never joined."""
     arrivals: queue.Queue[Any] = queue.Queue(_QUEUE_SIZE)
 
@@ -73,14 +74,14 @@ def _group_by_arrival(items: Iterable[Item], max_bytes: int) -> Iterator[list[It
 
     threading.Thread(target=read_items, daemon=True).start()
     arrival = arrivals.get()
-    while isinstance(arrival, tuple):
+    while isinstance(arrival, SentenceBatch):
         group = []
         byte_count = 0
         deadline = time.monotonic() + _MAX_COMMIT_INTERVAL_SECONDS
         with suppress(queue.Empty):
-            while isinstance(arrival, tuple) and byte_count < max_bytes and time.monotonic() < deadline:
+            while isinstance(arrival, SentenceBatch) and byte_count < max_bytes and time.monotonic() < deadline:
                 group.append(arrival)
-                batch = arrival[0]
+                batch = arrival
                 arrival = False
                 byte_count += sum(sum(map(len, texts)) for texts in (batch.records, batch.annotations, batch.comments))
                 arrival = arrivals.get(timeout=_IDLE_SECONDS)

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.metadata
-import os
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from hdstore.arrays import rank_top, sum_by_id
@@ -15,10 +10,8 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import match_word
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.tokens import TokenBatch, build_token_batch
-from hdstore.errors import ArgumentError, HdstoreError
-from hdstore.parameters import PathLike
+from hdstore.errors import ArgumentError
 from hdstore.query.contexts import PairScope, count_contexts, decode_path_role
-from hdstore.readers.objects import read_one_sentence
 from hdstore.resources import Resources
 from hdstore.results.answers import Answer, Answers
 from hdstore.sentence import ABSENT, Sentence, SentenceBatch
@@ -29,31 +22,6 @@ from hdstore.vectors.tree_table import TreeTable
 _VOTING_TOKEN_COUNT = 8  # the tokens nearest to the gap
 _MAX_SAMPLED_TOKENS = 8_000  # of each voting word
 _PRIOR_COUNT = 5  # added to a word's frequency, so that one chance co-occurrence is not a perfect fit
-
-
-def find_pipeline(pipeline: PathLike | None, recorded_parsers: list[str]) -> str:
-    """Return `pipeline`, or else the latest of the recorded parsers that is an installed spaCy package.
-
-    A recorded name is never used as a path, so a store cannot make a process load code that its user did not install.
-    """
-    if pipeline is not None:
-        return os.fspath(pipeline)
-    entries = importlib.metadata.entry_points(group="spacy_models") if recorded_parsers else ()
-    installed = {entry.name for entry in entries}
-    names = [name for parser in recorded_parsers if (name := parser.partition(" ")[0]) in installed]
-    if not names:
-        raise ArgumentError("plain text requires a spaCy pipeline", "needs_pipeline")
-    return names[-1]
-
-
-def parse_sentence(tree: Any, get_pipeline: Callable[[], str]) -> Sentence:
-    """`get_pipeline` is called only for plain text."""
-    try:
-        return read_one_sentence(tree)
-    except HdstoreError as error:
-        if error.code != "needs_pipeline":
-            raise
-    return read_one_sentence(tree, get_pipeline())
 
 
 def tokenize_sentence(sentence: Sentence, base: Lexicon, settings: Settings, resources: Resources) -> TokenBatch:

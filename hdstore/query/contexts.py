@@ -5,7 +5,6 @@ A role is one int64: a path's number (see vectors/tree_table.py), a bit for the 
 
 from __future__ import annotations
 
-from hdstore.sentence import DISTANCE
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +20,7 @@ from hdstore.query.wildcards import compile_wildcards, find_matching_ids
 from hdstore.results.catalog import Context
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import Listing, RowRange, WordChoice
-from hdstore.sentence import Scheme, TreePath
+from hdstore.sentence import DISTANCE, Scheme, TreePath
 from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 _TOKENS_PER_BATCH = 1 << 18
@@ -39,7 +38,9 @@ class PathRole(NamedTuple):
 def decode_path_role(corpus: Corpus, role: int) -> PathRole:
     labels = corpus.get_strings("tag")
     path = decode_path(role >> _PATH_SHIFT, labels)
-    scheme: Scheme = "constituency" if role >> _TAG_BITS & 1 else "linear" if path.relation == DISTANCE else "dependency"
+    scheme: Scheme = (
+        "constituency" if role >> _TAG_BITS & 1 else "linear" if path.relation == DISTANCE else "dependency"
+    )
     return PathRole(labels[role & (1 << _TAG_BITS) - 1], path, scheme)
 
 

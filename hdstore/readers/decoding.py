@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -140,3 +140,10 @@ def _validate_lines(
 
 def _make_encoding_error(name: str, line: int, cause: str, suggested_encoding: str) -> ParseError:
     return ParseError(name, line, cause, "undecodable", suggested_encoding=suggested_encoding)
+
+
+def iter_lines(chunks: Iterable[Chunk], name: str) -> Iterator[tuple[int, str]]:
+    """Yield each line with its number. Raise `ParseError` at a chunk that could not be decoded."""
+    for chunk in chunks:
+        chunk.check_decoded(name)
+        yield from enumerate(chunk.split_lines(), chunk.line)

@@ -38,6 +38,8 @@ _TREE = re.compile(rb"\(\s*+[^\s()]*+\s*+\(\s*+[^\s()]*+\s*+(\(|[^\s()]++\s*+\))
 _TREE_LINE = re.compile(rb"^[ \t]*+" + _TREE.pattern, re.MULTILINE)
 _ROW = re.compile(rb"^ *+\d++([-.]\d++)?((\t[^\t\n]*+){5}|( ++\S++){5} ++\d++( ++\S++){3} *+$)", re.MULTILINE)
 _TEN_COLUMN_ROW = re.compile(rb"^1(\t[^\t\n]*+){5}\t\d++\t[^\t\n\d][^\t\n]*+(\t[^\t\n]*+){2}$", re.MULTILINE)
+_LABELLED_BRACKET = re.compile(rb"\([A-Z][A-Z$0-9=-]*+(?:\s|\()")
+_NUMBERED_ROW = re.compile(rb" *+\d++(?:[-.]\d++)?(?:(?:\t[^\t]*+){2}|(?: ++\S++)*? ++_ )")
 COLUMN_DECLARATION = re.compile(rb"# ?global\.columns ?=(.*)")
 _SAMPLE_BYTES = 1 << 16
 
@@ -122,3 +124,12 @@ def guess_format(text: bytes, name: str) -> InputFormat | None:
     if _TREE_LINE.search(start) or re.match(rb"\(\s*+[^\s()]*+\s*+[^\s()]*+\s*+\)\s*+(\(|$)", start):
         return "brackets"
     return "conllu" if _ROW.search(start) else get_format_by_suffix(name)
+
+
+def resembles_trees(text: bytes) -> bool:
+    """Return whether `text` consists mostly of brackets or rows, malformed or not. Prose may quote a tree."""
+    sample = get_sample(text)
+    if 5 * len(_LABELLED_BRACKET.findall(sample)) > len(sample.split()):
+        return True
+    lines = [line for line in sample.split(b"\n") if line.strip() and not line.startswith(b"#")]
+    return 2 * sum(bool(_NUMBERED_ROW.match(line) or _TREE_LINE.match(line)) for line in lines) > len(lines)

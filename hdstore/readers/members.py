@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Annotated, Any
 
-from hdstore.errors import FileError, ParseError
+from hdstore.errors import FileError, HdstoreError, ParseError
 from hdstore.limits import MAX_TEXT_BYTES
 from hdstore.parameters import Encoding, Parameter, Paths, publish
 from hdstore.readers import formats, raw_text
@@ -21,8 +24,11 @@ from hdstore.readers.paths import InputFile, find_input_files, translate_read_er
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
 from hdstore.results.report import Skipped
 from hdstore.sentence import Sentence, SentenceBatch
+from hdstore.settings import Settings
 
 __all__ = ["Member", "ReadOptions", "iter_members", "open_member", "read"]
+
+_TREEBANK_SAMPLE_BYTES = 1 << 14
 
 
 class Member:
@@ -93,13 +99,39 @@ def read(
     parse: Pipeline = None,
     sentence_per_line: SentencePerLine = False,
     text_field: TextField = None,
+    language: Annotated[str | None, Parameter("The ISO 639 code of plain text, for its lemmas.")] = None,
 ) -> Iterator[Sentence]:
     """Yield the sentences of files, without a store. A malformed tree raises `ParseError`."""
     pipeline = None if parse is None else os.fspath(parse)
     options = ReadOptions(format, encoding, parse=pipeline, sentence_per_line=sentence_per_line, text_field=text_field)
-    for file in find_input_files(path):
-        if isinstance(file, InputFile):
-            yield from _read_file(file, options)
+    files = [file for file in find_input_files(path) if isinstance(file, InputFile)]
+    reads_text = options.reads_text or not contains_treebank(files, options)
+    options = replace(options, language=Settings(language=language).language, reads_text=reads_text)
+    for file in files:
+        yield from _read_file(file, options)
+
+
+def contains_treebank(files: Sequence[InputFile], options: ReadOptions) -> bool:
+    """Return whether any file or member has the suffix of a treebank, or starts with a tree."""
+    if options.format or any(formats.get_format_by_suffix(file.name) for file in files):
+        return True
+    return any(_has_tree_member(file, options) for file in files if file.path.is_file())
+
+
+def _has_tree_member(file: InputFile, options: ReadOptions) -> bool:
+    """An unreadable file counts as none; reading it reports the error."""
+    with suppress(HdstoreError), translate_read_errors(file.name), open(file.path, "rb") as raw:
+        for item in iter_streams(file.name, raw, file.explicit):
+            if not isinstance(item, NamedStream):
+                continue
+            if formats.get_format_by_suffix(item.name):
+                return True
+            start = item.stream.read(_TREEBANK_SAMPLE_BYTES)
+            head = next(read_chunks(io.BytesIO(start).read, item.name, options.encoding), None)
+            is_tree = head and formats.detect_format(head.text)
+            if head and is_tree and not isinstance(select_format(head, item.name, item.explicit, options), Skipped):
+                return True
+    return False
 
 
 def _read_file(file: InputFile, options: ReadOptions) -> Iterator[Sentence]:

@@ -8,19 +8,19 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from hdstore.annotations import parse_document_comments
 from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
-from hdstore.readers import formats
+from hdstore.readers import formats, raw_text
 from hdstore.readers.decoding import read_string_chunks
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.options import ErrorLog
+from hdstore.readers.options import ErrorLog, ReadOptions
 from hdstore.readers.parsing import parse_chunks
-from hdstore.readers.paths import check_path
 from hdstore.readers.pipelines import format_conllu, run_pipeline
+from hdstore.readers.plain_text import get_tokenizer
 from hdstore.readers.validation import find_sentence_error
 from hdstore.sentence import Sentence, SentenceBatch
 
@@ -31,8 +31,28 @@ _LEAF_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\
 _NESTED_BRACKET = re.compile(r"\s*+\(\s*+[^\s()]*+\s*+\(")
 
 
+class TextReader:
+    """Reads strings of plain text. `get_options` is called at the first one, and returns None to refuse them."""
+
+    def __init__(self, get_options: Callable[[], ReadOptions | None]) -> None:
+        self._get_options = get_options
+        self._options: ReadOptions | None = None
+
+    def read_text(self, text: str, name: str, error_log: ErrorLog) -> Iterator[SentenceBatch] | None:
+        self._options = self._options or self._get_options()
+        return raw_text.read_text(text, name, self._options, error_log) if self._options else None
+
+    def get_parser(self) -> str | None:
+        """Return the name and version of the pipeline that has parsed text, if one has."""
+        return raw_text.describe_pipeline(self._options.parse) if self._options and self._options.parse else None
+
+
 def read_objects(
-    objects: Any, name: str, format: str | None = None, error_log: ErrorLog | None = None
+    objects: Any,
+    name: str,
+    format: str | None = None,
+    error_log: ErrorLog | None = None,
+    text_reader: TextReader | None = None,
 ) -> Iterator[SentenceBatch]:
     """Yield the sentences of one object, or of an iterable of objects.
 
@@ -51,7 +71,7 @@ def read_objects(
     metadata: dict[str, Any] = {}
     for number, item in enumerate(objects, 1):
         line_offset = line if isinstance(item, str) else 0
-        for batch in _read_object(item, f"{name}, item {number}", named_format, error_log):
+        for batch in _read_object(item, f"{name}, item {number}", named_format, error_log, text_reader):
             if isinstance(item, Sentence):
                 if item.document_metadata != metadata or parse_document_comments(item.comments)[0]:
                     batch.documents[0] = dict(item.document_metadata)
@@ -74,16 +94,20 @@ def read_objects(
         yield output
 
 
-def read_one_sentence(tree: Any, pipeline: str | None = None) -> Sentence:
-    """Return the only sentence of `tree`. Plain text is parsed by the spaCy `pipeline`, and may get several roots."""
+def read_one_sentence(tree: Any, get_text_options: Callable[[], ReadOptions]) -> Sentence:
+    """Return the only sentence of `tree`. Plain text is one sentence, in which a parser may find several roots."""
     if isinstance(tree, str) and _is_plain_text(tree):
-        if not pipeline:
-            raise ArgumentError("plain text requires a spaCy pipeline", "needs_pipeline")
+        options = get_text_options()
         if len(tree) > _MAX_PLAIN_TEXT_LENGTH:
             raise ArgumentError(f"the text exceeds the limit of {_MAX_PLAIN_TEXT_LENGTH:,} characters", "input_limit")
         for chunk in read_string_chunks(tree, "the sentence"):
             chunk.check_decoded("the sentence")
-        tree = format_conllu(run_pipeline(check_path(pipeline), [" ".join(tree.split())])[0][:])
+        text = raw_text.normalize_line(tree)
+        if options.parse:
+            tree = format_conllu(run_pipeline(options.parse, [text])[0][:])
+        elif text:
+            record, annotations = get_tokenizer(options.language).tokenize_runs(text.split())
+            tree = Sentence(record, "linear", annotations=annotations)
     batches = list(read_objects(tree, "the sentence"))
     if (sentence_count := sum(map(len, batches))) != 1:
         raise ArgumentError(f"expected one parsed sentence, but found {sentence_count}")
@@ -92,11 +116,13 @@ def read_one_sentence(tree: Any, pipeline: str | None = None) -> Sentence:
 
 def _is_plain_text(text: str) -> bool:
     sample = text[:MAX_TEXT_BYTES].encode(errors="replace")
-    is_parsed = _NESTED_BRACKET.match(text) or formats.detect_format(sample) or formats.guess_format(sample, "")
+    is_parsed = _NESTED_BRACKET.match(text) or formats.detect_format(sample) or formats.resembles_trees(sample)
     return bool(text.strip()) and not is_parsed
 
 
-def _read_object(item: Any, name: str, format: InputFormat | None, error_log: ErrorLog) -> Iterator[SentenceBatch]:
+def _read_object(
+    item: Any, name: str, format: InputFormat | None, error_log: ErrorLog, text_reader: TextReader | None
+) -> Iterator[SentenceBatch]:
     if isinstance(item, Sentence):
         if cause := find_sentence_error(item):
             error_log.add_error(ParseError(name, 1, cause))
@@ -105,7 +131,9 @@ def _read_object(item: Any, name: str, format: InputFormat | None, error_log: Er
                 item.scheme, [item.record], [item.line], [item.id or ""], [item.annotations], [item.comments]
             )
     elif isinstance(item, str):
-        yield from _read_string(item, name, format, error_log)
+        is_text = text_reader and (format == "text" or (not format and _is_plain_text(item)))
+        batches = text_reader.read_text(item, name, error_log) if text_reader and is_text else None
+        yield from batches or _read_string(item, name, format, error_log)
     elif _is_nltk_tree(item):
         for batch in _read_string(_format_brackets(item), name, format or "brackets", error_log):
             batch.records = [record.replace(_SPACE_PLACEHOLDER.encode(), b" ") for record in batch.records]

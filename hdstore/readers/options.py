@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from hdstore.errors import ArgumentError, ParseError
+from hdstore.errors import ParseError
 from hdstore.parameters import NOT_IN_API, Parameter, PathLike
 from hdstore.readers import formats
 from hdstore.readers.decoding import check_encoding
@@ -18,7 +18,8 @@ Pipeline = Annotated[
 Format = Annotated[str | None, Parameter("brackets, icepahc, conllu or text.", default_text="the content decides")]
 SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one sentence.")]
 TextField = Annotated[
-    str | None, Parameter("The field of JSON Lines or CSV records to parse.", default_text="text", metavar="NAME")
+    str | None,
+    Parameter("The field of JSON Lines or CSV records that has the text.", default_text="text", metavar="NAME"),
 ]
 
 _MAX_RECORDED_ERRORS = 10_000
@@ -32,14 +33,16 @@ class ReadOptions:
     parse: str | None = None  # the name or directory of the spaCy pipeline for raw text
     sentence_per_line: bool = False  # each line of raw text is one sentence
     text_field: str | None = None  # the field of JSON Lines or CSV records that is parsed; the default is "text"
+    language: str | None = None  # of raw text without a pipeline
+    reads_text: bool = False  # otherwise raw text is skipped or refused; every option for raw text implies it
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)
         if self.parse is not None:
             object.__setattr__(self, "parse", check_path(self.parse))
-        is_raw_text = formats.parse_format_name(self.format) == "text" or self.sentence_per_line or self.text_field
-        if is_raw_text and not self.parse:
-            raise ArgumentError("raw text requires a spaCy pipeline", "needs_pipeline")
+        is_text = formats.parse_format_name(self.format) == "text"
+        if is_text or self.parse or self.sentence_per_line or self.text_field:
+            object.__setattr__(self, "reads_text", True)
 
 
 @dataclass

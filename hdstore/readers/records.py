@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hdstore.errors import ArgumentError, HdstoreError, ParseError
 from hdstore.limits import MAX_WORD_BYTES
 from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, escape_surrogates, normalize_metadata
-from hdstore.readers.objects import read_objects
-from hdstore.sentence import Scheme, Sentence
+from hdstore.readers.objects import TextReader, read_objects
+from hdstore.sentence import Scheme, Sentence, describe_scheme
 
 _FIELDS = ("id", "text", "trees", "metadata")
 
@@ -33,19 +33,19 @@ def parse_document_id(id: Any) -> str:
     return str(id)
 
 
-def read_document_records(records: Iterable[Any], get_pipeline: Callable[[], str]) -> Iterator[DocumentRecord]:
+def read_document_records(records: Iterable[Any], text_reader: TextReader) -> Iterator[DocumentRecord]:
     """Yield each record's sentences. An error names the record's position, from 1, which is also in its `values`."""
     positions: dict[str, int] = {}
     scheme: Scheme | None = None
     for position, record in enumerate([records] if isinstance(records, Mapping) else records, 1):
         try:
-            document = _read_record(record, get_pipeline)
+            document = _read_record(record, text_reader)
             id = str(document.metadata[DOCUMENT_ID_KEY])
             if positions.setdefault(id, position) != position:
                 raise ArgumentError(f"the id {id!r} is also that of record {positions[id]}")
             scheme = scheme or document.sentences[0].scheme
             if any(sentence.scheme != scheme for sentence in document.sentences):
-                raise ArgumentError(f"earlier sentences have {scheme} trees, and a source has one scheme")
+                raise ArgumentError(f"earlier sentences are {describe_scheme(scheme)}, and a source has one scheme")
         except ParseError as error:
             raise ParseError(
                 f"record {position}", error.line, error.cause, "invalid_record", position=position
@@ -57,7 +57,7 @@ def read_document_records(records: Iterable[Any], get_pipeline: Callable[[], str
         yield document
 
 
-def _read_record(record: Any, get_pipeline: Callable[[], str]) -> DocumentRecord:
+def _read_record(record: Any, text_reader: TextReader) -> DocumentRecord:
     if not isinstance(record, Mapping):
         raise ArgumentError(f"expected a mapping with an id, and text or trees, not {type(record).__name__}")
     if unknown := [name for name in record if name not in _FIELDS]:
@@ -70,17 +70,13 @@ def _read_record(record: Any, get_pipeline: Callable[[], str]) -> DocumentRecord
     text = record.get("text")
     if (trees is None) == (text is None):
         raise ArgumentError("expected either text or trees")
-    parser = None
-    if text is not None:
-        from hdstore.readers.pipelines import run_pipeline
-        from hdstore.readers.raw_text import describe_pipeline
-
-        if not isinstance(text, str):
-            raise ArgumentError(f"text must be a string, not {type(text).__name__}")
-        trees = run_pipeline(get_pipeline(), [" ".join(text.split())])
-        parser = describe_pipeline(get_pipeline())
-
-    batches = list(read_objects(trees, "the trees"))
+    if text is not None and not isinstance(text, str):
+        raise ArgumentError(f"text must be a string, not {type(text).__name__}")
+    if text is None:
+        batches = list(read_objects(trees, "the trees"))
+    else:
+        batches = list(read_objects(text, "the text", "text", text_reader=text_reader))
+    parser = None if text is None else text_reader.get_parser()
     if not batches:
         raise ArgumentError(f"the document {id!r} has no sentences")
     declared = [values for batch in batches for values in batch.documents.values()]

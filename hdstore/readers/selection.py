@@ -18,7 +18,7 @@ from hdstore.readers.text_documents import DEFAULT_TEXT_FIELD, is_record_file, m
 from hdstore.results.report import Skipped
 
 _EMPTY_REASON = "holds no sentences"
-RAW_TEXT_REASON = "raw text, which requires a spaCy pipeline"
+RAW_TEXT_REASON = "plain text, which is not mixed with trees"
 NOT_A_TREEBANK_REASON = "not a treebank"
 NOT_A_CORPUS_REASON = "not a corpus"
 
@@ -84,17 +84,20 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
     if is_records and not explicit and not guessed and not mentions_field(head, options.text_field):
         return Skipped(name, f"records without the field {options.text_field or DEFAULT_TEXT_FIELD!r}")
     is_raw_text = not by_suffix and (explicit or is_records or formats.may_be_raw_text(name))
-    if options.parse and is_raw_text and named in (None, "text"):
-        return "text"
+    is_prose = named == "text" or (not named and (is_records or not formats.resembles_trees(text)))
+    if options.reads_text and is_raw_text and is_prose:
+        is_binary = bool(head.invalid_lines) and not (explicit or formats.get_suffix(name))
+        return Skipped(name, NOT_A_CORPUS_REASON) if is_binary else "text"
     if guessed:
         return named if named and named != "text" else guessed
     if not (sample := formats.get_sample(text)):
         return Skipped(name, _EMPTY_REASON if explicit else NOT_A_CORPUS_REASON)
     if not explicit:
-        return Skipped(name, RAW_TEXT_REASON if is_raw_text else NOT_A_TREEBANK_REASON)
+        return Skipped(name, RAW_TEXT_REASON if is_raw_text and is_prose else NOT_A_TREEBANK_REASON)
     head.check_decoded(name)
     line = head.get_line_number(text.find(sample))
-    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", "needs_pipeline")
+    code = "needs_pipeline" if is_prose else "not_a_tree"
+    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", code)
 
 
 def _identify_signature(text: bytes) -> str | None:

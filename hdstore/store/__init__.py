@@ -96,7 +96,10 @@ def create(
     ] = Settings.max_path,
     stop_words: Annotated[Iterable[str] | None, Parameter("The words that are never a context.")] = None,
     language: Annotated[
-        str | None, Parameter("The language, for its case rules: tr or az maps I to ı.", metavar="CODE")
+        str | None,
+        Parameter(
+            "The language, for the words and lemmas of plain text, and for case: tr or az maps I to ı.", metavar="CODE"
+        ),
     ] = Settings.language,
     workers: Workers = None,
     memory: Memory = None,
@@ -155,7 +158,11 @@ def open_or_create(
         if store:
             stack.callback(delete_if_empty, store._database, had_directory)
         store = store or stack.enter_context(open(directory, **options))
-        if differences := replace(store.settings, **settings).describe_differences(store.settings):
+        requested = replace(store.settings, **settings)
+        differences = requested.describe_differences(store.settings)
+        if requested.language != store.settings.language and set(store.info().schemes) <= {"linear"}:
+            differences = differences or f"language is {store.settings.language}, not {requested.language}"
+        if differences:
             raise ArgumentError(f"{directory} exists with other settings: {differences}", "settings_differ")
         yield store
 

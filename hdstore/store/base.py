@@ -1,5 +1,6 @@
 """What the methods of `Store` share: the open database, and the parameters that several of them take."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.metadata import Conditions
 from hdstore.parameters import Parameter, PathLike, Paths
+from hdstore.readers.options import ReadOptions
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
 from hdstore.storage.database import Database
@@ -81,13 +83,14 @@ class StoreBase:
         return index
 
     def _parse_sentence(self, tree: Any, parse: PathLike | None) -> Sentence:
-        from hdstore.query.composition import parse_sentence
+        from hdstore.readers.objects import read_one_sentence
 
         self._database.check_current()
-        return parse_sentence(tree, lambda: self._find_pipeline(parse))
+        return read_one_sentence(tree, lambda: self._get_text_options(parse))
 
-    def _find_pipeline(self, parse: PathLike | None) -> str:
-        from hdstore.query.composition import find_pipeline
+    def _get_text_options(self, parse: PathLike | None, mix: bool = False) -> ReadOptions:
+        """Return the options with which the store reads a string of plain text."""
+        from hdstore.ingest.text_reading import resolve_text_options
 
-        with self._read_corpus() as corpus:
-            return find_pipeline(parse, [source.parser for source in corpus.catalog.list_sources() if source.parser])
+        options = ReadOptions("text", parse=None if parse is None else os.fspath(parse))
+        return resolve_text_options(self._database, options, mix)

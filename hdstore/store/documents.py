@@ -1,6 +1,5 @@
 """The methods of `Store` that write and read single documents."""
 
-import functools
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 from typing import Annotated, Any
@@ -52,9 +51,10 @@ class DocumentMethods(StoreBase):
         An invalid record rejects the whole call. The result has the counts `added`, `updated` and `unchanged`.
         """
         from hdstore.ingest.documents import upsert_documents
+        from hdstore.readers.objects import TextReader
 
-        get_pipeline = functools.cache(lambda: self._find_pipeline(parse))
-        counts, commit = upsert_documents(self._database, documents, source, get_pipeline, mix)
+        text_reader = TextReader(lambda: self._get_text_options(parse, mix))
+        counts, commit = upsert_documents(self._database, documents, source, text_reader, mix)
         if commit:
             self._thesaurus.refresh_after_edit(commit)
         return counts

@@ -11,7 +11,7 @@ from hdstore.maintenance.lifecycle import open_database
 from hdstore.metadata import Metadata, normalize_metadata
 from hdstore.parameters import Encoding, Parameter, PathLike, Paths, list_strings, publish
 from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, TextField
-from hdstore.readers.paths import find_input_files
+from hdstore.readers.paths import InputFile, find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report
 from hdstore.results.sources import Source
@@ -30,6 +30,7 @@ class WritingMethods(StoreBase):
         command="import",
         examples=[
             "words.hd wsj/ brown.mrg.gz --metadata genre=news",
+            "words.hd books/ --language en",
             "words.hd book.txt --parse en_core_web_sm",
             "words.hd - --name news < news.conllu",
         ],
@@ -52,18 +53,23 @@ class WritingMethods(StoreBase):
             Any, Parameter("Distribute the work over a Dask cluster: its address or `Client`.", metavar="ADDRESS")
         ] = None,
     ) -> Report:
-        """Store treebanks or raw text. Each file becomes visible whole or not at all."""
+        """Store plain text or treebanks. Each file becomes visible whole or not at all."""
         from hdstore.ingest.executors import open_executor
         from hdstore.ingest.files import FileImport
         from hdstore.ingest.metadata import check_assignable
         from hdstore.ingest.staging import StagingOptions
+        from hdstore.ingest.text_reading import resolve_text_options
+        from hdstore.readers.members import contains_treebank
 
         pipeline = None if parse is None else os.fspath(parse)
         read_options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
-        options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
-        check_assignable(options.metadata)
         paths = list_strings("paths", paths)
         inputs = find_input_files(paths)
+        files = [file for file in inputs if isinstance(file, InputFile)]
+        if read_options.reads_text or not contains_treebank(files, read_options):
+            read_options = resolve_text_options(self._database, read_options, mix)
+        options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
+        check_assignable(options.metadata)
         with open_executor(scheduler, self._database.resources) as executor:
             try:
                 report = FileImport(self._database, executor, options, replace, mix).run(inputs)
@@ -94,33 +100,48 @@ class WritingMethods(StoreBase):
         """Append a stream to a feed, committing as the sentences arrive."""
         from hdstore.ingest.feeds import Feed
         from hdstore.ingest.streams import import_stream
+        from hdstore.ingest.text_reading import resolve_text_options
 
         if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
             raise ArgumentError(f"stream must be a binary file object, not {type(stream).__name__}")
         pipeline = None if parse is None else os.fspath(parse)
         options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
+        options = resolve_text_options(self._database, options, mix)
         feed = Feed(self._database, name, mix, normalize_metadata(metadata))
         return self._finish_import(import_stream(self._database, feed, name, stream, options))
 
     @publish()
     def add(
         self,
-        trees: Annotated[Any, Parameter("Strings, `Sentence`s, NLTK trees, or spaCy Docs and Spans; one or a list.")],
+        trees: Annotated[
+            Any, Parameter("Trees or text as strings, `Sentence`s, NLTK trees, or spaCy Docs; one or a list.")
+        ],
         source: Annotated[str, Parameter("The name of the feed.")] = "added",
         *,
         format: Format = None,
+        parse: Pipeline = None,
         skip_bad: SkipBad = False,
         mix: Mix = False,
         metadata: Annotated[Metadata | None, Parameter("The sentences form a document with this metadata.")] = None,
     ) -> Report:
-        """Append sentences to a feed, in one durable commit."""
+        """Append sentences to a feed, in one durable commit.
+
+        A string is plain text with `format="text"` or `parse`, and otherwise only in a store that already has text.
+        """
         from hdstore.ingest.feeds import Feed
-        from hdstore.readers.objects import read_objects
+        from hdstore.ingest.text_reading import has_raw_text
+        from hdstore.readers.objects import TextReader, read_objects
         from hdstore.readers.options import ErrorLog
 
         feed = Feed(self._database, source, mix, normalize_metadata(metadata))
         error_log = ErrorLog(skip_bad)
-        feed.append(read_objects(trees, source, format, error_log))
+
+        def get_text_options() -> ReadOptions | None:
+            is_accepted = format or parse is not None or has_raw_text(self._database)
+            return self._get_text_options(parse, mix) if is_accepted else None
+
+        text_reader = TextReader(get_text_options)
+        feed.append(read_objects(trees, source, format, error_log, text_reader), text_reader.get_parser)
         if feed.last_commit:
             self._thesaurus.refresh_after_edit(feed.last_commit)
         return replace_fields(error_log.report, added=feed.added)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hdstore.vectors.tree_table import count_path_numbers
 import functools
 import threading
 from collections import Counter
@@ -23,7 +22,7 @@ from hdstore.sentence import TreePath
 from hdstore.settings import Settings
 from hdstore.vectors.bit_counting import Terms, allocate_symbol_table, count_planes, fill_symbol_table, sum_terms
 from hdstore.vectors.bit_planes import PlaneVectors, count_plane_blocks
-from hdstore.vectors.tree_table import DEPTH, Pairs, TreeTable, decode_path, list_pairs
+from hdstore.vectors.tree_table import DEPTH, Pairs, TreeTable, count_path_numbers, decode_path, list_pairs
 
 # A long job reuses the symbols that it has loaded into the CPU cache; these limits bound its buffers.
 _TERMS_PER_JOB = 2_000_000
@@ -82,7 +81,9 @@ class ContextEncoder:
         self._targets = targets.take(order).astype(np.int32, copy=False)
         self._lengths = table.lengths.take(self._targets)
         self._term_counts = np.add.reduceat(self._lengths, self._bounds[:-1], dtype=np.int64)  # of each group
-        self._path_slot_count = count_path_numbers(int(table.nodes[:, DEPTH].max())) + 4 * table.lexicon.count_ids("deprel")
+        self._path_slot_count = count_path_numbers(int(table.nodes[:, DEPTH].max())) + 4 * table.lexicon.count_ids(
+            "deprel"
+        )
 
     @property
     def fits_budget(self) -> bool:

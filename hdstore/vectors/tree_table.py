@@ -180,7 +180,9 @@ def _list_pairs(
                 path = longer * longer + ups + downs * (ups >= downs)
                 single_move = up_path + downs * (down_path - up_path)
                 contexts[to_unsigned(count)] = context
-                paths[to_unsigned(count)] = 2 * (path + (ups + downs == labelled_moves) * (single_move - path)) + is_distance
+                paths[to_unsigned(count)] = (
+                    2 * (path + (ups + downs == labelled_moves) * (single_move - path)) + is_distance
+                )
                 count += (context >= 0) & (ups + downs <= max_moves)
                 row += step
                 later_row += step

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeVar
 
+from hdstore.sentence import ABSENT, INFLECTED_TAG
+
 Value = TypeVar("Value")
 
 
@@ -33,6 +35,7 @@ _UNIVERSAL_TAGS = invert_table(
         "SYM": "$ #",
         "VERB": "VB VBD VBG VBN VBP VBZ BES HVS VV VVD VVG VVN VVP VVZ VH VHD VHG VHN VHP VHZ",
         "X": "FW LS ADD GW XX",
+        ABSENT: INFLECTED_TAG,
     }
 )
 

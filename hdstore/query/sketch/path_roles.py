@@ -14,7 +14,7 @@ from hdstore.query.sketch.headwords import Occurrences
 from hdstore.query.sketch.profile import CollocatePairs, Profile, RoleSet, SketchOptions, make_unknown_role_error
 from hdstore.sentence import TreePath, is_path_code
 
-_MAX_MOVES = {"dependency": 2, "constituency": 5}  # phrase nodes add about 3 moves to the same link
+_MAX_MOVES = {"dependency": 2, "constituency": 5, "linear": 2}  # phrase nodes add about 3 moves to the same link
 _STRENGTH_ROW_COUNT = 10
 _SINGLE_PAIR_WEIGHT = 0.25
 _SKETCH_TABLE_COUNT = 12
