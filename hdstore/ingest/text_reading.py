@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import importlib.metadata
+from collections.abc import Iterable
 from dataclasses import replace
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.errors import ArgumentError
 from hdstore.readers.options import ReadOptions
+from hdstore.readers.plain_text import has_lemmatizer
 from hdstore.storage.database import Database
 
 
@@ -33,6 +35,17 @@ def has_raw_text(database: Database) -> bool:
     with database.read_snapshot() as snapshot:
         sources = Corpus(snapshot).catalog.list_sources()
     return any(source.parser or source.scheme == "linear" for source in sources)
+
+
+def report_missing_lemmatizer(database: Database, added_names: Iterable[str]) -> None:
+    """Send a notice if plain text was just added in a language whose lemmas are unknown."""
+    language = database.settings.language
+    with database.read_snapshot() as snapshot:
+        catalog = Corpus(snapshot).catalog
+    rows = filter(None, map(catalog.names.get, added_names))
+    has_plain_text = any(catalog.sources[row.source_id].scheme == "linear" for row in rows)
+    if language and has_plain_text and not has_lemmatizer(language):
+        database.resources.progress.notice(f"no lemmas are available for the language {language!r}")
 
 
 def _find_pipeline(recorded_parsers: list[str]) -> str | None:

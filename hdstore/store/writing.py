@@ -4,7 +4,7 @@ import io
 import os
 from contextlib import ExitStack, closing
 from dataclasses import replace as replace_fields
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any
 
 from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
@@ -18,8 +18,6 @@ from hdstore.results.sources import Source
 from hdstore.results.verification import Verification
 from hdstore.storage.directory import resolve_path
 from hdstore.store.base import Mix, StoreBase
-
-Result = TypeVar("Result")
 
 SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
 DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.", single_valued=True)]
@@ -214,10 +212,13 @@ class WritingMethods(StoreBase):
 
         back_up_store(self._database, resolve_path(destination))
 
-    def _finish_import(self, result: Result) -> Result:
+    def _finish_import(self, report: Report) -> Report:
         """Run what follows a bulk addition of sentences."""
+        from hdstore.ingest.text_reading import report_missing_lemmatizer
+
+        report_missing_lemmatizer(self._database, [added.name for added in report.added])
         self._thesaurus.refresh_after_import()
-        return result
+        return report
 
 
 def _list_store_paths(stores: Any) -> list[str]:

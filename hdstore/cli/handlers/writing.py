@@ -16,6 +16,9 @@ from hdstore.cli.render import summaries
 from hdstore.errors import HdstoreError
 from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import escape_controls
+from hdstore.results.report import Report
+
+_NO_LEMMAS_NOTE = "The text has no lemmas. For those, import it into a new store with --language, as in --language en."
 
 StopWordFile = Annotated[str | None, Parameter("A list of the words that are never a context.", metavar="FILE")]
 SkipConfirmation = Annotated[bool, Parameter("Do not ask for confirmation on a terminal.", flags=("--yes", "-y"))]
