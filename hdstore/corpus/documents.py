@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from hdstore.corpus.block_table import make_sentence_damage_error
 from hdstore.corpus.sources import SourceRow
 from hdstore.errors import DamageError
-from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, format_value
 from hdstore.storage.failures import translate_errors
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import Table
@@ -41,9 +41,13 @@ class DocumentRow(NamedTuple):
     def get_metadata(self) -> StoredMetadata:
         return json.loads(self.metadata)
 
+    def get_declared_id(self) -> str:
+        """Return the id that the input or the caller gave, without any number; or "" if the store assigned one."""
+        value = self.get_metadata().get(DOCUMENT_ID_KEY)
+        return "" if value is None else format_value(value)
+
     def is_declared(self) -> bool:
-        """Return whether the input or the caller gave the id, and not the store."""
-        return self.get_metadata().get(DOCUMENT_ID_KEY) not in (None, "")
+        return bool(self.get_declared_id())
 
     def assign_metadata(self, source_values: StoredMetadata, own_values: StoredMetadata) -> DocumentRow:
         """Apply values that were assigned to the source, which replace the document's own, and then new own ones."""
@@ -64,14 +68,15 @@ def make_document_id(first_record: bytes) -> str:
     return xxh3_64_hexdigest(first_record)[:_ASSIGNED_ID_LENGTH]
 
 
-def number_repeated_ids(rows: Iterable[DocumentRow], used_ids: Iterable[str] = ()) -> list[DocumentRow]:
-    """Make the rows' ids distinct, from each other and from `used_ids`."""
+def number_repeated_ids(rows: Sequence[DocumentRow], used_ids: Iterable[str] = ()) -> list[DocumentRow]:
+    """Make the rows' ids distinct, from each other and from `used_ids`. A repeat never takes another row's id."""
     used_ids = set(used_ids)
+    given_ids = {row.id for row in rows}
     repeat_counts: dict[str, int] = {}
     numbered = []
     for row in rows:
         id = row.id
-        while id in used_ids:
+        while id in used_ids or (id != row.id and id in given_ids):
             repeat_counts[row.id] = repeat_counts.get(row.id, 1) + 1
             id = f"{row.id}{REPEAT_SEPARATOR}{repeat_counts[row.id]}"
         used_ids.add(id)
@@ -115,7 +120,7 @@ def find_document(snapshot: Snapshot, source: SourceRow, token_offset: int) -> D
 def find_documents(snapshot: Snapshot, id: str) -> list[DocumentRow]:
     """Return the rows, of any source, that have `id` or that declare it again. They are in the order of the text."""
     rows = _select_numbered_ids(snapshot, id)
-    return sorted(row for row in rows if row.id == id or row.get_metadata().get(DOCUMENT_ID_KEY) == id)
+    return sorted(row for row in rows if row.id == id or row.get_declared_id() == id)
 
 
 def list_used_ids(snapshot: Snapshot, source_id: int, ids: Iterable[str]) -> set[str]:

@@ -6,11 +6,10 @@ import bisect
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.annotations import delete_comments
+from hdstore.annotations import delete_comments, parse_document_comments
 from hdstore.corpus.block_table import StoredBlock, assign_offsets, iter_blocks, save_blocks
 from hdstore.corpus.blocks import Block, decompress_frame, pack_blocks
 from hdstore.corpus.corpus import Corpus
@@ -19,8 +18,10 @@ from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.sources import SOURCES, SourceRow
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.ingest.editor import ContentEditor, EncodedShard, batch_blocks
+from hdstore.ingest.staged_source import may_describe_document
+from hdstore.metadata import format_value
 from hdstore.progress import Advance
-from hdstore.sentence import SENTENCE_ID_KEY
+from hdstore.sentence import SENTENCE_ID_KEY, parse_comment_metadata
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.transaction import Transaction
 from hdstore.vectors.bit_planes import PlaneVectors
@@ -37,7 +38,7 @@ def copy_source_rows(transaction: Transaction, origin: Snapshot, new_ids: Mappin
     transaction.save_rows(
         SOURCES, [source._replace(id=new_ids[source.id], token_stop=source.token_count) for source in sources]
     )
-    erasures = []
+    erasers = []
     for source in sources:
         rows = list_documents(origin, source)
         offsets = itertools.accumulate((row.token_count for row in rows), initial=0)
@@ -48,11 +49,11 @@ def copy_source_rows(transaction: Transaction, origin: Snapshot, new_ids: Mappin
                 for row, offset in zip(rows, offsets, strict=False)
             ],
         )
-        erasures.append(_list_erased_keys(source, rows))
+        erasers.append(_CommentEraser(source, rows))
 
     def iter_copied_blocks() -> Iterator[StoredBlock]:
-        for source, erased in zip(sources, erasures, strict=True):
-            blocks = (block for stored in iter_blocks(origin, source) for block in _erase_comments(stored, erased))
+        for source, eraser in zip(sources, erasers, strict=True):
+            blocks = (block for stored in iter_blocks(origin, source) for block in eraser.erase_block(stored))
             yield from assign_offsets(new_ids[source.id], 0, blocks)
 
     return iter_copied_blocks()
@@ -93,38 +94,63 @@ def copy_encoded_sources(editor: ContentEditor, origin: Corpus, new_ids: Mapping
     add_path_counts(transaction, editor.add_contexts(origin, omitted, -1, is_selected=is_summed), -1)
 
 
-class _ErasedKeys(NamedTuple):
-    """The keys that were assigned to a source's tokens from `token_offset` on."""
+class _CommentEraser:
+    """Deletes the comments of one source whose values are overridden or unset."""
 
-    token_offset: int
-    keys: frozenset[str]
+    def __init__(self, source: SourceRow, documents: list[DocumentRow]) -> None:
+        self._documents = documents
+        self._offsets = [row.token_offset for row in documents]
+        self._source_keys = frozenset(json.loads(source.metadata))
+        # An upsert's record, or a `Sentence`, can have metadata that contradicts its comments. A file cannot.
+        self._may_contradict = bool(source.is_edited or source.content_digest is None)
+
+    def erase_block(self, stored: StoredBlock) -> Iterable[Block]:
+        block = stored.block
+        if not (block.comments or block.ids):
+            return [block]
+        first = self._find_index(stored.token_offset)
+        last = self._find_index(stored.token_offset + block.token_count - 1)
+        keys_by_index = {index: self._list_keys(self._documents[index]) for index in range(first, last + 1)}
+        keys = frozenset[str]().union(*keys_by_index.values())
+        patterns = [key.encode() for key in keys] + ([b"newdoc", b"meta::"] if self._may_contradict else [])
+        text = decompress_frame(block.comments) if patterns else b""
+        if SENTENCE_ID_KEY not in keys and not any(pattern in text for pattern in patterns):
+            return [block]
+        batch = block.unpack()
+        is_changed = False
+        for index, offset in enumerate(stored.list_token_offsets(batch.records)[:-1]):
+            document_index = self._find_index(offset)
+            comments = batch.comments[index]
+            keys = keys_by_index[document_index]
+            if self._may_contradict:
+                keys |= _find_contradicted_keys(comments, self._documents[document_index])
+            if keys:
+                batch.comments[index] = delete_comments(comments, keys)
+                batch.ids[index] = "" if SENTENCE_ID_KEY in keys else batch.ids[index]
+                is_changed = True
+        return pack_blocks(batch) if is_changed else [block]
+
+    def _find_index(self, token_offset: int) -> int:
+        return bisect.bisect(self._offsets, token_offset) - 1
+
+    def _list_keys(self, row: DocumentRow) -> frozenset[str]:
+        """Return the keys that were assigned to a document or to its source, and those that it hides."""
+        keys = self._source_keys
+        if row.assigned_metadata != "{}":
+            keys = keys.union(json.loads(row.assigned_metadata))
+        if "null" in row.metadata:
+            keys = keys.union(key for key, value in row.get_metadata().items() if value is None)
+        return keys
 
 
-def _list_erased_keys(source: SourceRow, documents: list[DocumentRow]) -> list[_ErasedKeys]:
-    """Return an element for each document whose keys differ from those of the one before it."""
-    source_keys = frozenset(json.loads(source.metadata))
-    erased = [_ErasedKeys(0, source_keys)]
-    for row in documents:
-        keys = source_keys if row.assigned_metadata == "{}" else source_keys.union(json.loads(row.assigned_metadata))
-        if keys != erased[-1].keys:
-            erased.append(_ErasedKeys(row.token_offset, keys))
-    return erased
-
-
-def _erase_comments(stored: StoredBlock, erased: list[_ErasedKeys]) -> Iterable[Block]:
-    def find_index(token_offset: int) -> int:
-        return bisect.bisect(erased, token_offset, key=lambda item: item.token_offset) - 1
-
-    block = stored.block
-    overlapping = erased[find_index(stored.token_offset) : find_index(stored.token_offset + block.token_count - 1) + 1]
-    keys = frozenset[str]().union(*(item.keys for item in overlapping))
-    comments = decompress_frame(block.comments) if keys else b""
-    if SENTENCE_ID_KEY not in keys and not any(key.encode() in comments for key in keys):
-        return [block]
-    batch = block.unpack()
-    for index, offset in enumerate(stored.list_token_offsets(batch.records)[:-1]):
-        keys = erased[find_index(offset)].keys
-        batch.comments[index] = delete_comments(batch.comments[index], keys)
-        if SENTENCE_ID_KEY in keys:
-            batch.ids[index] = ""
-    return pack_blocks(batch)
+def _find_contradicted_keys(comments: bytes, document: DocumentRow) -> set[str]:
+    """Return the keys for which a sentence's comments give its document another value than the row has."""
+    has_newdoc, values = parse_document_comments(comments)
+    if has_newdoc:
+        values = {
+            key: value for key, value in parse_comment_metadata(comments).items() if may_describe_document(key)
+        } | values
+    metadata = document.get_metadata() if values else {}
+    return {
+        key for key, text in values.items() if (value := metadata.get(key)) is not None and format_value(value) != text
+    }

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from hdstore.annotations import delete_comments
 from hdstore.arrays import batch_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import get_document_index
@@ -21,6 +22,7 @@ from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.feeds import append_sentences, append_to_feed, make_scheme_error, open_feed
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.limits import MAX_BATCH_BYTES
+from hdstore.metadata import DOCUMENT_ID_KEY
 from hdstore.readers.records import DocumentRecord, read_document_records
 from hdstore.results.sources import Upserted
 from hdstore.sentence import Sentence, SentenceBatch
@@ -95,6 +97,7 @@ class _Upsert:
                 raise make_scheme_error(self._file.name, self._source.scheme)
         else:
             self._source = open_feed(editor, staged.name, staged.scheme, mix)
+        self._ids = {(start.metadata or {}).get(DOCUMENT_ID_KEY) for start in staged.document_starts}
         self._replaced_rows: list[DocumentRow] = []
         self._edited_rows: list[DocumentRow] = []  # with other metadata alone
         self._counts = dict.fromkeys(Upserted._fields, 0)
@@ -152,9 +155,7 @@ class _Upsert:
             old_sentences = dict(zip(comparable, load_document_sentences(corpus, comparable), strict=True))
             for (row, sentences), rows in zip(documents, old_rows, strict=True):
                 metadata = source_values | row.get_metadata()
-                if not rows or list(map(_get_contents, old_sentences.get(rows[0], ()))) != list(
-                    map(_get_contents, sentences)
-                ):
+                if not (rows and _are_same_sentences(old_sentences.get(rows[0], []), sentences, metadata)):
                     self._counts["updated" if rows else "added"] += 1
                     self._replaced_rows += rows
                     yield DocumentRecord(metadata, sentences, line=rows[0].line if rows else 0)
@@ -165,7 +166,8 @@ class _Upsert:
                     self._counts["unchanged"] += 1
 
     def _find_old_rows(self, id: str) -> list[DocumentRow]:
-        rows = find_documents(self._transaction, id)
+        """A repeat of `id` that has a record of its own, under its numbered id, is left to that record."""
+        rows = [row for row in find_documents(self._transaction, id) if row.id == id or row.id not in self._ids]
         if self._is_default and any(row.source_id != self._source.id for row in rows):
             raise make_ambiguous_id_error(self._editor.corpus.catalog, id, rows)
         return [row for row in rows if row.source_id == self._source.id]
@@ -203,8 +205,18 @@ def _iter_documents(staged: StagedSource) -> Iterator[_NewDocument]:
         yield _NewDocument(row, list(itertools.islice(sentences, row.sentence_count)))
 
 
-def _get_contents(sentence: Sentence) -> tuple[bytes, bytes, bytes, str | None]:
-    return sentence.record, sentence.annotations, sentence.comments, sentence.id
+def _are_same_sentences(stored: list[Sentence], given: list[Sentence], metadata: Mapping[str, Any]) -> bool:
+    """The stored sentences may lack comments for the keys of `metadata`, since compaction erases overridden ones."""
+
+    def is_same(old: Sentence, new: Sentence) -> bool:
+        if (old.record, old.annotations, old.id) != (new.record, new.annotations, new.id):
+            return False
+        return old.comments == new.comments or (
+            delete_comments(old.comments, metadata) == delete_comments(new.comments, metadata)
+            and set(old.comments.splitlines()) <= set(new.comments.splitlines())
+        )
+
+    return len(stored) == len(given) and all(map(is_same, stored, given))
 
 
 def _encode_typed_values(metadata: Mapping[str, Any]) -> str:

@@ -21,7 +21,8 @@ from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, NameRow, SourceRow, ch
 from hdstore.errors import SourceError
 from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
-from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, format_value
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata
+from hdstore.readers.records import parse_document_id
 from hdstore.results.report import Added
 from hdstore.sentence import Scheme, SentenceBatch
 from hdstore.storage.database import Database
@@ -39,6 +40,7 @@ class Feed:
         self._name = name
         self._mix = mix
         self._metadata = metadata
+        self._document_id = parse_document_id(metadata[DOCUMENT_ID_KEY]) if DOCUMENT_ID_KEY in metadata else None
         self._last_input_line = 0
         self._last_document: DocumentRow | None = None  # of this input, which its next commit continues
         self._header_keys: set[str] = set()  # that document's values from comments that may turn out to vary
@@ -80,8 +82,8 @@ class Feed:
         """Sentences that declare no document continue this input's last one, or else one without metadata."""
         source_values = json.loads(source.metadata)
         rows = [row._replace(line=row.line + source.last_line) for row in staged.list_documents(source.id)]
-        if (id := self._metadata.get(DOCUMENT_ID_KEY)) is not None:
-            rows = [row._replace(id=format_value(id)) for row in rows]
+        if self._document_id:
+            rows = [row._replace(id=self._document_id) for row in rows]
         rows = [row.assign_metadata(source_values, self._metadata) for row in rows]
 
         continued = None

@@ -91,6 +91,8 @@ class ImportPlan:
         moved = [origin] if origin and is_moved else []
         is_strict = bool(entry) and names[0] in linked
         others = [row for row in names if row not in linked]
+        if entry and previous and previous.is_edited and not self._replace:
+            _check_comparable(previous, entry, staged)
         if previous and previous.digest == staged.digest.to_hex() and self._can_refresh(previous, staged, others):
             target = self._refresh_source(previous, staged, bool(entry), is_strict, is_moved)
         else:
@@ -151,7 +153,7 @@ class ImportPlan:
         self, source: SourceRow, staged: StagedSource, has_entry: bool, is_strict: bool, is_moved: bool
     ) -> SourceRow:
         """Handle a file that has the same records as its source."""
-        if self._replace and has_entry:
+        if self._replace and (has_entry or source.is_edited):
             return self._rewrite_source(source, staged, Added(staged.name, "replaced", *_get_sizes(staged)))
         if self._compare_source(source, staged, is_strict):
             return self._rewrite_source(source, staged, Added(staged.name, "annotated", 0, 0))
@@ -222,7 +224,10 @@ class ImportPlan:
         digest = staged.digest.to_hex()
         for source in filter(None, map(self._sources.get, self._ids_by_digest[digest])):
             is_file = any(row.kind == "file" for row in self._names[source.id].values())
-            if source.digest != digest or source == previous or not is_file or (source.is_edited and self._replace):
+            if source.digest != digest or source == previous or not is_file:
+                continue
+            # Edits would reach the documents of `previous`, and without a content digest they prevent a comparison.
+            if source.is_edited and (self._replace or previous or source.content_digest is None):
                 continue
             if not has_same_contents(self._transaction, source, staged):
                 continue
@@ -346,6 +351,14 @@ class ImportPlan:
 
     def _get_next_rank(self, source_id: int) -> int:
         return max((row.rank + 1 for row in self._names[source_id].values()), default=0)
+
+
+def _check_comparable(source: SourceRow, entry: NameRow, staged: StagedSource) -> None:
+    """Refuse other bytes with the same records for an edited source without a content digest, as after an upgrade."""
+    has_other_bytes = entry.stamp and not entry.member and not have_same_bytes(entry.stamp, staged.stamp)
+    if source.content_digest is None and has_other_bytes and source.digest == staged.digest.to_hex():
+        message = f"{staged.name} has changed since it was imported, and documents of it were deleted or upserted"
+        raise SourceError(message, "source_changed", name=staged.name)
 
 
 def _get_sizes(staged: StagedSource) -> tuple[int, int]:

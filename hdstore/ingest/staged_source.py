@@ -21,8 +21,13 @@ from hdstore.resources import Resources
 from hdstore.results.report import Report
 from hdstore.sentence import Scheme, SentenceBatch, parse_comment_metadata
 
-_SENTENCE_KEYS = re.compile(r"sent_id|text|text_.*|translit|newpar.*|global\..*")  # they never describe a document
+_SENTENCE_KEYS = re.compile(r"sent_id|text|text_.*|translit|newpar.*|global\..*")
 _FIRST_BLOB_FIELD = Block._fields.index("lines")
+
+
+def may_describe_document(comment_key: str) -> bool:
+    """Return False for the standard keys of a sentence, which describe it even beside `# newdoc`."""
+    return not _SENTENCE_KEYS.fullmatch(comment_key)
 
 
 class BlockSpool:
@@ -113,7 +118,7 @@ class StagedSource:
 
     def finish(self) -> None:
         """Compute what follows from all the batches. A reader's thread calls this, to spare the writer's."""
-        keys = {key for start in self.document_starts for key in start.header if not _SENTENCE_KEYS.fullmatch(key)}
+        keys = {key for start in self.document_starts for key in start.header if may_describe_document(key)}
         self.header_keys = keys - self.find_sentence_keys(keys)
         self.content_digest = self.compute_content_digest(self.sentence_count) if self.path else None
 

@@ -10,6 +10,7 @@ from hdstore.maintenance.rebuild import copy_store, replace_contents
 from hdstore.storage.caches import CacheDirectory
 from hdstore.storage.database import Database
 from hdstore.storage.directory import get_private_file_mode, stage_store_directory
+from hdstore.storage.disk import LOG_NAME
 from hdstore.storage.failures import translate_errors
 
 
@@ -37,6 +38,8 @@ def back_up_store(database: Database, destination: Path) -> None:
         stage_store_directory(destination, resources.timeout, resources.progress, 0o700) as scratch,
     ):
         copy_store(origin, scratch, "Copying")
+        # Copied over a store, this empties the log, whose pages SQLite would otherwise apply to the restored catalog.
+        (scratch / LOG_NAME).touch()
         with suppress(PermissionError):  # some file systems have no modes
             for path in scratch.iterdir():
                 path.chmod(get_private_file_mode(database.path))

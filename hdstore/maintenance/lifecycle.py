@@ -62,7 +62,7 @@ def delete_if_empty(database: Database, keep_directory: bool) -> None:
                 if path.name.startswith(disk.CATALOG_NAME) or FILE_NAME_PATTERN.fullmatch(path.name):
                     path.unlink()
         shutil.rmtree(directory / "index", ignore_errors=True)
-        for name in (disk.WRITER_LOCK_NAME, "writing"):
+        for name in (disk.WRITER_LOCK_NAME, disk.IDENTITY_NAME, "writing"):
             (directory / name).unlink(missing_ok=True)
         if not keep_directory:
             directory.rmdir()

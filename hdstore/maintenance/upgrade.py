@@ -25,6 +25,8 @@ def upgrade_in_place(old: Database) -> None:
             return
         old.resources.progress.notice(f"upgrading {old.path} from format {old.format} to {schema.FORMAT}")
         writer.delete_scratch_directories()
+        (old.directory / disk.IDENTITY_NAME).touch()
+        disk.copy_permissions(old.directory / disk.CATALOG_NAME, old.directory / disk.IDENTITY_NAME)
         replace_contents(old, writer, lambda directory: _build_upgraded_copy(old, directory))
     with closing(Database(old.directory, old.resources)) as upgraded:
         CacheDirectory(upgraded).purge_stale()

@@ -15,7 +15,7 @@ from hdstore.resources import Resources
 from hdstore.settings import Settings
 from hdstore.storage import disk, formats, schema
 from hdstore.storage.connections import ConnectionPool, check_sqlite_version
-from hdstore.storage.directory import DirectoryIdentity, is_writable
+from hdstore.storage.directory import DirectoryIdentity, is_writable, make_replaced_error
 from hdstore.storage.failures import translate_errors
 from hdstore.storage.mapped_file import FILE_KINDS, MappedFiles, make_file_name
 from hdstore.storage.snapshot import HandleContext, Snapshot
@@ -47,6 +47,7 @@ class Database:
             with self.read_catalog() as connection:
                 self.format = formats.read_format(connection, directory)
                 if self.format == schema.FORMAT:
+                    self._identity.watch_identity_file()
                     formats.check_schema(connection, directory)
                     settings = Snapshot(connection, self._context).read_property("settings")
                     self._context.settings = Settings(**json.loads(settings))
@@ -59,7 +60,7 @@ class Database:
         state = State(file_names={kind: make_file_name(kind) for kind in FILE_KINDS})
         state.commit = state.commit.make_successor(0, 0)
         state.file_sizes = dict.fromkeys(FILE_KINDS, 0)
-        for name in (disk.CATALOG_NAME, *state.file_names.values()):
+        for name in (disk.CATALOG_NAME, disk.IDENTITY_NAME, *state.file_names.values()):
             (directory / name).touch(exist_ok=False)
         pool = ConnectionPool(directory, resources.timeout)
         try:
@@ -132,9 +133,12 @@ class Database:
 
                 def check_store() -> None:
                     self.check_current()
-                    formats.read_format(connection, self.directory)
+                    if formats.read_format(connection, self.directory) < self.format:
+                        raise make_replaced_error(self.directory)
 
-                yield Writer(connection, self._context, check_store, self._pool.busy_seconds)
+                writer = Writer(connection, self._context, check_store, self._pool.busy_seconds)
+                writer.check_history()
+                yield writer
 
     def get_size(self) -> int:
         """Return the total bytes of the store's files."""

@@ -15,7 +15,7 @@ from pathlib import Path
 from hdstore.errors import ArgumentError, StoreError, check_type
 from hdstore.progress import Progress
 from hdstore.storage import disk
-from hdstore.storage.disk import CATALOG_NAME, WRITER_LOCK_NAME
+from hdstore.storage.disk import CATALOG_NAME, IDENTITY_NAME, WRITER_LOCK_NAME
 
 SCRATCH_PREFIX = ".hdstore-"
 
@@ -31,7 +31,8 @@ class DirectoryIdentity:
     """Detects that the store at a path is no longer the one that was opened.
 
     SQLite follows the catalog's inode, while locks and data files are opened by path. After a move or a restore, a
-    handle would otherwise write to two different stores.
+    handle would otherwise write to two different stores. Copying a store over this one keeps the inodes, but changes
+    the times of the empty identity file, which hdstore never touches after creating it.
     """
 
     def __init__(self, directory: Path) -> None:
@@ -41,23 +42,54 @@ class DirectoryIdentity:
         if sys.platform != "win32":  # an open descriptor prevents reuse of the directory's inode number
             descriptor = os.open(directory, getattr(os, "O_PATH", os.O_RDONLY))
             self._finalizer = weakref.finalize(self, os.close, descriptor)
-        self._inodes = self._read_inodes()
+        self._identity_path = str(directory / IDENTITY_NAME)
+        self._inodes, self._catalog_time = self._read_status()
+        self._is_watching = False
+        self._identity_times = (0, 0)
+
+    def watch_identity_file(self) -> None:
+        """Call this once the store has the current format, since an upgrade creates the file."""
+        self._identity_times = self._read_identity_times()
+        self._is_watching = True
 
     def check_unchanged(self) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
-            if self._read_inodes() == self._inodes:
+            previous_time = self._catalog_time  # read first, since another thread may advance it
+            inodes, catalog_time = self._read_status()
+            if inodes == self._inodes and not self._is_overwritten(catalog_time < previous_time):
+                self._catalog_time = catalog_time
                 return
-        message = f"the store {self._directory} was moved or replaced; open it again"
-        raise StoreError(message, "store_replaced", path=str(self._directory))
+        raise make_replaced_error(self._directory)
 
     def close(self) -> None:
         if self._finalizer:
             self._finalizer()
 
-    def _read_inodes(self) -> tuple[int, int, int]:
+    def _is_overwritten(self, is_catalog_older: bool) -> bool:
+        """A copy of this very store that preserves times changes only the file's status time, as `chmod` does."""
+        if not self._is_watching:
+            return False
+        modified, changed = self._read_identity_times()
+        return modified != self._identity_times[0] or (is_catalog_older and changed != self._identity_times[1])
+
+    def _read_identity_times(self) -> tuple[int, int]:
+        try:
+            status = os.stat(self._identity_path)
+        except FileNotFoundError:
+            return 0, 0
+        return status.st_mtime_ns, status.st_ctime_ns
+
+    def _read_status(self) -> tuple[tuple[int, int, int], int]:
+        """Return the inodes, and the catalog's modification time."""
         directory = os.stat(self._directory)
         catalog = os.stat(self._catalog)
-        return directory.st_dev, directory.st_ino, catalog.st_ino
+        return (directory.st_dev, directory.st_ino, catalog.st_ino), catalog.st_mtime_ns
+
+
+def make_replaced_error(directory: Path) -> StoreError:
+    return StoreError(
+        f"the store {directory} was moved or replaced; open it again", "store_replaced", path=str(directory)
+    )
 
 
 def is_writable(directory: Path) -> bool:

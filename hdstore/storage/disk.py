@@ -14,6 +14,8 @@ from typing import Any
 from hdstore.errors import BusyError
 
 CATALOG_NAME = "catalog.sqlite"
+LOG_NAME = f"{CATALOG_NAME}-wal"
+IDENTITY_NAME = "identity"
 WRITER_LOCK_NAME = "writer.lock"
 BINARY_FLAG = getattr(os, "O_BINARY", 0)
 

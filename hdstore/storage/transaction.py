@@ -24,6 +24,7 @@ class Transaction(Snapshot):
     def __init__(self, connection: sqlite3.Connection, context: HandleContext) -> None:
         super().__init__(connection, context)
         self.added_token_count = self.removed_token_count = 0
+        self._initial_change_count = connection.total_changes
         self._committed_sizes = dict(self.state.file_sizes)
         self._descriptors: dict[str, int] = {}
         self._modified_tables: set[str] = set()
@@ -64,6 +65,9 @@ class Transaction(Snapshot):
                 self._writeback_pool = self._writeback_pool or ThreadPoolExecutor(1)
                 self._writeback_pool.submit(disk.start_writeback, descriptor, offset, len(data))
         return offset
+
+    def has_changes(self) -> bool:
+        return self._connection.total_changes != self._initial_change_count or bool(self._descriptors)
 
     def prepare_commit(self) -> None:
         """Do all but the commit itself. The data files reach the disk before any reference to them can."""

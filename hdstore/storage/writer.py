@@ -7,15 +7,16 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from hdstore.errors import BusyError
+from hdstore.errors import BusyError, DamageError
 from hdstore.storage import disk
 from hdstore.storage.connections import set_busy_timeout
-from hdstore.storage.directory import SCRATCH_PREFIX
+from hdstore.storage.directory import SCRATCH_PREFIX, make_replaced_error
 from hdstore.storage.mapped_file import FILE_NAME_PATTERN
 from hdstore.storage.snapshot import HandleContext, Snapshot
 from hdstore.storage.transaction import Transaction
 
 _MARKER_NAME = "writing"  # this file outlives a transaction only if the transaction failed or was killed
+_LAST_COMMIT_KEY = "last_commit"
 _CHECKPOINT_THRESHOLD_BYTES = 8 << 20  # of log, or of freed space
 _CHECKPOINT_TIMEOUT_SECONDS = 0.5
 
@@ -33,11 +34,24 @@ class Writer:
 
     @contextmanager
     def begin_transaction(self) -> Iterator[Transaction]:
+        """A transaction that changes nothing makes no commit."""
         with self.mark_in_progress(), self._begin_unmarked() as transaction:
             yield transaction
         with suppress(OSError, sqlite3.Error):  # the commit is durable whatever happens here
             if self._get_log_size() > _CHECKPOINT_THRESHOLD_BYTES:
                 self._try_checkpoint()
+
+    def check_history(self) -> None:
+        """Raise `StoreError` if the catalog has lost the handle's last commit, as after restoring a copy over it.
+
+        A repair starts a new history, but also a new generation.
+        """
+        if last := self.context.memo.get(_LAST_COMMIT_KEY):
+            generation, commit = last
+            snapshot = Snapshot(self.connection, self.context)
+            with suppress(DamageError):  # the damaged history must not prevent its repair
+                if snapshot.generation == generation and not snapshot.descends_from(commit):
+                    raise make_replaced_error(self.context.directory)
 
     @contextmanager
     def mark_in_progress(self) -> Iterator[None]:
@@ -99,7 +113,7 @@ class Writer:
         return succeeded
 
     def _get_log_size(self) -> int:
-        return disk.get_file_size(self.context.directory / f"{disk.CATALOG_NAME}-wal")
+        return disk.get_file_size(self.context.directory / disk.LOG_NAME)
 
     @contextmanager
     def _begin_unmarked(self) -> Iterator[Transaction]:
@@ -112,6 +126,9 @@ class Writer:
             self.connection.execute("BEGIN IMMEDIATE")
             try:
                 yield transaction
+                if not transaction.has_changes():
+                    self.connection.rollback()
+                    return
                 transaction.prepare_commit()
                 self._check_store()
             except BaseException:
@@ -119,3 +136,4 @@ class Writer:
                 self.connection.rollback()
                 raise
             self.connection.commit()
+            self.context.memo[_LAST_COMMIT_KEY] = transaction.generation, transaction.commit

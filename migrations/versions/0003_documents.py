@@ -71,26 +71,33 @@ def _convert_documents(source: Row) -> Iterator[Row]:
     """An id is the declared one, a record's, or a hash of the first sentence; a repeated one gets a number."""
     rows = _read_rows("documents", "WHERE source_id = ? ORDER BY token_offset", source["id"], stored_as="old_documents")
     source_metadata = _load_metadata(source["metadata"])
-    repeat_counts: dict[str, int] = {}
-    used_ids = set()
+    documents = []
     for row in rows:
         read = _load_metadata(row.pop("metadata"))
         assigned = _load_metadata(row.pop("assigned_metadata"))
         if source["parser"] and read.get("id") and "document" not in read:
             read["document"] = read["id"]
         metadata = read | source_metadata | assigned
-        base_id = metadata.get("document") or _hash_first_sentence(row)
+        documents.append(
+            row
+            | {
+                "id": metadata.get("document") or _hash_first_sentence(row),
+                "metadata": json.dumps(metadata),
+                "assigned_metadata": json.dumps(assigned),
+                "revision": 0,
+            }
+        )
+    given_ids = {document["id"] for document in documents}
+    repeat_counts: dict[str, int] = {}
+    used_ids = set()
+    for document in documents:
+        base_id = document["id"]
         id = base_id
-        while id in used_ids:
+        while id in used_ids or (id != base_id and id in given_ids):
             repeat_counts[base_id] = repeat_counts.get(base_id, 1) + 1
             id = f"{base_id}~{repeat_counts[base_id]}"
         used_ids.add(id)
-        yield row | {
-            "id": id,
-            "metadata": json.dumps(metadata),
-            "assigned_metadata": json.dumps(assigned),
-            "revision": 0,
-        }
+        yield document | {"id": id}
 
 
 def _hash_first_sentence(document: Row) -> str:
