@@ -43,7 +43,7 @@ def test_the_work_is_distributed_and_equals_a_local_import(client, store, corpus
 
     before = count_executed_tasks()
     result = cli("import", store.path, corpus_directory, "--scheduler", client.scheduler.address)
-    assert result.returncode == 0 and "twin of" in result.stdout
+    assert result.returncode == 0 and "duplicate of" in result.stdout
     assert all(count > before[worker] + 1 for worker, count in count_executed_tasks().items())
     assert not store.import_files(corpus_directory, scheduler=client).added
     assert_equals_local_import(store, corpus_directory)

@@ -26,11 +26,11 @@ def path(store, tmp_path):
 
 
 def test_a_document_overrides_its_source_and_none_removes_a_key(store, path):
-    assert (list_values(store, "genre"), list_values(store, "year")) == (["news", "fiction"], ["1999"] * 2)
+    assert (list_values(store, "genre"), list_values(store, "year")) == (["news", "fiction"], [1999] * 2)
     assert [sentence.metadata["genre"] for sentence in store.sentences()] == ["news", "fiction"]
     assert [row.document for row in store.list_documents({"genre": "fiction"})] == ["b"]
     store.set_metadata({"a": {"year": None}})
-    assert list_values(store, "year") == [None, "1999"]
+    assert list_values(store, "year") == [None, 1999]
     assert store.set_metadata(path, {"genre": "poetry"}) == 2
     assert list_values(store, "genre") == ["poetry"] * 2
 
@@ -47,7 +47,7 @@ def test_metadata_survives_growth_replacement_and_a_move(store, path):
     store.import_files(write_documents(path, "bcd"), replace=True)
     assert list_values(store, "genre") == ["fiction", "news", "news"]
     store.import_files(path.rename(path.with_name("moved.conllu")))
-    assert (list_values(store, "genre"), list_values(store, "year")) == (["fiction", "news", "news"], ["1999"] * 3)
+    assert (list_values(store, "genre"), list_values(store, "year")) == (["fiction", "news", "news"], [1999] * 3)
 
 
 def test_metadata_survives_compaction_backup_and_merge(store, path, tmp_path):
@@ -61,17 +61,18 @@ def test_metadata_survives_compaction_backup_and_merge(store, path, tmp_path):
 
 def test_importing_with_metadata_again_overrides_earlier_values(store, path):
     assert store.import_files(path, metadata={"year": 2001}).sentences == 0
-    assert list_values(store, "year") == ["2001"] * 2
+    assert list_values(store, "year") == [2001] * 2
     store.set_metadata(path, {"year": 2005})
     store.import_files(path, metadata={"year": 2001})
-    assert list_values(store, "year") == ["2001"] * 2
+    assert list_values(store, "year") == [2001] * 2
 
 
-def test_add_starts_a_document_when_the_metadata_changes(store):
-    for metadata in ({"speaker": "A"}, {"speaker": "A"}, {"speaker": "B"}, None):
+def test_each_add_with_metadata_is_a_document(store):
+    for metadata in ({"speaker": "A"}, {"speaker": "A"}, {"speaker": "B"}, None, None):
         store.add(OWLS_CONLLU, metadata=metadata)
     assert [(row.metadata.get("speaker"), row.sentences) for row in store.list_documents()] == [
-        ("A", 2),
+        ("A", 1),
+        ("A", 1),
         ("B", 1),
-        (None, 1),
+        (None, 2),
     ]

@@ -72,13 +72,13 @@ def test_a_truncated_archive_is_an_error(store, tmp_path):
 
 
 @pytest.mark.parametrize("scheme", ["constituency", "dependency"])
-def test_unchanged_grown_changed_and_twin_files(scheme, store, tmp_path):
+def test_unchanged_grown_changed_and_duplicate_files(scheme, store, tmp_path):
     path = tmp_path / "a"
     trees = write_treebank(path, 1, 100, scheme)
     store.import_files(write_trees(path, trees[:70]))
     assert store.import_files(path).skipped == [(str(path), "unchanged")]
     assert store.import_files(write_trees(path, trees)).added[0][1:3] == ("grown", 30)
-    assert store.import_files(write_trees(tmp_path / "b", trees)).skipped[0].reason == f"twin of {path}"
+    assert store.import_files(write_trees(tmp_path / "b", trees)).skipped[0].reason == f"duplicate of {path}"
     with pytest.raises(hdstore.SourceError, match="replace=True"):
         store.import_files(write_trees(path, trees[1:]))
     assert_matches_model(store, ReferenceModel(trees, store.dim))

@@ -1,4 +1,4 @@
-"""The upgrade of format-0001 stores. tests/support/create_0001_stores.py describes the fixtures."""
+"""The upgrade of earlier formats. tests/support/create_0001_stores.py and create_0002_store.py describe the stores."""
 
 import errno
 import itertools
@@ -14,26 +14,34 @@ from contextlib import closing, contextmanager
 import pytest
 
 import hdstore
+from hdstore.storage import schema
 from tests.support.create_0001_stores import SETTINGS, describe_store, format_documents
-from tests.support.helpers import COMMAND, DATA_DIRECTORY, flip_bits, get_fingerprint, read_files
+from tests.support.create_0002_store import describe_annotated_store
+from tests.support.helpers import COMMAND, DATA_DIRECTORY, OWLS_CONLLU, flip_bits, get_fingerprint, read_files
+from tests.support.stored_bytes import find_stored_texts
 from tests.support.system import fill_disk, mount_read_only, mount_tmpfs, run_child
 
 TRANSIENT_NAMES = ("index", "writer.lock", "catalog.sqlite-wal", "catalog.sqlite-shm")
+OLD_STORES = [("killed", "0001"), ("tiny.hd", "0002")]
 FIRST_TEXT = "Les hiboux chassent au lac."
 
 
 @pytest.fixture
 def expected(tmp_path):
-    """Unpack the stores into `tmp_path`, and return what 0.1.0 read from each."""
+    """Unpack the stores into `tmp_path`, and return what its version read from each. Only tiny.hd has format 0002."""
+    with tarfile.open(DATA_DIRECTORY / "format-0002.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    description = json.loads((tmp_path / "expected.json").read_text("utf-8"))
     with tarfile.open(DATA_DIRECTORY / "format-0001-settings.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
-    return json.loads((tmp_path / "expected.json").read_text("utf-8"))
+    return json.loads((tmp_path / "expected.json").read_text("utf-8")) | {"tiny.hd": description}
 
 
 def assert_opens_whole(path, expected_description):
     with hdstore.open(path) as store:
-        assert store.info().format != "0001"
-        assert json.loads(json.dumps(describe_store(store))) == expected_description
+        assert store.info().format == schema.FORMAT
+        describe = describe_annotated_store if "annotations" in expected_description else describe_store
+        assert json.loads(json.dumps(describe(store))) == expected_description
 
 
 def get_stored_format(path):
@@ -83,12 +91,13 @@ def intercept_file_changes(monkeypatch, callback):
 
 
 @pytest.mark.parametrize("fault", ["kill", "error"])
-def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(fault, expected, tmp_path):
+@pytest.mark.parametrize(("name", "old_format"), OLD_STORES)
+def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(name, old_format, fault, expected, tmp_path):
     hdstore.open(shutil.copytree(tmp_path / "default", tmp_path / "reference")).close()
-    old_files = {path.name: data for path, data in read_files(tmp_path / "killed").items() if path.match("vectors-*")}
+    old_files = {path.name: data for path, data in read_files(tmp_path / name).items() if path.match("vectors-*")}
     formats = set()
     for fault_index in itertools.count():
-        path = shutil.copytree(tmp_path / "killed", tmp_path / f"trial{fault_index}")
+        path = shutil.copytree(tmp_path / name, tmp_path / f"trial{fault_index}")
 
         def upgrade_with_fault(path=path, fault_index=fault_index):
             steps = itertools.count()
@@ -109,9 +118,9 @@ def test_a_fault_at_any_step_leaves_the_old_store_or_the_new(fault, expected, tm
         status = run_child(upgrade_with_fault)
         assert status in (0, 3, -signal.SIGKILL)
         formats.add(stored_format := get_stored_format(path))
-        if stored_format == "0001":
-            assert all((path / name).read_bytes() == data for name, data in old_files.items())
-        assert_opens_whole(path, expected["killed"])
+        if stored_format == old_format:
+            assert all((path / file_name).read_bytes() == data for file_name, data in old_files.items())
+        assert_opens_whole(path, expected[name])
         with hdstore.open(path) as store:
             store.compact()
         assert list_data_files(path) == list_data_files(tmp_path / "reference")
@@ -143,14 +152,38 @@ def test_an_old_store_in_a_read_only_directory_is_readable(name, expected, tmp_p
     assert_opens_whole(tmp_path / "backup", expected[name])
 
 
-def test_an_old_store_on_a_full_disk_is_kept(expected, tmp_path):
+@pytest.mark.parametrize(("name", "old_format"), [("default", "0001"), ("tiny.hd", "0002")])
+def test_an_old_store_is_kept_until_the_disk_has_room_for_its_upgrade(name, old_format, expected, tmp_path):
     with mount_tmpfs(tmp_path / "disk", 4_000_000) as directory:
-        path = shutil.copytree(tmp_path / "default", directory / "store")
+        path = shutil.copytree(tmp_path / name, directory / "store")
         fill_disk(directory)
-        assert_opens_whole(path, expected["default"])
-        (directory / "filler").unlink()
-        assert get_stored_format(path) == "0001"
-        assert_opens_whole(path, expected["default"])
+        for failure_count in range(30):
+            assert_opens_whole(path, expected[name])
+            os.truncate(directory / "filler", (directory / "filler").stat().st_size - 98_304)
+            if get_stored_format(path) != old_format:
+                break
+        assert 1 < failure_count < 29
+        assert_opens_whole(path, expected[name])
+
+
+def test_documents_of_an_upgraded_store_can_be_edited_and_erased(expected, tmp_path):
+    with hdstore.open(tmp_path / "tiny.hd") as store:
+        first, second, *_ = documents = store.list_documents()
+        assert len({row[:2] for row in documents}) == len(documents)
+        assert store.delete_documents(first.document) == 1
+        record = {"id": second.document, "trees": OWLS_CONLLU}
+        assert store.upsert_documents(record, second.source) == (0, 1, 0)
+        assert store.delete_documents(where={"genre": "chat"}) == 1
+        store.compact()
+        assert store.verify(deep=True).ok and len(store.list_documents()) == len(documents) - 2
+    assert find_stored_texts(tmp_path / "tiny.hd", ['"chat"', "withdrawn", "fiction"]) == {"fiction"}
+
+
+def test_an_upgraded_and_edited_file_is_not_confused_with_other_annotations(expected, tmp_path):
+    path = tmp_path / "corpus/named.conllu"
+    with hdstore.open(tmp_path / "default") as store:
+        store.delete_documents(store.list_documents(source="named")[0].document, source="named")
+        assert store.import_files(path, name="copy", mix=True).sentences == 80
 
 
 def test_an_old_store_with_a_damaged_vector_is_upgraded_from_its_sentences(expected, tmp_path):

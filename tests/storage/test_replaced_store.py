@@ -34,6 +34,9 @@ def list_operations(store, directory):
         lambda: store.import_files(directory / "owls.mrg"),
         lambda: store.merge(directory / "other"),
         lambda: store.remove("themes"),
+        lambda: store.upsert_documents({"id": "a", "trees": OWLS_TREE}),
+        lambda: store.delete_documents(["a"]),
+        lambda: store.set_metadata("themes", {"year": 1999}),
         store.compact,
         store.reindex,
         lambda: store.verify(repair=True),
@@ -71,6 +74,56 @@ def test_every_operation_fails_and_changes_no_file(replace_store, has_forked, to
     topic_store.close()
     assert sorted(tmp_path.rglob("*")) == paths
     assert read_files(tmp_path) == contents
+
+
+def copy_files(origin, destination, option):
+    subprocess.run(["cp", option, *sorted(origin.iterdir()), destination], check=True)
+
+
+@pytest.mark.parametrize("option", ["-r", "-a"])
+@pytest.mark.parametrize("was_opened", [False, True], ids=["unopened", "verified"])
+def test_a_backup_copied_over_an_open_store_is_detected_and_stays_whole(was_opened, option, topic_store, tmp_path):
+    (tmp_path / "owls.mrg").write_text(OWLS_TREE)
+    hdstore.create(tmp_path / "other", topic_store.dim).close()
+    expected = get_fingerprint(topic_store)
+    topic_store.backup(tmp_path / "saved")
+    if was_opened:
+        assert run_command("verify", tmp_path / "saved").returncode == 0
+    topic_store.add(BEES_TREE)
+    copy_files(tmp_path / "saved", topic_store.path, option)
+    contents = read_files(tmp_path)
+    for operation in list_operations(topic_store, tmp_path):
+        with pytest.raises(hdstore.StoreError, match="moved or replaced"):
+            operation()
+    assert read_files(tmp_path) == contents
+    topic_store.close()
+    with hdstore.open(topic_store.path) as restored:
+        assert restored.verify(deep=True).fingerprint == expected
+        assert restored.add(BEES_TREE).sentences == 1
+
+
+@pytest.mark.parametrize("option", ["-r", "-a"])
+@pytest.mark.parametrize("is_compacted", [False, True])
+def test_an_earlier_copy_of_the_same_files_is_not_written(is_compacted, option, topic_store, tmp_path):
+    subprocess.run(["cp", "-a", topic_store.path, tmp_path / "saved"], check=True)
+    topic_store.add(BEES_TREE)
+    if is_compacted:
+        topic_store.compact()
+    copy_files(tmp_path / "saved", topic_store.path, option)
+    for operation in (lambda: topic_store.add(OWLS_TREE), topic_store.compact):
+        with pytest.raises(hdstore.StoreError, match="moved or replaced"):
+            operation()
+
+
+def test_a_change_of_permissions_or_a_repair_by_another_handle_is_not_a_replacement(topic_store):
+    subprocess.run(["chmod", "-R", "g+w", topic_store.path], check=True)
+    topic_store.add(OWLS_TREE)
+    with hdstore.open(topic_store.path) as other:
+        other.compact()
+        topic_store.add(OWLS_TREE)
+        next(other.path.glob("postings-*")).unlink()
+        assert other.verify(repair=True).repaired
+    assert topic_store.add(BEES_TREE).sentences == 1
 
 
 def test_closing_a_stale_handle_keeps_the_commits_of_the_new_store(topic_store):

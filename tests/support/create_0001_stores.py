@@ -68,9 +68,9 @@ def describe_store(store):
         "settings": {name: value for name, value in store.settings.as_dict().items() if name in ("dim", *SETTINGS)},
         "sources": [[row.name, row.kind, row.scheme, row.sentences, row.tokens, row.digest] for row in store.sources()],
         "sentences": [[row.record.decode(), row.source, row.line, row.id] for row in store.sentences()],
-        "words": store.words(counts=True),
-        "tags": store.tags(),
-        "paths": store.paths(),
+        "words": list(map(tuple, store.words(counts=True))),
+        "tags": list(map(tuple, store.tags())),
+        "paths": list(map(tuple, store.paths())),
     }
 
 

@@ -103,3 +103,16 @@ def _format_rows(rows, rng):
 def append_trees(path, trees):
     with open(path, "a", encoding="utf-8") as file:
         file.writelines(map(format_tree, trees))
+
+
+def format_document(id, word, features="_", **metadata):
+    """Return a CoNLL-U document of one sentence, "Owls `word`". An `id` of None gives no `# newdoc` line."""
+    header = "" if id is None else f"# newdoc id = {id}\n"
+    header += "".join(f"# meta::{key} = {value}\n" for key, value in metadata.items())
+    return f"{header}1\tOwls\towl\tNOUN\tNNS\t{features}\t2\tnsubj\t_\t_\n2\t{word}\t{word}\tVERB\tVBP\t_\t0\troot\t_\t_\n\n"
+
+
+def write_texts(path, *texts):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(texts), "utf-8")
+    return path
