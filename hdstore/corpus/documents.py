@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from hdstore.corpus.block_table import make_sentence_damage_error
 from hdstore.corpus.sources import SourceRow
 from hdstore.errors import DamageError
-from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, format_value
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, escape_surrogates, format_value
 from hdstore.storage.failures import translate_errors
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import Table
@@ -119,7 +119,7 @@ def find_document(snapshot: Snapshot, source: SourceRow, token_offset: int) -> D
 
 def find_documents(snapshot: Snapshot, id: str) -> list[DocumentRow]:
     """Return the rows, of any source, that have `id` or that declare it again. They are in the order of the text."""
-    rows = _select_numbered_ids(snapshot, id)
+    rows = _select_numbered_ids(snapshot, id) if escape_surrogates(id) == id else []  # SQLite rejects surrogates
     return sorted(row for row in rows if row.id == id or row.get_declared_id() == id)
 
 

@@ -122,6 +122,23 @@ def find_names(catalog: SourceCatalog, queries: Iterable[str], for_removal: bool
     return list(found.values())
 
 
+def find_deletion_names(catalog: SourceCatalog, queries: Iterable[str]) -> list[str]:
+    """Like `find_names`, but a name that is not a file's path matches only whole, or a glob.
+
+    A feed ends with its last document, and a repeated deletion must not then reach a feed with a similar name.
+    """
+    lookup = SourceLookup(catalog)
+    names = []
+    for query in queries:
+        rows = lookup.match_names(query)
+        if not _GLOB_CHARACTERS.search(query):
+            rows = [row for row in rows if row.name == query or _is_inside(row, query.rstrip("/") + "/")]
+        if not rows:
+            raise lookup.make_unknown_error(query)
+        names += [row.name for row in rows]
+    return names
+
+
 def select_documents(corpus: Corpus, id: str, source_ids: Collection[int] | None) -> list[DocumentRow]:
     """Return the rows of `find_documents` that are in `source_ids`, or in any source. They must be of one source."""
     rows = [row for row in find_documents(corpus.snapshot, id) if source_ids is None or row.source_id in source_ids]

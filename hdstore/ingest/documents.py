@@ -6,6 +6,7 @@ import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hdstore.annotations import delete_comments
@@ -14,8 +15,8 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import get_document_index
 from hdstore.corpus.documents import DocumentRow, find_documents, save_documents
 from hdstore.corpus.sentences import load_document_sentences
-from hdstore.corpus.source_lookup import SourceLookup, make_ambiguous_id_error, select_documents
-from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, NameRow, check_source_name
+from hdstore.corpus.source_lookup import SourceLookup, find_deletion_names, make_ambiguous_id_error, select_documents
+from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, NameRow, check_scheme, check_source_name
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError, SourceError
 from hdstore.ingest.editor import ContentEditor
@@ -95,6 +96,7 @@ class _Upsert:
             self._source = self._transaction.read_table(SOURCES)[self._file.source_id]
             if self._source.scheme != staged.scheme:
                 raise make_scheme_error(self._file.name, self._source.scheme)
+            check_scheme(self._file.name, staged.scheme, editor.corpus.catalog.schemes, mix)
         else:
             self._source = open_feed(editor, staged.name, staged.scheme, mix)
         self._ids = {(start.metadata or {}).get(DOCUMENT_ID_KEY) for start in staged.document_starts}
@@ -225,6 +227,8 @@ def _encode_typed_values(metadata: Mapping[str, Any]) -> str:
 
 
 def _select_deleted_rows(corpus: Corpus, ids: list[str] | None, subcorpus: Subcorpus) -> list[DocumentRow]:
+    if subcorpus.sources is not None:
+        subcorpus = replace(subcorpus, sources=tuple(find_deletion_names(corpus.catalog, subcorpus.sources)))
     try:
         within = subcorpus.compile(corpus)
     except ArgumentError as error:

@@ -154,6 +154,7 @@ class ImportPlan:
     ) -> SourceRow:
         """Handle a file that has the same records as its source."""
         if self._replace and (has_entry or source.is_edited):
+            check_scheme(staged.name, staged.scheme, self._scheme_counts, self._mix)  # the source may be empty
             return self._rewrite_source(source, staged, Added(staged.name, "replaced", *_get_sizes(staged)))
         if self._compare_source(source, staged, is_strict):
             return self._rewrite_source(source, staged, Added(staged.name, "annotated", 0, 0))
@@ -182,8 +183,10 @@ class ImportPlan:
             self.report.skipped.append(Skipped(staged.name, f"duplicate of {self._get_primary_name(duplicate.id)}"))
             return duplicate
 
-        other_schemes = self._scheme_counts - Counter([previous.scheme] if previous and is_exclusive else [])
-        may_mix = self._mix or bool(previous and previous.scheme == staged.scheme)
+        other_schemes = self._scheme_counts - Counter(
+            [previous.scheme] if previous and previous.token_count and is_exclusive else []
+        )
+        may_mix = self._mix or bool(previous and previous.token_count and previous.scheme == staged.scheme)
         check_scheme(staged.name, staged.scheme, other_schemes, may_mix)
         if not previous or is_shared:
             has_grown = previous and previous.read_count < staged.sentence_count
@@ -253,7 +256,7 @@ class ImportPlan:
         self._flush_source(source)
         self._removals.append(source)
         self._transaction.delete_rows(SOURCES, [self._sources.pop(source.id)])
-        self._scheme_counts -= Counter([source.scheme])
+        self._scheme_counts -= Counter([source.scheme] if source.token_count else [])
         self.report.removed.append(Removed(name, source.sentence_count, source.token_count))
 
     def _extend_source(self, stored: SourceRow, staged: StagedSource, previous: SourceRow | None) -> SourceRow:

@@ -53,7 +53,7 @@ def test_an_anonymized_copy_keeps_nothing_of_the_original(comment, method, store
         store.import_files(copy)
     store.remove(original)
     store.compact()
-    assert list(store.sentences())[0].comments == next(iter(hdstore.read(copy))).comments
+    assert store.sentences()[0].comments == next(iter(hdstore.read(copy))).comments
     assert find_stored_texts(store.path, ["Zelda"]) == set()
 
 
@@ -140,6 +140,23 @@ def test_removing_a_name_again_leaves_the_names_that_it_prefixes(kind, store, tm
     assert [source.name for source in store.sources()] == ["user/1/post/2"]
 
 
+@pytest.mark.parametrize("other_name", ["user/1/post/2", "old/user/1"])
+@pytest.mark.parametrize("selection", [{"ids": "a"}, {"where": {"genre": "news"}}])
+def test_deleting_from_an_emptied_feed_leaves_feeds_with_similar_names(selection, other_name, store):
+    for name in ("user/1", other_name):
+        store.add(format_document("a", "hunt", genre="news"), name)
+    assert store.delete_documents(**selection, source="user/1") == 1
+    with pytest.raises(hdstore.SourceError, match="user/1"):
+        store.delete_documents(**selection, source="user/1")
+    assert store.delete_documents(**selection, source="*user/*") == 1
+
+
+def test_metadata_is_assigned_to_a_file_whose_name_is_not_utf8(store, tmp_path):
+    path = write_texts(tmp_path / os.fsdecode(b"caf\xe9"), OWLS_CONLLU)
+    store.import_files(path)
+    assert store.set_metadata(path, {"genre": "news"}) == 1
+
+
 def test_a_name_of_both_a_directory_and_a_document_is_ambiguous(store, tmp_path, monkeypatch):
     store.import_files(write_texts(tmp_path / "2020/file", format_document("a", "hunt")))
     store.add(format_document("2020", "sleep"))
@@ -162,13 +179,11 @@ def test_unsetting_a_key_of_a_sentence_hides_it(store, tmp_path):
 
 
 def test_a_json_boolean_matches_a_python_boolean(store, pipeline, tmp_path):
-    records = [
-        {"id": id, "text": "Owls hunt", "draft": draft} for id, draft in zip("abc", (True, False, 1), strict=True)
-    ]
+    records = [{"text": "Owls hunt", "draft": draft} for draft in (True, False, 1)]
     path = write_texts(tmp_path / "records.jsonl", *(json.dumps(record) + "\n" for record in records))
     store.import_files(path, parse=pipeline)
-    for value, expected in ((True, "a"), (False, "b"), ("true", "a"), (1, "c")):
-        assert [row.document for row in store.list_documents({"draft": value})] == [expected]
+    for value, expected_line in ((True, 1), (False, 2), ("true", 1), (1, 3)):
+        assert [row.line for row in store.list_documents({"draft": value})] == [expected_line]
 
 
 def test_a_value_from_a_file_name_that_is_not_utf8_is_valid_text(store):

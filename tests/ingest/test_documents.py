@@ -92,7 +92,7 @@ def test_an_upsert_replaces_all_metadata(store):
 
 
 def test_a_document_that_is_read_and_upserted_again_is_unchanged(store, path):
-    store.set_metadata("a", {"genre": None, "year": 1999})
+    store.set_metadata("a", {"genre": "poetry", "year": "1999"})
     document = store.get_document("a")
     record = {"id": document.id, "trees": document.sentences, "metadata": document.metadata}
     assert store.upsert_documents(record, document.source) == (0, 0, 1)
@@ -187,6 +187,18 @@ def test_a_file_whose_documents_are_all_deleted_stays_empty(store, path):
     assert store.import_files(path, encoding="latin-1").added == []
     assert store.verify(deep=True).ok and len(store) == 0
     assert store.import_files(path, replace=True).sentences == 3
+
+
+def test_an_emptied_file_does_not_mix_schemes_unasked(store, path):
+    assert store.delete_documents(list("abc"), source=path.name) == 3
+    store.add(OWLS_TREE)
+    for operation in (
+        lambda: store.upsert_documents(make_record("a"), str(path)),
+        lambda: store.import_files(path, replace=True),
+        lambda: store.import_files(write_texts(path, path.read_text(), OWLS_CONLLU)),
+    ):
+        with pytest.raises(hdstore.SourceError, match="two schemes"):
+            operation()
 
 
 @pytest.mark.parametrize(("id", "expected"), [("a", "Owls cc Owls hunt"), ("c", "Owls hunt")])

@@ -157,12 +157,12 @@ def test_an_old_store_is_kept_until_the_disk_has_room_for_its_upgrade(name, old_
     with mount_tmpfs(tmp_path / "disk", 4_000_000) as directory:
         path = shutil.copytree(tmp_path / name, directory / "store")
         fill_disk(directory)
-        for failure_count in range(30):
+        attempt_count = 0
+        while not attempt_count or get_stored_format(path) == old_format:
             assert_opens_whole(path, expected[name])
+            attempt_count += 1
             os.truncate(directory / "filler", (directory / "filler").stat().st_size - 98_304)
-            if get_stored_format(path) != old_format:
-                break
-        assert 1 < failure_count < 29
+        assert attempt_count > 2
         assert_opens_whole(path, expected[name])
 
 

@@ -121,7 +121,7 @@ def test_a_change_of_permissions_or_a_repair_by_another_handle_is_not_a_replacem
     with hdstore.open(topic_store.path) as other:
         other.compact()
         topic_store.add(OWLS_TREE)
-        next(other.path.glob("postings-*")).unlink()
+        os.truncate(next(other.path.glob("tokens-*")), 0)
         assert other.verify(repair=True).repaired
     assert topic_store.add(BEES_TREE).sentences == 1
 

@@ -109,7 +109,8 @@ def format_document(id, word, features="_", **metadata):
     """Return a CoNLL-U document of one sentence, "Owls `word`". An `id` of None gives no `# newdoc` line."""
     header = "" if id is None else f"# newdoc id = {id}\n"
     header += "".join(f"# meta::{key} = {value}\n" for key, value in metadata.items())
-    return f"{header}1\tOwls\towl\tNOUN\tNNS\t{features}\t2\tnsubj\t_\t_\n2\t{word}\t{word}\tVERB\tVBP\t_\t0\troot\t_\t_\n\n"
+    subject = f"1\tOwls\towl\tNOUN\tNNS\t{features}\t2\tnsubj\t_\t_\n"
+    return f"{header}{subject}2\t{word}\t{word}\tVERB\tVBP\t_\t0\troot\t_\t_\n\n"
 
 
 def write_texts(path, *texts):
