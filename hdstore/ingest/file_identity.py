@@ -84,7 +84,8 @@ def find_differences(snapshot: Snapshot, source: SourceRow, staged: StagedSource
         if source.is_edited:
             return {Difference.UNKNOWN: 1}
     elif source.is_edited:
-        return {} if starts_with_records(staged, source) else {Difference.UNKNOWN: 1}
+        is_same = starts_with_records(staged, source) and _has_stored_annotations(snapshot, source, staged)
+        return {} if is_same else {Difference.UNKNOWN: 1}
 
     differences: dict[Difference, int] = {}
     staged_sentences = _iter_sentences(staged.iter_blocks())
@@ -205,6 +206,23 @@ class OriginIndex:
 def _compute_prefix_content_digest(source: SourceRow, staged: StagedSource) -> str:
     is_whole = source.read_count == staged.sentence_count
     return (is_whole and staged.content_digest) or staged.compute_content_digest(source.read_count)
+
+
+def _has_stored_annotations(snapshot: Snapshot, source: SourceRow, staged: StagedSource) -> bool:
+    """Return whether the file has the id, annotations and comments of each stored sentence whose tree it has."""
+
+    def hash_extras(id: str, annotations: bytes, comments: bytes) -> frozenset[int]:
+        return frozenset(map(hash, filter(None, [id, annotations, *comments.splitlines()])))
+
+    versions: dict[int, set[frozenset[int]]] = defaultdict(set)  # by the hash of a record
+    for record, _, id, annotations, comments in _iter_sentences(staged.iter_blocks()):
+        versions[hash(record)].add(hash_extras(id, annotations, comments))
+    for record, _, id, annotations, comments in _iter_stored_sentences(snapshot, source):
+        extras = hash_extras(id, annotations, comments)
+        candidates = versions.get(hash(record))
+        if candidates and extras not in candidates and not any(map(extras.issubset, candidates)):
+            return False
+    return True
 
 
 def _compare_documents(snapshot: Snapshot, source: SourceRow, staged: StagedSource) -> dict[Difference, int]:

@@ -91,8 +91,6 @@ class ImportPlan:
         moved = [origin] if origin and is_moved else []
         is_strict = bool(entry) and names[0] in linked
         others = [row for row in names if row not in linked]
-        if entry and previous and previous.is_edited and not self._replace:
-            _check_comparable(previous, entry, staged)
         if previous and previous.digest == staged.digest.to_hex() and self._can_refresh(previous, staged, others):
             target = self._refresh_source(previous, staged, bool(entry), is_strict, is_moved)
         else:
@@ -354,14 +352,6 @@ class ImportPlan:
 
     def _get_next_rank(self, source_id: int) -> int:
         return max((row.rank + 1 for row in self._names[source_id].values()), default=0)
-
-
-def _check_comparable(source: SourceRow, entry: NameRow, staged: StagedSource) -> None:
-    """Refuse other bytes with the same records for an edited source without a content digest, as after an upgrade."""
-    has_other_bytes = entry.stamp and not entry.member and not have_same_bytes(entry.stamp, staged.stamp)
-    if source.content_digest is None and has_other_bytes and source.digest == staged.digest.to_hex():
-        message = f"{staged.name} has changed since it was imported, and documents of it were deleted or upserted"
-        raise SourceError(message, "source_changed", name=staged.name)
 
 
 def _get_sizes(staged: StagedSource) -> tuple[int, int]:

@@ -71,7 +71,7 @@ def _convert_documents(source: Row) -> Iterator[Row]:
     """An id is the declared one, a record's, or a hash of the first sentence; a repeated one gets a number."""
     rows = _read_rows("documents", "WHERE source_id = ? ORDER BY token_offset", source["id"], stored_as="old_documents")
     source_metadata = _load_metadata(source["metadata"])
-    documents = []
+    documents: list[Row] = []
     for row in rows:
         read = _load_metadata(row.pop("metadata"))
         assigned = _load_metadata(row.pop("assigned_metadata"))

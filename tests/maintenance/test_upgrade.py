@@ -179,6 +179,28 @@ def test_documents_of_an_upgraded_store_can_be_edited_and_erased(expected, tmp_p
     assert find_stored_texts(tmp_path / "tiny.hd", ['"chat"', "withdrawn", "fiction"]) == {"fiction"}
 
 
+def test_a_deleted_document_of_an_upgraded_file_does_not_return(expected, tmp_path):
+    with hdstore.open(tmp_path / "default") as store:
+        store.delete_documents(store.list_documents(source="named")[0].document, source="named")
+        fingerprint = get_fingerprint(store)
+        assert store.import_files(tmp_path / "corpus/named.conllu", name="named", mix=True).added == []
+        assert get_fingerprint(store) == fingerprint
+
+
+def test_an_upgraded_and_edited_file_with_other_comments_is_refused(expected, tmp_path):
+    path = tmp_path / "lake.conllu"
+    with hdstore.open(tmp_path / "tiny.hd") as store:
+        first = store.list_documents()[0]
+        store.delete_documents(first.document)
+        store.set_metadata(first.source, {"year": 1999})
+        store.remove(*store.sources()[0].aliases)
+        path.write_text(format_documents(range(20)).replace("fiction", "unknown"), "utf-8")
+        with pytest.raises(hdstore.SourceError, match="has changed"):
+            store.import_files(path, name=first.source, mix=True)
+        path.write_text(format_documents(range(20)), "utf-8")
+        assert store.import_files(path, name=first.source, mix=True).skipped == [(first.source, "unchanged")]
+
+
 def test_an_upgraded_and_edited_file_is_not_confused_with_other_annotations(expected, tmp_path):
     path = tmp_path / "corpus/named.conllu"
     with hdstore.open(tmp_path / "default") as store:
