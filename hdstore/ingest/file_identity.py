@@ -215,10 +215,10 @@ def _has_stored_annotations(snapshot: Snapshot, source: SourceRow, staged: Stage
         return frozenset(map(hash, filter(None, [id, annotations, *comments.splitlines()])))
 
     versions: dict[int, set[frozenset[int]]] = defaultdict(set)  # by the hash of a record
-    for record, _, id, annotations, comments in _iter_sentences(staged.iter_blocks()):
-        versions[hash(record)].add(hash_extras(id, annotations, comments))
-    for record, _, id, annotations, comments in _iter_stored_sentences(snapshot, source):
-        extras = hash_extras(id, annotations, comments)
+    for record, _, *fields in _iter_sentences(staged.iter_blocks()):
+        versions[hash(record)].add(hash_extras(*fields))
+    for record, _, *fields in _iter_stored_sentences(snapshot, source):
+        extras = hash_extras(*fields)
         candidates = versions.get(hash(record))
         if candidates and extras not in candidates and not any(map(extras.issubset, candidates)):
             return False
