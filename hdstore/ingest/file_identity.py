@@ -211,14 +211,14 @@ def _compute_prefix_content_digest(source: SourceRow, staged: StagedSource) -> s
 def _has_stored_annotations(snapshot: Snapshot, source: SourceRow, staged: StagedSource) -> bool:
     """Return whether the file has the id, annotations and comments of each stored sentence whose tree it has."""
 
-    def hash_extras(id: str, annotations: bytes, comments: bytes) -> frozenset[int]:
-        return frozenset(map(hash, filter(None, [id, annotations, *comments.splitlines()])))
+    def hash_extras(id: str, columns: bytes, comments: bytes) -> frozenset[int]:
+        return frozenset(map(hash, filter(None, [id, columns, *comments.splitlines()])))
 
     versions: dict[int, set[frozenset[int]]] = defaultdict(set)  # by the hash of a record
-    for record, _, *fields in _iter_sentences(staged.iter_blocks()):
-        versions[hash(record)].add(hash_extras(*fields))
-    for record, _, *fields in _iter_stored_sentences(snapshot, source):
-        extras = hash_extras(*fields)
+    for record, _, id, columns, comments in _iter_sentences(staged.iter_blocks()):
+        versions[hash(record)].add(hash_extras(id, columns, comments))
+    for record, _, id, columns, comments in _iter_stored_sentences(snapshot, source):
+        extras = hash_extras(id, columns, comments)
         candidates = versions.get(hash(record))
         if candidates and extras not in candidates and not any(map(extras.issubset, candidates)):
             return False

@@ -55,7 +55,7 @@ def list_tokens(corpus):
 
 @pytest.mark.parametrize(
     ("source", "where"),
-    [(None, {}), ("second", {}), (None, {"round": "1"}), ("first", {"round": ["0", "2"], "parity": "1"})],
+    [(None, {}), ("second", {}), (None, {"round": [1]}), ("first", {"round": [0, 2], "parity": "1"})],
 )
 def test_postings_and_counts_equal_a_scan(source, where, fragmented_store):
     getters = {"form": lambda row: row.words, "tag": lambda row: row.tags, "deprel": lambda row: row.tree.labels}
