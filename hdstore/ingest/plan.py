@@ -151,7 +151,8 @@ class ImportPlan:
         self, source: SourceRow, staged: StagedSource, has_entry: bool, is_strict: bool, is_moved: bool
     ) -> SourceRow:
         """Handle a file that has the same records as its source."""
-        if self._replace and has_entry:
+        if self._replace and (has_entry or source.is_edited):
+            check_scheme(staged.name, staged.scheme, self._scheme_counts, self._mix)  # the source may be empty
             return self._rewrite_source(source, staged, Added(staged.name, "replaced", *_get_sizes(staged)))
         if self._compare_source(source, staged, is_strict):
             return self._rewrite_source(source, staged, Added(staged.name, "annotated", 0, 0))
@@ -180,8 +181,10 @@ class ImportPlan:
             self.report.skipped.append(Skipped(staged.name, f"duplicate of {self._get_primary_name(duplicate.id)}"))
             return duplicate
 
-        other_schemes = self._scheme_counts - Counter([previous.scheme] if previous and is_exclusive else [])
-        may_mix = self._mix or bool(previous and previous.scheme == staged.scheme)
+        other_schemes = self._scheme_counts - Counter(
+            [previous.scheme] if previous and previous.token_count and is_exclusive else []
+        )
+        may_mix = self._mix or bool(previous and previous.token_count and previous.scheme == staged.scheme)
         check_scheme(staged.name, staged.scheme, other_schemes, may_mix)
         if not previous or is_shared:
             has_grown = previous and previous.read_count < staged.sentence_count
@@ -222,7 +225,10 @@ class ImportPlan:
         digest = staged.digest.to_hex()
         for source in filter(None, map(self._sources.get, self._ids_by_digest[digest])):
             is_file = any(row.kind == "file" for row in self._names[source.id].values())
-            if source.digest != digest or source == previous or not is_file or (source.is_edited and self._replace):
+            if source.digest != digest or source == previous or not is_file:
+                continue
+            # Edits would reach the documents of `previous`, and without a content digest they prevent a comparison.
+            if source.is_edited and (self._replace or previous or source.content_digest is None):
                 continue
             if not has_same_contents(self._transaction, source, staged):
                 continue
@@ -248,7 +254,7 @@ class ImportPlan:
         self._flush_source(source)
         self._removals.append(source)
         self._transaction.delete_rows(SOURCES, [self._sources.pop(source.id)])
-        self._scheme_counts -= Counter([source.scheme])
+        self._scheme_counts -= Counter([source.scheme] if source.token_count else [])
         self.report.removed.append(Removed(name, source.sentence_count, source.token_count))
 
     def _extend_source(self, stored: SourceRow, staged: StagedSource, previous: SourceRow | None) -> SourceRow:
