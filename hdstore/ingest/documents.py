@@ -222,8 +222,8 @@ def _are_same_sentences(stored: list[Sentence], given: list[Sentence], metadata:
 
 
 def _encode_typed_values(metadata: Mapping[str, Any]) -> str:
-    """Return a text that distinguishes 1, 1.0 and true, but not the order of the keys."""
-    return json.dumps(metadata, sort_keys=True)
+    """Return a text that distinguishes 1, 1.0 and true, but ignores the id and the order of the keys."""
+    return json.dumps({**metadata, DOCUMENT_ID_KEY: None}, sort_keys=True)
 
 
 def _select_deleted_rows(corpus: Corpus, ids: list[str] | None, subcorpus: Subcorpus) -> list[DocumentRow]:

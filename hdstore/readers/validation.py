@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -58,8 +59,8 @@ def _find_attribute_error(sentence: Sentence) -> str | None:
     if sentence.id is not None and (not is_valid_text(sentence.id) or "\n" in sentence.id):
         return "id must be None or one line of text"
     metadata = sentence.document_metadata
-    if not isinstance(metadata, Mapping) or not all(map(is_valid_text, [*metadata, *metadata.values()])):
-        return "document_metadata must map strings to strings"
+    if not isinstance(metadata, Mapping) or not all(map(_is_valid_entry, metadata, metadata.values())):
+        return "document_metadata must map strings to text, finite numbers, booleans, lists of those, or None"
     for name in ("record", "annotations", "comments"):
         value = getattr(sentence, name)
         if not isinstance(value, bytes) or not is_valid_text(value.decode(errors="surrogateescape")):
@@ -122,3 +123,11 @@ def _find_annotation_error(sentence: Sentence) -> str | None:
             return scan.CAUSES[scan.LONG_WORD]
         previous = match[1]
     return None
+
+
+def _is_valid_entry(key: object, value: object) -> bool:
+    elements = [] if value is None else value if isinstance(value, list) else [value]
+    return is_valid_text(key) and all(
+        isinstance(element, int) or (isinstance(element, float) and math.isfinite(element)) or is_valid_text(element)
+        for element in elements
+    )

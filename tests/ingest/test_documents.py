@@ -92,7 +92,7 @@ def test_an_upsert_replaces_all_metadata(store):
 
 
 def test_a_document_that_is_read_and_upserted_again_is_unchanged(store, path):
-    store.set_metadata("a", {"genre": "poetry", "year": "1999"})
+    store.set_metadata("a", {"genre": None, "year": 1999, "tags": ["a", 1.5, True]})
     document = store.get_document("a")
     record = {"id": document.id, "trees": document.sentences, "metadata": document.metadata}
     assert store.upsert_documents(record, document.source) == (0, 0, 1)

@@ -1,7 +1,5 @@
 """After compaction, and in a backup or a merge, no file has deleted or replaced text, ids or metadata."""
 
-import itertools
-
 import pytest
 
 import hdstore
@@ -113,10 +111,8 @@ def test_no_file_keeps_what_was_deleted_or_replaced(prepare, store, tmp_path):
         assert not find_stored_texts(path, [SECRET]), path
 
 
-@pytest.mark.parametrize(
-    ("method", "value"),
-    [*itertools.product(["document", "source", "import", "upsert"], [None, "anon"]), ("copy", "anon")],
-)
+@pytest.mark.parametrize("value", [None, "anon"])
+@pytest.mark.parametrize("method", ["document", "source", "import", "upsert", "copy"])
 @pytest.mark.parametrize("comment", ["meta::author", "newdoc author", "author"])
 def test_no_file_keeps_a_comment_whose_value_was_unset_or_overwritten(comment, method, value, store):
     text = f"# newdoc id = a\n# {comment} = {SECRET}\n# meta::genre = news\n# note = kept\n{OWLS_CONLLU}"

@@ -111,7 +111,7 @@ def make_dependency_record(*heads):
         ({"annotations": b"_\t\t_\t_"}, "multiword"),
         ({"annotations": b"_\t_\t_\t_\n_\t_\t_\t_"}, "2 lines for 1 tokens"),
         ({"comments": b"# a\n\n# b"}, "empty line"),
-        ({"document_metadata": {"year": 1900}}, "strings"),
+        ({"document_metadata": {"year": {1900}}}, "strings"),
     ],
     ids=format_case_id,
 )
