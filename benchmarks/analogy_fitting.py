@@ -1,6 +1,6 @@
 """Fits the weights and the uncertainty threshold of the analogy method `auto`, and writes them into the package.
 
-python -m benchmarks.analogy_fitting CORPORA [--scratch DIRECTORY]
+python -m benchmarks.analogy_fitting CORPORA [--linear] [--scratch DIRECTORY]
 """
 
 import argparse
@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from benchmarks.analogy_questions import GROUPS
 from benchmarks.analogy_training_data import Example, collect_examples
 from benchmarks.bench import Bench
-from hdstore.query.analogy.signals import CONDITIONS, WEIGHTS_PATH
+from hdstore.query.analogy.signals import CONDITIONS, get_weights_path
 
 # In standard deviations of each signal.
 _L1_PENALTY = 1e-3
@@ -121,26 +121,28 @@ def choose_threshold(examples: list[Example], weights: np.ndarray) -> float:
     return max((percent / 100 for percent in range(5, 96)), key=compute_margin)
 
 
-def write_model(names: list[str], weights: np.ndarray, threshold: float) -> None:
+def write_model(path: Path, names: list[str], weights: np.ndarray, threshold: float) -> None:
     tables = {
         condition: {name: weight for name, weight in zip(names, row, strict=True) if weight}
         for condition, row in zip(CONDITIONS, weights.tolist(), strict=True)
     }
-    WEIGHTS_PATH.write_text(json.dumps({"threshold": threshold, "weights": tables}, indent=2) + "\n")
+    path.write_text(json.dumps({"threshold": threshold, "weights": tables}, indent=2) + "\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.analogy_fitting", description=__doc__)
     parser.add_argument("corpora", type=Path, help="the directory of the corpora; test-sets/ must be beside it")
     parser.add_argument("--scratch", type=Path, help="a directory that keeps stores between runs")
+    parser.add_argument("--linear", action="store_true", help="fit the weights for plain text")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(options.scratch or temporary).resolve()
         scratch.mkdir(exist_ok=True)
-        names, examples = collect_examples(Bench(options.corpora.resolve(), scratch, 1))
+        names, examples = collect_examples(Bench(options.corpora.resolve(), scratch, 1), options.linear)
     weights = fit_weights(examples)
-    write_model(names, weights, choose_threshold(examples, weights))
-    print(f"Wrote {np.count_nonzero(weights)} weights, fitted on {len(examples):,} questions, to {WEIGHTS_PATH}")
+    path = get_weights_path(options.linear)
+    write_model(path, names, weights, choose_threshold(examples, weights))
+    print(f"Wrote {np.count_nonzero(weights)} weights, fitted on {len(examples):,} questions, to {path}")
 
 
 if __name__ == "__main__":

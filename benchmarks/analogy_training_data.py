@@ -2,6 +2,7 @@
 
 So that the weights also suit other stores, the same half is asked of a part of `mixed` without its lemmas, and of
 excerpts too small for a thesaurus. Some questions are also asked in reverse, or with b and c exchanged.
+The weights for plain text are fitted in the same way, on the corpus as prose.
 """
 
 import random
@@ -23,7 +24,7 @@ from benchmarks.analogy_questions import (
     sample_questions,
     select_covered,
 )
-from benchmarks.bench import Bench
+from benchmarks.bench import TEXT_SUFFIX, Bench, format_prose
 from hdstore.query.analogy.methods import open_evidence, resolve_terms
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
 from hdstore.query.analogy.signals import compute_signals, list_conditions
@@ -45,11 +46,11 @@ class Example(NamedTuple):
     is_right: np.ndarray  # for each candidate
 
 
-def collect_examples(bench: Bench) -> tuple[list[str], list[Example]]:
+def collect_examples(bench: Bench, is_linear: bool) -> tuple[list[str], list[Example]]:
     """Return the signals' names and the examples."""
     examples = []
     names = list[str]()
-    for path, part, groups in _iter_question_sets(bench):
+    for path, part, groups in _iter_question_sets(bench, is_linear):
         with hdstore.open(path) as store, open_evidence(store._thesaurus) as thesaurus:
             for group, question in ((name, question) for name in groups for question in groups[name]):
                 candidates = Candidates(QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, question[:3])))
@@ -64,8 +65,8 @@ def collect_examples(bench: Bench) -> tuple[list[str], list[Example]]:
     return names, examples
 
 
-def _iter_question_sets(bench: Bench) -> Iterator[tuple[Path, str, Groups]]:
-    path = bench.get_store(CORPUS)
+def _iter_question_sets(bench: Bench, is_linear: bool) -> Iterator[tuple[Path, str, Groups]]:
+    path = bench.get_store(CORPUS + TEXT_SUFFIX * is_linear)
     with hdstore.open(path) as store:
         frequent = list_vocabulary(store)
         vocabulary = list_vocabulary(store, 1)
@@ -84,7 +85,7 @@ def _iter_question_sets(bench: Bench) -> Iterator[tuple[Path, str, Groups]]:
     exchanged = {name: [Question(a, c, b, d) for a, b, c, d in rows] for name, rows in main.items()}
     yield path, "exchanged", _select_fitting(exchanged, 30)
 
-    sentences = _SentenceSource(bench)
+    sentences = _SentenceSource(bench, is_linear)
     path = sentences.get_store("without-lemmas", None, False)
     with hdstore.open(path) as store:
         yield path, "no lemmas", _select_fitting(load_groups(bench.test_sets, list_vocabulary(store, 3)), 70)
@@ -106,21 +107,27 @@ def _select_fitting(groups: Groups, count: int) -> Groups:
 class _SentenceSource:
     """Builds stores from the CoNLL-U sentences of the corpus."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, is_linear: bool) -> None:
         self._bench = bench
+        self._is_linear = is_linear
         self._blocks = list[str]()
         self._positions: dict[str, dict[int, int]] = defaultdict(dict)  # by word and sentence
 
     def get_store(self, name: str, groups: Groups | None, has_lemmas: bool) -> Path:
         """Return a store of an excerpt for the questions of `groups`, or else of every fourth sentence."""
-        path = self._bench.scratch / f"{CORPUS}-{name}.hd"
+        path = self._bench.scratch / f"{CORPUS}{TEXT_SUFFIX * self._is_linear}-{name}.hd"
         if not path.exists():
             self._read_corpus()
             indexes = self._select_sentences(groups, random.Random(name)) if groups else range(0, len(self._blocks), 4)
-            text = "".join(f"{self._blocks[index]}\n\n" for index in indexes)
-            file = path.with_suffix(".conllu")
-            file.write_text(text if has_lemmas else _LEMMA_COLUMN.sub(r"\1_", text), "utf-8")
-            with hdstore.create(path, dim=64) as store:
+            blocks = [self._blocks[index] for index in indexes]
+            if self._is_linear:
+                text = "\n".join(format_prose([_FORM_COLUMN.findall(block)]) for block in blocks)
+            else:
+                text = "".join(f"{block}\n\n" for block in blocks)
+                text = text if has_lemmas else _LEMMA_COLUMN.sub(r"\1_", text)
+            file = path.with_suffix(".txt" if self._is_linear else ".conllu")
+            file.write_text(text, "utf-8")
+            with hdstore.create(path, dim=64, language="en" if has_lemmas else None) as store:
                 store.import_files(file)
         return path
 

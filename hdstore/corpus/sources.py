@@ -80,6 +80,11 @@ class SourceCatalog:
     def schemes(self) -> set[Scheme]:
         return {source.scheme for source in self.sources.values() if source.token_count}
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether the store has plain text, and no trees."""
+        return self.schemes == {"linear"}
+
     @cached_property
     def sentence_count(self) -> int:
         return sum(source.sentence_count for source in self.sources.values())

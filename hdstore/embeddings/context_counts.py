@@ -7,7 +7,7 @@ depend on the order of the sentences. They are weighted by positive pointwise mu
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +22,10 @@ from hdstore.jit.simd import to_unsigned
 from hdstore.progress import Advance
 from hdstore.resources import Resources
 from hdstore.sentence import Scheme
-from hdstore.vectors.tree_table import TreeTable, count_path_numbers, decode_path, list_pairs
+from hdstore.vectors.tree_table import Pairs, TreeTable, count_path_numbers, decode_path, list_pairs
 
 FAMILY_COUNT = 3
-_MOVES_PER_STEP = {"dependency": 1, "constituency": 2, "linear": 1}
+_MOVES_PER_STEP = {"dependency": 1, "constituency": 2}
 _MAX_STEPS = 5
 _TREE_WEIGHT = 60  # a bare lemma counts this much divided by its steps in the tree
 _WINDOW_RADIUS = 10
@@ -35,7 +35,11 @@ _SLOT_COUNT = 1 << 17
 _ROW, _PAIR_STOP, _IS_LAST, _WINDOW_START, _WINDOW_CENTER, _WINDOW_STOP, _ROLE_BEFORE = range(7)  # of a target
 _PAIRS_PER_JOB = 1_000_000
 _BYTES_PER_TOKEN = 160
-FAMILY_WEIGHTS = (1.0, 0.6, 1.0)
+_FAMILY_WEIGHTS = (1.0, 0.6, 1.0)
+_LINEAR_FAMILY_WEIGHTS = (1.0, 0.5, 1.3)
+_MAX_CONTENT_DISTANCE = 4  # to the nearest content word of a linear sentence
+_FUNCTION_WORD_SHARE = 0.001  # of the tokens; a rarer lemma is a content word
+_MIN_FUNCTION_WORD_COUNT = 50
 _SMOOTHING_POWER = 0.75  # of context frequencies; without it the rarest contexts would weigh most
 _MIN_LEMMA_COUNT = 2  # a context of a single lemma makes no two lemmas similar
 _ENTRIES_PER_BLOCK = 1 << 18
@@ -52,6 +56,10 @@ class RowCounts(NamedTuple):
 
 def get_window_token_count(resources: Resources) -> int:
     return resources.get_budget("thesaurus_batch") // _BYTES_PER_TOKEN
+
+
+def get_family_weights(corpus: Corpus) -> tuple[float, ...]:
+    return _LINEAR_FAMILY_WEIGHTS if corpus.catalog.is_linear else _FAMILY_WEIGHTS
 
 
 def count_context_families(
@@ -109,6 +117,7 @@ def _stack_rows(parts: list[RowCounts], shape: tuple[int, int]) -> sparse.csr_ar
 class _ContextCounter:
     def __init__(self, corpus: Corpus, table: TreeTable, rows_by_type: np.ndarray, column_count: int) -> None:
         self._table = table
+        self._lemma_counts = corpus.count_values("lemma_key")
         self._column_count = column_count
         self._labels = corpus.get_strings("tag")
         self._matrix_rows = rows_by_type.take(table.records["type"])
@@ -134,19 +143,10 @@ class _ContextCounter:
 
     def count_job(self, scheme: Scheme, targets: np.ndarray) -> list[RowCounts]:
         """Return the counts of `targets` in each family."""
-        moves_per_step = _MOVES_PER_STEP[scheme]
         records = self._table.records.take(targets)
-        max_moves = (_MAX_STEPS + 1) * moves_per_step - 1
-        pairs = list_pairs(self._table, targets, self._context_rows, max_moves)
-        numbers = [
-            *range(count_path_numbers(max_moves)),
-            *range(min(pairs.paths.min(initial=0), 0), 0),
-        ]  # as NumPy indexes
-        paths = [decode_path(number, self._labels) for number in numbers]
-        steps = np.array([max(path.moves // moves_per_step, 1) for path in paths], np.int32)
-        path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))
-        path_table = np.column_stack([steps, _TREE_WEIGHT // steps, path_columns])
-
+        pairs, path_table = (
+            self._list_linear_pairs(targets) if scheme == "linear" else self._list_tree_pairs(scheme, targets)
+        )
         matrix_rows = self._matrix_rows[targets]
         centers = self._linear_indexes[targets]
         is_last = np.diff(matrix_rows, append=-1) != 0
@@ -167,6 +167,52 @@ class _ContextCounter:
             RowCounts(matrix_rows[is_last], np.diff(ends), rows[: ends[-1], 0].copy(), rows[: ends[-1], 1].astype("f4"))
             for rows, ends in zip(entries, bounds.T, strict=True)
         ]
+
+    def _list_tree_pairs(self, scheme: Scheme, targets: np.ndarray) -> tuple[Pairs, np.ndarray]:
+        """Return the pairs, and the `path_table` of `_count_targets`."""
+        moves_per_step = _MOVES_PER_STEP[scheme]
+        max_moves = (_MAX_STEPS + 1) * moves_per_step - 1
+        pairs = list_pairs(self._table, targets, self._context_rows, max_moves)
+        numbers = [
+            *range(count_path_numbers(max_moves)),
+            *range(min(pairs.paths.min(initial=0), 0), 0),
+        ]  # as NumPy indexes
+        paths = [decode_path(number, self._labels) for number in numbers]
+        steps = np.array([max(path.moves // moves_per_step, 1) for path in paths], np.int32)
+        path_columns = self._reduce_hashes(hash_texts((scheme + path.code for path in paths), 2))
+        return pairs, np.column_stack([steps, _TREE_WEIGHT // steps, path_columns])
+
+    def _list_linear_pairs(self, targets: np.ndarray) -> tuple[Pairs, np.ndarray]:
+        """Likewise without a tree. Each side has three pairs, which stand in for grammatical links.
+
+        They are the adjacent word; the nearest content word, if function words precede it; and that word again, with
+        the first of those function words as its role, as in "eat [the] grass" and "cats [and] dogs".
+        """
+        records = self._table.records.take(targets)
+        starts = (targets - records["position"])[:, None]
+        adjacent = targets[:, None] + np.array([-1, 1], np.int32)
+        content = self._nearest_content_rows[targets]
+        contexts = np.hstack([adjacent, content, content])
+        is_valid = (contexts >= starts) & (contexts < starts + records["length"][:, None])
+        distances = np.abs(contexts[:, 2:] - targets[:, None])
+        is_valid[:, 2:] &= (distances > 1) & (distances <= _MAX_CONTENT_DISTANCE)
+        is_valid &= self._context_rows.take(contexts, mode="clip") >= 0
+        roles = np.empty(contexts.shape, np.uint32)
+        roles[:, :4] = np.arange(1, 5)
+        roles[:, 4:] = self._lemma_hashes.take(np.minimum(content, targets[:, None]) + 1, mode="clip")
+        has_marker = np.nonzero(is_valid)[1] >= 4
+        columns = [1 + has_marker, _TREE_WEIGHT * ~has_marker, self._reduce_hashes(mix_bits(roles[is_valid]))]
+        pairs = Pairs(contexts[is_valid], np.arange(len(has_marker), dtype=np.int32), np.cumsum(is_valid.sum(axis=1)))
+        return pairs, np.stack(columns, axis=1, dtype=np.int32)
+
+    @cached_property
+    def _nearest_content_rows(self) -> np.ndarray:
+        """For each row, the nearest row before it and after it that has a content word; outside the table if none."""
+        min_count = max(_FUNCTION_WORD_SHARE * self._lemma_counts.sum(), _MIN_FUNCTION_WORD_COUNT)
+        is_content = self._lemma_counts[self._table.get_column("lemma_key")] < min_count
+        rows = np.concatenate([[-1], np.flatnonzero(is_content), [len(is_content)]]).astype(np.int32)
+        counts = np.cumsum(is_content, dtype=np.int32)
+        return np.column_stack([rows[counts - is_content], rows[counts + 1]])
 
     def _hash_phrase_roles(self, targets: np.ndarray) -> np.ndarray:
         """Siblings have the same path to every other token, so a path cannot tell a phrase's head from its modifiers.

@@ -14,9 +14,9 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.embeddings.context_counts import (
     FAMILY_COUNT,
-    FAMILY_WEIGHTS,
     ContextDistribution,
     count_context_families,
+    get_family_weights,
     get_window_token_count,
     make_pooling_matrix,
 )
@@ -73,7 +73,7 @@ class ContextBasis:
             )
         vectors = np.zeros((pooling.shape[0], len(self.center)), np.float32)
         start = 0
-        for contexts, counts, weight in zip(self.families, families, FAMILY_WEIGHTS, strict=True):
+        for contexts, counts, weight in zip(self.families, families, get_family_weights(corpus), strict=True):
             ppmi = contexts.compute_ppmi(pooling @ counts, weight)
             used = np.flatnonzero(np.diff(ppmi.indptr))
             vectors += ppmi[used].T @ self.context_vectors[start + used].astype(np.float32)

@@ -14,9 +14,9 @@ from hdstore.arrays import slice_blocks, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table
 from hdstore.embeddings.context_counts import (
-    FAMILY_WEIGHTS,
     ContextDistribution,
     count_context_families,
+    get_family_weights,
     get_window_token_count,
     make_pooling_matrix,
 )
@@ -106,7 +106,7 @@ def _compute_vectors(
     word_pooling = make_pooling_matrix(units.word_rows, word_count)
     lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)[own_rows]
     poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), sparse.vstack([word_pooling, lexeme_pooling], "csr")]
-    products, basis_families = _build_products(families, poolings, resources)
+    products, basis_families = _build_products(families, get_family_weights(corpus), poolings, resources)
     start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
     target_count = word_count + len(own_rows) + sum(len(family.columns) for family in basis_families)
     lemma_vectors, projected = compute_embeddings(
@@ -193,7 +193,7 @@ def _compute_sampling_rates(
 
 
 def _build_products(
-    families: list[sparse.csr_array], poolings: list[sparse.csr_array], resources: Resources
+    families: list[sparse.csr_array], weights: tuple[float, ...], poolings: list[sparse.csr_array], resources: Resources
 ) -> tuple[list[SparseProduct], list[ContextDistribution]]:
     """Return products that gather from lemmas and scatter to targets, followed by the returned frequent contexts.
 
@@ -202,7 +202,7 @@ def _build_products(
     products = []
     basis_families = []
     target_count = poolings[1].shape[0]
-    for weight, max_count in zip(FAMILY_WEIGHTS, _BASIS_CONTEXT_COUNTS, strict=True):
+    for weight, max_count in zip(weights, _BASIS_CONTEXT_COUNTS, strict=True):
         matrices = list(resources.map(lambda pooling: pooling @ families[0], poolings))
         del families[0]
         contexts = ContextDistribution.from_counts(matrices[0])

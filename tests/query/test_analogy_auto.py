@@ -209,7 +209,7 @@ def test_every_weight_names_a_signal(store):
     with methods.open_evidence(store._thesaurus) as thesaurus:
         question = QuestionEvidence(thesaurus, methods.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
         names, _ = compute_signals(Candidates(question), question.orientations[0])
-    weights = load_model().weights
+    weights = load_model(False).weights
     assert tuple(weights) == CONDITIONS
     assert {name for table in weights.values() for name in table} <= set(names)
 

@@ -130,7 +130,7 @@ def combine_evidence(thesaurus: Thesaurus, spellings: Sequence[str], count: int,
     question = QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, spellings))
     candidates = Candidates(question)
     scores = score_candidates(candidates)
-    threshold = load_model().threshold
+    threshold = load_model(thesaurus.corpus.catalog.is_linear).threshold
     probabilities = scores.probabilities.sum(axis=0).round(9).tolist()  # so that summation order breaks no tie
     texts = candidates.texts[GIVEN_COUNT:]
     indexes = sorted(range(len(texts)), key=lambda index: (-probabilities[index], texts[index]))[:count]

@@ -23,7 +23,6 @@ CONDITIONS = ("always", "related_forms", "same_lemma", "no_vectors", "exchanged"
 _HALF_LINK_STRENGTH = 3  # a link of this strength has the reliability 0.5
 _FEATURE_DECAY = 1.5  # one wrong value of a feature has the L1 distance 2
 _SMOOTHING = 0.02  # added before a logarithm or a division
-WEIGHTS_PATH = Path(__file__).with_name("weights.json")
 
 
 def list_conditions(candidates: Candidates, orientation: Orientation) -> list[bool]:
@@ -245,23 +244,30 @@ class Scores(NamedTuple):
     probabilities: np.ndarray  # of shape (orientations, candidates)
 
 
-@cache
-def load_model() -> Model:
-    return Model(**json.loads(WEIGHTS_PATH.read_bytes()))
+def get_weights_path(is_linear: bool) -> Path:
+    """A store of plain text has weights of its own, since it has neither relations nor parts of speech."""
+    return Path(__file__).with_name("linear-weights.json" if is_linear else "weights.json")
 
 
 @cache
-def _sum_weights(names: tuple[str, ...], conditions: tuple[bool, ...]) -> np.ndarray:
-    tables = [load_model().weights[name] for name, holds in zip(CONDITIONS, conditions, strict=True) if holds]
+def load_model(is_linear: bool) -> Model:
+    return Model(**json.loads(get_weights_path(is_linear).read_bytes()))
+
+
+@cache
+def _sum_weights(names: tuple[str, ...], conditions: tuple[bool, ...], is_linear: bool) -> np.ndarray:
+    tables = [load_model(is_linear).weights[name] for name, holds in zip(CONDITIONS, conditions, strict=True) if holds]
     return np.array([sum(table.get(name, 0.0) for table in tables) for name in names])
 
 
 def score_candidates(candidates: Candidates) -> Scores:
     """Return the softmax over each candidate in each orientation, and over "no answer", whose logit is 0."""
+    is_linear = candidates.question.corpus.catalog.is_linear
     parts = []
     for orientation in candidates.question.orientations:
         names, signals = compute_signals(candidates, orientation)
-        parts.append(signals * _sum_weights(tuple(names), tuple(list_conditions(candidates, orientation)))[:, None])
+        weights = _sum_weights(tuple(names), tuple(list_conditions(candidates, orientation)), is_linear)
+        parts.append(signals * weights[:, None])
     terms = np.array(parts)
     logits = terms.sum(axis=1)
     shift = logits.max(initial=0)
