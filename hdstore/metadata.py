@@ -11,6 +11,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from hdstore.errors import ArgumentError
+from hdstore.limits import MAX_WORD_BYTES
 
 Scalar = str | int | float | bool
 Value = Scalar | list[Scalar]
@@ -25,8 +26,9 @@ MAX_NESTING = 16
 
 _RANGE_OPERATORS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _OPERATORS = ("$eq", "$ne", *_RANGE_OPERATORS, "$in", "$nin")
-_OPERATOR_BY_SYMBOL = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
-_CONDITION_TEXT = re.compile(r"([^=<>]*?)(!=|[<>]=?|=)(.*)", re.DOTALL)
+OPERATOR_BY_SYMBOL = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
+_QUOTED_TEXT = re.compile(r'"(?:[^"\\]|\\["\\])*"')
+_CONDITION_TEXT = re.compile(rf"(\s*{_QUOTED_TEXT.pattern}\s*|[^=<>]*?)(!=|[<>]=?|=)(.*)", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(?:[0-9]{1,60}(?:\.[0-9]{0,60})?|\.[0-9]{1,60})(?:[eE][+-]?[0-9]{1,2})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ][0-9]{2}:[0-9]{2}[0-9:.+Z-]{0,20})?)?")
 _BOOLEAN_KEYS = {"true": b"true", "false": b"false"}
@@ -73,6 +75,17 @@ def normalize_metadata(metadata: Metadata | None) -> StoredMetadata:
         else:
             normalized[key] = _normalize_scalar(key, value)
     return normalized
+
+
+def parse_document_id(id: Any) -> str:
+    """An integer stands for its digits."""
+    if hasattr(id, "__index__") and not isinstance(id, bool):
+        return str(operator.index(id))
+    if not isinstance(id, str) or not id or "\0" in id or escape_surrogates(id) != id or len(id) > MAX_WORD_BYTES:
+        raise ArgumentError(
+            f"a document's id must be an integer, or text of 1 to {MAX_WORD_BYTES:,} characters, not {id!r:.60}"
+        )
+    return str(id)
 
 
 def format_value(value: Value) -> str:
@@ -123,14 +136,17 @@ def parse_conditions(texts: Iterable[str]) -> dict[str, Any]:
     """Convert the notation of the command line and the site to `Conditions`.
 
     `KEY=VALUE` and `KEY=LOW..HIGH` are alternatives for their key. `!=`, `<`, `<=`, `>` and `>=` must all hold.
+    A key or a value in double quotes is taken literally.
     """
     conditions: dict[str, dict[str, Any]] = {}
     for text in texts:
         key, symbol, value = split_condition(text)
         operands = conditions.setdefault(key, {})
-        if symbol not in _OPERATOR_BY_SYMBOL:
-            operands.setdefault("$in" if symbol == "=" else "$nin", []).append(_parse_range(value) or value)
-        elif operands.setdefault(_OPERATOR_BY_SYMBOL[symbol], value) != value:
+        if symbol not in OPERATOR_BY_SYMBOL:
+            operands.setdefault("$in" if symbol == "=" else "$nin", []).append(
+                _parse_range(value) or _unquote_text(value)
+            )
+        elif operands.setdefault(OPERATOR_BY_SYMBOL[symbol], value) != value:
             raise ArgumentError(f"the condition {key}{symbol} is given twice")
     return {key: operands["$in"] if operands.keys() == {"$in"} else operands for key, operands in conditions.items()}
 
@@ -139,7 +155,19 @@ def split_condition(text: str) -> tuple[str, str, str]:
     """Return the key, the operator's symbol and the value."""
     if not (match := _CONDITION_TEXT.fullmatch(text)) or not match[1].strip():
         raise ArgumentError(f"expected KEY=VALUE, KEY=LOW..HIGH, or a comparison such as KEY>=VALUE, not {text!r}")
-    return match[1].strip(), match[2], match[3].strip()
+    return _unquote_text(match[1].strip()), match[2], match[3].strip()
+
+
+def format_condition(key: str, value: Value) -> str:
+    """Return the notation that selects one value, even if the key or the value contains an operator."""
+    text = format_value(value)
+    key = _quote_text(key) if re.search(r'[=<>!"]', key) or key != key.strip() else key
+    text = _quote_text(text) if _parse_range(text) or text.startswith('"') or text != text.strip() else text
+    return f"{key}={text}"
+
+
+def list_elements(value: Value) -> list[Scalar]:
+    return value if isinstance(value, list) else [value]
 
 
 def escape_surrogates(text: str) -> str:
@@ -150,6 +178,14 @@ def escape_surrogates(text: str) -> str:
         return f"\\x{code & 0xFF:02x}" if 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
 
     return text if text.isascii() else _LONE_SURROGATE.sub(escape_match, text)
+
+
+def _quote_text(text: str) -> str:
+    return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", text))
+
+
+def _unquote_text(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if _QUOTED_TEXT.fullmatch(text) else text
 
 
 def _iter_leaves(metadata: Metadata, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -210,7 +246,7 @@ def _parse_range(text: str) -> dict[str, str] | None:
     """Parse LOW..HIGH, in which either bound may be empty."""
     low, separator, high = (part.strip() for part in text.partition(".."))
     bounds = {name: bound for name, bound in (("$gte", low), ("$lte", high)) if bound}
-    return bounds if separator and all(is_ordered(make_key(bound)) for bound in bounds.values()) else None
+    return bounds if separator and bounds and all(is_ordered(make_key(bound)) for bound in bounds.values()) else None
 
 
 def _parse_date(text: str, has_day: bool, has_time: bool) -> Date | None:

@@ -21,7 +21,17 @@ from hdstore.corpus.block_table import StoredBlock, iter_span_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DOCUMENTS, DocumentRow, list_documents
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.metadata import DOCUMENT_ID_KEY, Comparison, Key, StoredMetadata, Value, format_value, is_ordered, make_key
+from hdstore.metadata import (
+    DOCUMENT_ID_KEY,
+    Comparison,
+    Key,
+    StoredMetadata,
+    Value,
+    format_value,
+    is_ordered,
+    list_elements,
+    make_key,
+)
 from hdstore.sentence import SENTENCE_ID_KEY, parse_comment_metadata
 from hdstore.storage.state import Commit
 
@@ -58,6 +68,7 @@ class ValueTable:
         """With `is_exact`, equality compares the text, even if that is a number."""
         self.values: list[Value] = []
         self.ordered_keys: list[tuple[int, Key]] = []  # a value's id with each number or date in it
+        self.unordered_ids: list[int] = []  # of the values that have neither
         self._is_exact = is_exact
         self._has_dates = False
         self._ids: dict[object, int] = {}
@@ -68,12 +79,17 @@ class ValueTable:
         if (id := self._ids.get(identity)) is None:
             id = self._ids[identity] = len(self.values)
             self.values.append(value)
-            for element in value if isinstance(value, list) else [value]:
+            ordered_count = len(self.ordered_keys)
+            if isinstance(value, list) and len(value) > 1:  # as a group or a part shows it
+                self._ids_by_key.setdefault(format_value(value), []).append(id)
+            for element in list_elements(value):
                 key = make_key(element)
                 self._ids_by_key.setdefault(format_value(element) if self._is_exact else key, []).append(id)
                 if is_ordered(key):
                     self.ordered_keys.append((id, key))
                     self._has_dates |= isinstance(key, tuple)
+            if len(self.ordered_keys) == ordered_count:
+                self.unordered_ids.append(id)
         return id
 
     def find_ids(self, comparisons: Sequence[Comparison]) -> list[int]:

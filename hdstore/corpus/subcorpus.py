@@ -12,7 +12,7 @@ from hdstore.corpus.document_index import MetadataColumn, get_document_index, ge
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.source_lookup import find_names
 from hdstore.errors import ArgumentError
-from hdstore.metadata import Comparison, Condition, Conditions, compile_conditions, format_value
+from hdstore.metadata import Comparison, Condition, Conditions, compile_conditions, format_value, list_elements
 from hdstore.parameters import Paths, list_strings
 
 _MAX_SUGGESTED_FROM = 20_000  # values that are compared with a mistyped one
@@ -63,8 +63,23 @@ def find_metadata_column(corpus: Corpus, key: str) -> MetadataColumn:
     raise ArgumentError(message, "unknown_metadata_key", key=key, keys=shown)
 
 
+def check_ordered_values(corpus: Corpus, key: str, column: MetadataColumn) -> None:
+    """Before a comparison with a bound, report the values that have no order. Raise if they all lack one."""
+    if not (column and column.table.unordered_ids):
+        return
+    is_unordered = column.match_spans(column.table.unordered_ids)
+    if is_unordered.any():
+        example = format_value(column.table.values[column.spans.ids[is_unordered.argmax()]])
+        cause = f"values of {key!r}, such as {example[:60]!r}, are neither numbers nor ISO dates"
+        if is_unordered.all():
+            raise ArgumentError(f"the {cause}", "unordered_key", key=key)
+        corpus.report_notice(f"some {cause}, and are in no range")
+
+
 def _select_ranges(corpus: Corpus, condition: Condition) -> TokenRanges:
     column = find_metadata_column(corpus, condition.key)
+    if any(comparisons[0].operator != "$eq" for comparisons in condition.alternatives):
+        check_ordered_values(corpus, condition.key, column)
     ids_by_alternative = [column.table.find_ids(comparisons) for comparisons in condition.alternatives]
     is_match = column.match_spans([id for ids in ids_by_alternative for id in ids])
     if len(ids_by_alternative) > 1 or not is_match.any():
@@ -75,13 +90,9 @@ def _select_ranges(corpus: Corpus, condition: Condition) -> TokenRanges:
             for comparisons, ids in zip(condition.alternatives, ids_by_alternative, strict=True)
             if not is_present[ids].any()
         ]
-        has_ordered_value = any(is_present[id] for id, _ in column.table.ordered_keys)
-        if not has_ordered_value and any(item.operator != "$eq" for item in unmatched):
-            message = (
-                f"the values of {condition.key!r}, such as {column.values[0]!r}, are neither numbers nor ISO dates"
-            )
-            raise ArgumentError(message, "unordered_key", key=condition.key)
         _report_unknown_values(corpus, condition.key, column, [item for item in unmatched if item.operator == "$eq"])
+        if not is_match.any() and any(item.operator != "$eq" for item in unmatched):
+            corpus.report_notice(f"no text has a value of {condition.key} in that range")
     ranges = TokenRanges.from_sorted(column.starts[is_match], column.stops[is_match])
     return corpus.live_ranges.subtract(ranges) if condition.is_negated else ranges
 
@@ -90,7 +101,7 @@ def _report_unknown_values(corpus: Corpus, key: str, column: MetadataColumn, com
     for comparison in comparisons[:_MAX_NAMED_VALUES]:
         text = format_value(comparison.value)
         values = (column.table.values[id] for id in np.unique(column.spans.ids)[:_MAX_SUGGESTED_FROM].tolist())
-        elements = (element for value in values for element in (value if isinstance(value, list) else [value]))
+        elements = (element for value in values for element in list_elements(value))
         by_lowercase = {label.lower(): label for label in map(format_value, elements)}
         close = [by_lowercase[label] for label in difflib.get_close_matches(text.lower(), by_lowercase)]
         message = f"no text has {key}={text}"

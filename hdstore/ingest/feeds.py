@@ -21,8 +21,7 @@ from hdstore.corpus.sources import SOURCE_NAMES, SOURCES, NameRow, SourceRow, ch
 from hdstore.errors import SourceError
 from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
-from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata
-from hdstore.readers.records import parse_document_id
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, parse_document_id
 from hdstore.results.report import Added
 from hdstore.sentence import Scheme, SentenceBatch
 from hdstore.storage.database import Database

@@ -1,7 +1,7 @@
 """The layouts of CoNLL files: standard or declared columns, and vertical files.
 
-A vertical file has its rows inside `<doc>` and `<s>` tags, whose attributes become metadata. A layout that cannot be
-read is refused by name.
+A vertical file has its rows inside `<doc>`, `<s>` and other tags, whose attributes become metadata. A layout that
+cannot be read is refused by name.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from hdstore.sentence import SentenceBatch
 
 _DOCUMENT_TAGS = ("doc", "document", "text", "article", "file")
 _SENTENCE_TAGS = ("s", "sent", "sentence")
+_NUMBERING_ATTRIBUTES = ("id", "n")  # every kind of element has them, so their keys start with the tag
 _FILE_START = re.compile(rb"(?:\s++|#.*+)*+<[A-Za-z?!][^\t\n]*> *\n")
 _TAG_LINE = re.compile(rb"^[ \t]*+(<[A-Za-z/?!][^\t\n]*>)[ \t]*$", re.MULTILINE)
 _TAG = re.compile(r"<(/?)([\w:.-]*)(.*)>\s*")
@@ -94,31 +95,46 @@ class TagConverter:
     """Replaces the comments that `mask_tags` made by their CoNLL-U equivalents."""
 
     def __init__(self) -> None:
-        self._open_documents: dict[str, dict[str, str]] = {}  # attributes by tag; an inner element inherits them
+        self._open_elements: dict[str, dict[str, str]] = {}  # attributes by tag, from the outermost element inward
 
     def convert_batch(self, batch: SentenceBatch) -> None:
         for index, comments in enumerate(batch.comments):
             lines = []
+            inherited = None
             for line in comments.decode().split("\n") if comments else ():
-                lines += self._convert_tag(line[1:]) if line.startswith("#<") else [line]
-            batch.comments[index] = "\n".join(lines).encode()
+                if not line.startswith("#<"):
+                    lines.append(line)
+                elif match := _TAG.fullmatch(line[1:]):
+                    if match[2].lower() in _SENTENCE_TAGS:  # later elements are parts of the sentence
+                        inherited = self._list_inherited_comments()
+                    lines += self._convert_tag(match)
+            inherited = self._list_inherited_comments() if inherited is None else inherited
+            batch.comments[index] = "\n".join(inherited + lines).encode()
             ids = (line.removeprefix("# sent_id = ") for line in lines if line.startswith("# sent_id = "))
             batch.ids[index] = batch.ids[index] or next(ids, "")
 
-    def _convert_tag(self, line: str) -> list[str]:
-        if not (match := _TAG.fullmatch(line)):
-            return []
+    def _convert_tag(self, match: re.Match[str]) -> list[str]:
         tag = match[2].lower()
         attributes = _parse_attributes(match[3])
+        while tag in self._open_elements:  # an element also ends those in it, and ends at the next of its kind
+            self._open_elements.popitem()
         if match[1]:
-            self._open_documents.pop(tag, None)
-        elif tag in _SENTENCE_TAGS:
+            return []
+        if tag in _SENTENCE_TAGS:
             return [f"# {'sent_id' if key == 'id' else key} = {value}" for key, value in attributes.items()]
-        elif tag in _DOCUMENT_TAGS:
-            self._open_documents[tag] = attributes
-            pairs = [pair for inherited in self._open_documents.values() for pair in inherited.items()]
-            return [
-                "# newdoc",
-                *(f"# {'newdoc id' if key == 'id' else 'meta::' + key} = {value}" for key, value in pairs),
-            ]
-        return []
+        if tag and not match[3].endswith("/"):
+            self._open_elements[tag] = attributes
+        if tag not in _DOCUMENT_TAGS:
+            return []
+        documents = [values for name, values in self._open_elements.items() if name in _DOCUMENT_TAGS] or [attributes]
+        pairs = [pair for values in documents for pair in values.items()]
+        return ["# newdoc", *(f"# {'newdoc id' if key == 'id' else 'meta::' + key} = {value}" for key, value in pairs)]
+
+    def _list_inherited_comments(self) -> list[str]:
+        """Return the attributes of the paragraph, turn or other element around a sentence."""
+        return [
+            f"# {f'{tag}_{key}' if key in _NUMBERING_ATTRIBUTES else key} = {value}"
+            for tag, attributes in self._open_elements.items()
+            if tag not in _DOCUMENT_TAGS
+            for key, value in attributes.items()
+        ]

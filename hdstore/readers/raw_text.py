@@ -52,7 +52,7 @@ def parse_raw_text(
     """`map_function` may run the tasks in other processes, and must return their results in order."""
     paragraphs = _iter_document_paragraphs(chunks, name, options, error_log)
     tasks = batch_by_size(paragraphs, lambda paragraph: len(paragraph.text), _CHARACTERS_PER_TASK)
-    pending_document: dict[int, dict[str, str]] = {}  # it had no valid sentence in the previous task
+    pending_document: dict[int, dict[str, Any]] = {}  # it had no valid sentence in the previous task
     for batch, errors in map_function(functools.partial(_parse_paragraphs, name, options), tasks):
         for error in errors:
             error_log.add_error(error)
@@ -96,7 +96,7 @@ class Paragraph:
     text: str = ""  # with single spaces
     offsets: list[int] = field(default_factory=list)  # where each of `lines` starts in `text`
     lines: list[int] = field(default_factory=list)
-    document: dict[str, str] | None = None  # the metadata of the document that starts here, if one does
+    document: dict[str, Any] | None = None  # the metadata of the document that starts here, if one does
 
 
 def iter_paragraphs(

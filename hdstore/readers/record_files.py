@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-import re
 import sys
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -16,7 +15,6 @@ from hdstore.parameters import PathLike
 from hdstore.readers import formats, text_documents
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, check_encoding, read_chunks
-from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter
 from hdstore.readers.members import Member
 from hdstore.readers.objects import read_objects
 from hdstore.readers.options import ErrorLog, ReadOptions
@@ -25,9 +23,6 @@ from hdstore.readers.tables import match_heading
 from hdstore.results.document_record import RECORD_FIELDS, SENTENCE_BYTE_FIELDS
 from hdstore.results.document_table import KEY_PREFIX
 from hdstore.sentence import Sentence
-
-_JSON_ARRAY_START = re.compile(r"\s*+\[\s*+[{\]]")
-_SAMPLE_BYTES = 1 << 16
 
 
 class RecordLocation(NamedTuple):
@@ -125,25 +120,8 @@ class RecordFile:
     def _iter_raw_records(
         self, head: Chunk, chunks: Iterator[Chunk], name: str
     ) -> Iterator[tuple[RecordLocation, Any]]:
-        sample = head.text[:_SAMPLE_BYTES].decode(errors="ignore")
-        lines = text_documents._iter_lines(head, chunks, name)
-        first_line = sample.lstrip().partition("\n")[0].rstrip()
-        records: Iterable[tuple[int, Any]]
-        unit = "line"
-        suffix = formats.get_suffix(name)
-        has_json_lines_suffix = suffix in (".jsonl", ".ndjson")
-        has_open_object = first_line.startswith("{") and not first_line.endswith("}") and "\n" in sample.lstrip()
-        if _JSON_ARRAY_START.match(sample) or (has_open_object and not has_json_lines_suffix):
-            records = text_documents._read_json(lines, name)
-            unit = "record"
-        elif first_line.startswith("{") or has_json_lines_suffix or suffix == ".json":
-            records = text_documents._iter_json_lines(lines, name, ErrorLog())
-        else:
-            sample_lines = sample.split("\n")
-            delimiter = find_heading_delimiter(sample_lines, self._id_field) or detect_delimiter(sample_lines) or "\t"
-            rows = text_documents._iter_table_records(lines, name, delimiter, self._id_field)
-            records = ((line, _convert_row(row)) for line, row in rows)
-        return ((RecordLocation(name, number, unit), fields) for number, fields in records)
+        unit, records, is_table = text_documents.read_records(head, chunks, name, self._id_field, ErrorLog())
+        return ((RecordLocation(name, number, unit), _convert_row(row) if is_table else row) for number, row in records)
 
     def _convert_record(self, location: RecordLocation, record: Any) -> _LocatedRecord:
         """Fields other than the id, the text, the trees and `metadata` become metadata."""

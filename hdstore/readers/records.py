@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hdstore.errors import ArgumentError, HdstoreError, ParseError
-from hdstore.limits import MAX_WORD_BYTES
-from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, escape_surrogates, normalize_metadata
+from hdstore.metadata import DOCUMENT_ID_KEY, StoredMetadata, normalize_metadata, parse_document_id
 from hdstore.readers.objects import read_objects
 from hdstore.sentence import Scheme, Sentence
 
@@ -20,17 +18,6 @@ class DocumentRecord(NamedTuple):
     sentences: list[Sentence]
     parser: str | None = None  # the name and version of the pipeline that parsed its text
     line: int = 0
-
-
-def parse_document_id(id: Any) -> str:
-    """An integer stands for its digits."""
-    if hasattr(id, "__index__") and not isinstance(id, bool):
-        return str(operator.index(id))
-    if not isinstance(id, str) or not id or "\0" in id or escape_surrogates(id) != id or len(id) > MAX_WORD_BYTES:
-        raise ArgumentError(
-            f"a document's id must be an integer, or text of 1 to {MAX_WORD_BYTES:,} characters, not {id!r:.60}"
-        )
-    return str(id)
 
 
 def read_document_records(records: Iterable[Any], get_pipeline: Callable[[], str]) -> Iterator[DocumentRecord]:

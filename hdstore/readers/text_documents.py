@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import itertools
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from hdstore.arrays import batch_by_size
-from hdstore.errors import ParseError
+from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_TABLE_BYTES
+from hdstore.metadata import DOCUMENT_ID_KEY, MAX_NESTING, format_value, normalize_metadata, parse_document_id
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter, split_line
 from hdstore.readers.formats import get_suffix
 from hdstore.readers.layouts import parse_document_tag
 from hdstore.readers.options import ErrorLog
-from hdstore.readers.tables import match_heading, split_header
+from hdstore.readers.tables import PLACEHOLDER_HEADING, match_heading, split_header
 from hdstore.readers.validation import is_valid_text
 
 DEFAULT_TEXT_FIELD = "text"
 _JSON_LINES_START = re.compile(rb'\s*+\{\s*+"[^\n]*\}[ \t]*\n')
 _JSON_START = re.compile(rb'\s*+(\[\s*+)?\{\s*+"')
+_JSON_ARRAY_START = re.compile(r"\s*+\[\s*+[{\]]")
 _EBOOK_START = re.compile(r"^\*\*\* ?START OF (THE|THIS) PROJECT GUTENBERG", re.IGNORECASE | re.MULTILINE)
 _EBOOK_END = re.compile(r"\*\*\* ?END OF (THE|THIS) PROJECT GUTENBERG", re.IGNORECASE)
 _SAMPLE_BYTES = 1 << 16
@@ -29,8 +32,14 @@ _SAMPLE_BYTES = 1 << 16
 _Record = tuple[int, Any]  # a line number, and a mapping from field names to values
 
 
+class Records(NamedTuple):
+    unit: str  # what their numbers count: "line", or "record" in a JSON array
+    records: Iterable[_Record]
+    is_table: bool
+
+
 class TextDocument(NamedTuple):
-    metadata: dict[str, str]
+    metadata: dict[str, Any]
     lines: Iterable[tuple[int, str]]  # with their numbers; consume them before requesting the next document
 
 
@@ -50,22 +59,32 @@ def iter_text_documents(
 ) -> Iterator[TextDocument]:
     head = next(chunks)
     sample = head.text[:_SAMPLE_BYTES].decode(errors="ignore")
-    lines = _iter_lines(head, chunks, name)
     field = text_field or DEFAULT_TEXT_FIELD
-    delimiter = detect_delimiter(sample.split("\n"))
-    records: Iterable[_Record]
-    has_json_lines_suffix = get_suffix(name) in (".jsonl", ".ndjson")
-    if _JSON_LINES_START.match(head.text) or (has_json_lines_suffix and not sample.lstrip().startswith("[")):
-        records = _iter_json_lines(lines, name, error_log)
-    elif has_json_lines_suffix or _JSON_START.match(head.text):
-        records = _read_json(lines, name)
-    elif is_record_file(head, name) or text_field or _has_text_heading(sample, delimiter):
-        default_delimiter = "," if get_suffix(name) == ".csv" else "\t"
-        delimiter = find_heading_delimiter(sample.split("\n"), field) or delimiter or default_delimiter
-        records = _iter_table_records(lines, name, delimiter, field)
-    else:
-        return _iter_prose_documents(lines, sample)
-    return _iter_record_documents(records, name, field, error_log)
+    is_json = _JSON_LINES_START.match(head.text)
+    if is_json or is_record_file(head, name) or text_field or _has_text_heading(sample):
+        return _iter_record_documents(
+            read_records(head, chunks, name, field, error_log).records, name, field, error_log
+        )
+    return _iter_prose_documents(_iter_lines(head, chunks, name), sample)
+
+
+def read_records(head: Chunk, chunks: Iterator[Chunk], name: str, field: str, error_log: ErrorLog) -> Records:
+    """Read JSON Lines, JSON, or a delimited table that has the heading `field`."""
+    sample = head.text[:_SAMPLE_BYTES].decode(errors="ignore")
+    lines = _iter_lines(head, chunks, name)
+    suffix = get_suffix(name)
+    has_json_lines_suffix = suffix in (".jsonl", ".ndjson")
+    first_line, line_break, _ = sample.lstrip().partition("\n")
+    has_open_object = first_line.startswith("{") and line_break and not first_line.rstrip().endswith("}")
+    if _JSON_ARRAY_START.match(sample) or (has_open_object and not has_json_lines_suffix):
+        return Records("record", _read_json(lines, name), False)
+    if first_line.startswith("{") or has_json_lines_suffix or suffix == ".json":
+        return Records("line", _iter_json_lines(lines, name, error_log), False)
+    sample_lines = sample.split("\n")
+    delimiter = find_heading_delimiter(sample_lines, field) or detect_delimiter(sample_lines)
+    return Records(
+        "line", _iter_table_records(lines, name, delimiter or ("," if suffix == ".csv" else "\t"), field), True
+    )
 
 
 def _iter_lines(head: Chunk, chunks: Iterator[Chunk], name: str) -> Iterator[tuple[int, str]]:
@@ -74,7 +93,8 @@ def _iter_lines(head: Chunk, chunks: Iterator[Chunk], name: str) -> Iterator[tup
         yield from enumerate(chunk.split_lines(), chunk.line)
 
 
-def _has_text_heading(sample: str, delimiter: str | None) -> bool:
+def _has_text_heading(sample: str) -> bool:
+    delimiter = detect_delimiter(sample.split("\n"))
     cells = split_line(sample.partition("\n")[0].lower(), delimiter) if delimiter else []
     return DEFAULT_TEXT_FIELD in cells and not any(" " in cell for cell in cells)
 
@@ -133,7 +153,8 @@ def _read_json(lines: Iterator[tuple[int, str]], name: str) -> Iterable[_Record]
 
 def _iter_table_records(lines: Iterator[tuple[int, str]], name: str, delimiter: str, field: str) -> Iterator[_Record]:
     header, rows = split_header(name, (line for _, line in lines), delimiter, [field])
-    return ((row.line, dict(zip(header, row.cells, strict=True))) for row in rows)
+    columns = [(index, key) for index, key in enumerate(header) if not PLACEHOLDER_HEADING.fullmatch(key)]
+    return ((row.line, {key: row.cells[index] for index, key in columns}) for row in rows)
 
 
 def _iter_record_documents(
@@ -149,14 +170,37 @@ def _iter_record_documents(
             error_log.add_error(ParseError(name, line, cause))
             continue
         text = fields.pop(key)
-        metadata = {key: _format_value(value) for key, value in fields.items() if key and value not in (None, "")}
         text_lines = re.split(r"\r\n?|\n", text) if isinstance(text, str) else [] if text is None else [text]
-        if all(map(is_valid_text, [*text_lines, *metadata, *metadata.values()])):
-            yield TextDocument(metadata, [(line, text_line) for text_line in text_lines])
+        try:
+            if not all(map(is_valid_text, text_lines)):
+                raise ArgumentError(f"{field!r} is not a string, or it contains a NUL or an unpaired surrogate")
+            metadata = _convert_fields(fields)
+        except ArgumentError as error:
+            error_log.add_error(ParseError(name, line, error.message))
         else:
-            cause = f"{field!r} is not a string, or the record contains a NUL or an unpaired surrogate"
-            error_log.add_error(ParseError(name, line, cause))
+            yield TextDocument(metadata, [(line, text_line) for text_line in text_lines])
 
 
-def _format_value(value: Any) -> str:
-    return re.sub(r"\r\n?", "\n", value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _convert_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return a record's metadata, in which its `id` is also the document's."""
+    normalized = normalize_metadata({key: _convert_value(value) for key, value in fields.items() if key})
+    metadata: dict[str, Any] = {key: value for key, value in normalized.items() if value not in (None, "")}
+    if DOCUMENT_ID_KEY in metadata or (id_key := match_heading(metadata, "id")) is None:
+        id_key = DOCUMENT_ID_KEY
+    if id_key in metadata:
+        metadata[DOCUMENT_ID_KEY] = parse_document_id(format_value(metadata[id_key]))
+    return metadata
+
+
+def _convert_value(value: Any, depth: int = 0) -> Any:
+    """What metadata cannot hold, such as a list of objects, is kept as its JSON text."""
+    if isinstance(value, str):
+        if not is_valid_text(text := re.sub(r"\r\n?", "\n", value)):
+            raise ArgumentError("the record contains a NUL or an unpaired surrogate")
+        return text
+    if isinstance(value, dict) and all(value) and depth < MAX_NESTING:
+        return {key: _convert_value(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
+        return list(map(_convert_value, value))
+    is_unstorable = isinstance(value, list | dict) or value in (math.inf, -math.inf)
+    return json.dumps(value, ensure_ascii=False) if is_unstorable else value

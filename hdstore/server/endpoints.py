@@ -219,7 +219,7 @@ def _bound_member(endpoint: str, parameter: DeclaredParameter, member: Any) -> A
         return Annotated[int, Field(ge=info.min or 0, le=info.max)]
     if member is float:
         return Annotated[float, Field(ge=info.min, le=info.max)]
-    if member is str:
+    if member in (str, Any):
         bound = find_bound(endpoint, parameter.name, str)
         return Annotated[str, Field(max_length=bound and bound.max)]
     if member in (bool, NoneType) or get_origin(member) is Literal:

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hdstore.errors import UnknownWordError
+from hdstore.metadata import format_condition
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.figures import lay_out_map, lay_out_tree
@@ -231,7 +232,7 @@ def _list_facets(page: Page) -> dict[str, list[FacetValue]]:
 def _make_facet_value(row: MetadataValue) -> FacetValue:
     if row.key == "source":
         return FacetValue(get_base_name(row.value), "source", row.value, row.documents, row.tokens)
-    return FacetValue(row.value, "where", f"{row.key}={row.value}", row.documents, row.tokens)
+    return FacetValue(row.value, "where", format_condition(row.key, row.value), row.documents, row.tokens)
 
 
 _HANDLERS: dict[str, Handler] = {

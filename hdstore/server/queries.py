@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from hdstore.errors import ArgumentError
-from hdstore.metadata import format_value
+from hdstore.metadata import format_value, list_elements
 from hdstore.parameters import PYTHON_ONLY, Parameter, publish
 from hdstore.results import sketch
 from hdstore.results.concordance import StoredSentence
@@ -29,7 +29,9 @@ ExpectedLine = Annotated[
 SpreadKey = Annotated[str | None, Parameter('The metadata key, or "source", over which the spread is measured.')]
 
 _SEPARATOR = re.compile(r"[/\\]")
-_SENTENCE_ATTRIBUTES = "sentence_id source line id text scheme words lemmas tags features tree metadata before after"
+_SENTENCE_ATTRIBUTES = (
+    "sentence_id source document line id text scheme words lemmas tags features tree metadata before after"
+)
 
 
 class MetadataValue(NamedTuple):
@@ -159,8 +161,8 @@ def _measure_parts(documents: Sequence[Document]) -> list[MetadataValue]:
     for document in documents:
         separator = _SEPARATOR.search(document.source, root_length + 1)
         directory = document.source[: separator.start() if separator else None]
-        for key, value in (document.metadata | {"source": directory}).items():
-            pair = key, format_value(value)
+        values = document.metadata | {"source": directory}
+        for pair in {(key, format_value(item)): None for key, value in values.items() for item in list_elements(value)}:
             document_counts[pair] += 1
             token_counts[pair] += document.tokens
     rows = [MetadataValue(*pair, document_counts[pair], count) for pair, count in token_counts.most_common()]

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse
 
 from hdstore.error_table import get_error_entry
 from hdstore.errors import ArgumentError, HdstoreError
+from hdstore.metadata import format_condition, format_value, list_elements
 from hdstore.results.listing import escape_controls, format_cell
 from hdstore.results.marking import mark_row, split_text
 from hdstore.results.matches import UNDEFINED_VALUE
@@ -114,6 +115,7 @@ _ENVIRONMENT.filters |= {
     "base_name": text.get_base_name,
     "capitalize_first": lambda message: message[:1].upper() + message[1:],
     "cell": format_cell,
+    "element_texts": lambda value: list(map(format_value, list_elements(value))),
     "direction": text.get_direction,
     "shorten_source_names": text.shorten_source_names,
     "quote": quote_value,
@@ -121,6 +123,7 @@ _ENVIRONMENT.filters |= {
 }
 _ENVIRONMENT.globals |= {
     "build_csv_url": build_csv_url,
+    "format_condition": format_condition,
     "format_url": format_url,
     "get_error_entry": get_error_entry,
     "mark_row": mark_row,

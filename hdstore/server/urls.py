@@ -9,6 +9,7 @@ from urllib.parse import quote_plus
 
 from starlette.requests import Request
 
+from hdstore.metadata import format_condition, split_condition
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
 from hdstore.results.sketch import Headword
 from hdstore.server.endpoints import Query
@@ -47,8 +48,8 @@ class PageUrls:
         """Return the parameters of the part of the subcorpus in which `key`, or "source", has `value`."""
         if key == "source":
             return self.subcorpus | {"source": [value]}
-        others = [condition for condition in self.subcorpus["where"] if condition.partition("=")[0] != key]
-        return self.subcorpus | {"where": [*others, f"{key}={value}"]}
+        others = [condition for condition in self.subcorpus["where"] if split_condition(condition)[0] != key]
+        return self.subcorpus | {"where": [*others, format_condition(key, value)]}
 
     def build_sentence_url(self, sentence: StoredSentence, marks: Mapping[int, str]) -> str:
         mark = [f"{position}:{label}".removesuffix(":") for position, label in marks.items()]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError, HdstoreError
-from hdstore.metadata import Metadata, normalize_metadata
+from hdstore.metadata import Metadata, normalize_metadata, parse_document_id
 from hdstore.parameters import PYTHON_ONLY, Encoding, Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import summary
 from hdstore.readers.options import Pipeline, TextField
@@ -101,7 +101,6 @@ class DocumentMethods(StoreBase):
         self, id: Annotated[Any, Parameter("The document's id.")], *, source: IdSources = None
     ) -> StoredDocument:
         """Return a document's text, metadata, source and sentences."""
-        from hdstore.readers.records import parse_document_id
 
         with self._read_corpus() as corpus:
             return summary.load_document(corpus, parse_document_id(id), Subcorpus.from_arguments(source))
@@ -119,7 +118,6 @@ class DocumentMethods(StoreBase):
         Returns the number of documents deleted. An id that the store lacks is not an error.
         """
         from hdstore.ingest.documents import delete_documents
-        from hdstore.readers.records import parse_document_id
 
         parsed_ids = None if ids is None else list(map(parse_document_id, [ids] if isinstance(ids, str) else ids))
         count, commit = delete_documents(self._database, parsed_ids, Subcorpus.from_arguments(source, where))

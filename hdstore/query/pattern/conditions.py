@@ -16,13 +16,17 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.strings import StringTable
+from hdstore.corpus.subcorpus import check_ordered_values
+from hdstore.metadata import DOCUMENT_ID_KEY, OPERATOR_BY_SYMBOL, Comparison, make_key
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
-from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature
+from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature, MetadataFeature
 from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
+from hdstore.sentence import SENTENCE_ID_KEY
 
 FeatureOwner = Literal["token", "edge", "sentence"]
+_LITERAL_METADATA_KEYS = (SENTENCE_ID_KEY, DOCUMENT_ID_KEY, "text")
 _MAX_NOTICES = 10
 _MAX_SUGGESTED_LENGTH = 100
 
@@ -31,6 +35,7 @@ _MAX_REPEAT_PRODUCT = 100_000  # the library unrolls counted repeats when it com
 
 class ConditionCompiler:
     def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
+        self._corpus = corpus
         self._schema = Schema(corpus, deadline)
         self.deadline = deadline
         self._progress = corpus.resources.progress
@@ -65,9 +70,15 @@ class ConditionCompiler:
                 mask[self._find_value_ids(owner, test.key, feature, value)] = True
             if test.operator == "<>":
                 mask[:UNDEFINED] ^= True
+        elif isinstance(feature, MetadataFeature):
+            check_ordered_values(self._corpus, test.key, feature.column)
+            bound = str(test.values[0])
+            mask[feature.find_value_ids(Comparison(OPERATOR_BY_SYMBOL[test.operator], bound, make_key(bound)))] = True
         else:
             numbers = np.array([parse_number(text) for text in feature.texts])
             mask[:ANCHOR_FORM] = OPERATORS[test.operator](numbers, parse_number(str(test.values[0])))
+            if feature.is_present and np.isnan(numbers[feature.counts[:ANCHOR_FORM] > 0]).all():
+                self._add_notice(f"no {owner} has a number as its {test.key}", "", ())
         return Condition(feature, mask)
 
     def _find_value_ids(self, owner: FeatureOwner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
@@ -87,6 +98,8 @@ class ConditionCompiler:
             ids = ids[ids >= 0]
         else:
             ids = np.flatnonzero([text in spellings for text in texts])
+        if isinstance(feature, MetadataFeature) and key not in _LITERAL_METADATA_KEYS:
+            ids = np.union1d(ids, feature.find_value_ids(Comparison("$eq", value, make_key(value))))
         if value == ANCHOR_TEXT:
             return np.append(ids, ANCHOR_FORM)
         if not feature.counts[ids].any() and feature.is_present and len(self._notices) < _MAX_NOTICES:

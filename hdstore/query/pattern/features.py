@@ -15,6 +15,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import MetadataColumn
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
+from hdstore.metadata import Comparison
 from hdstore.query.pattern.graph import is_token
 
 UNDEFINED = -1
@@ -136,6 +137,11 @@ class MetadataFeature(SpanFeature):
     def __init__(self, column: MetadataColumn) -> None:
         starts, stops, value_ids = map(np.ascontiguousarray, (column.starts, column.stops, column.value_indexes))
         super().__init__(starts, stops, value_ids, column.values)
+        self.column = column
+
+    def find_value_ids(self, comparison: Comparison) -> np.ndarray:
+        """Return the ids of the values that meet `comparison`, by the rules of a filter."""
+        return np.unique(self.value_ids[self.column.match_spans(self.column.table.find_ids([comparison]))])
 
     def get_values(self, corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
         return self.get_token_values(corpus, nodes >> 1)

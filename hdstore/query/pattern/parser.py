@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from hdstore.errors import ArgumentError, check_type
+from hdstore.metadata import is_ordered, make_key
 from hdstore.query.pattern import syntax
 from hdstore.query.pattern.limits import MAX_CLAUSES, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Location, Regex, RequestItem
@@ -48,7 +49,7 @@ ARROW: /<?->/
 ORDER: /->>|<<|>>|><|<>|<|>/
 COMPARATOR: /<>|<=|>=|=|<|>/
 FUNCTION.2: /(length|delta)\s*\(/
-FIELD.2: /[^\W\d]\w*\$?\.\w+(-\w+)*/
+FIELD.2: /meta(\.\w+(-\w+)*)+|[^\W\d]\w*\$?\.\w+(-\w+)*/
 REGEX.3: /re"(\\.|[^"\\])*"|\/(\\.|[^\/\\\n])+\/i?/
 STRING: /"(\\.|[^"\\])*"/
 WORD: /-?\w+([-.]\w+)*\$?/
@@ -76,6 +77,7 @@ _UNSUPPORTED_CONSTRUCTS = {  # matched at the position of a syntax error
 }
 _STR_PIECE = re.compile(r"\[\^?\]?[^\]]*\]|\\.|.", re.DOTALL)
 _STR_OPERATORS = {r"\|": "|", r"\(": "(", r"\)": ")", r"\b": r"\b", **{text: text for text in ".*+?^$["}}
+_METADATA_GROUPING_KEY = re.compile(rf'\s*{METADATA}\.(?:"(.+)"|([^/]*[^/\s]))\s*')
 _STRUCTURE_NAME = re.compile(r"is_(not_)?(projective|tree|forest|cyclic)")
 
 
@@ -85,6 +87,9 @@ def parse_request(text: str) -> tuple[RequestItem, ...]:
 
 
 def parse_grouping_key(text: str) -> GroupingKey:
+    """Whatever follows `meta.` is one metadata key, which may contain spaces or be quoted."""
+    if match := _METADATA_GROUPING_KEY.fullmatch(text):
+        return GroupingKey(Location(text, 0), "field", (METADATA, match[1] or match[2]))
     return parse_text(text, "key")
 
 
@@ -167,7 +172,7 @@ class _SyntaxBuilder:
         return tuple(clauses)
 
     def _build_global_clause(self, tree: Any, location: Location) -> Clause:
-        test = self._build_test(tree)
+        test = self._build_test(tree, is_metadata=True)
         if (match := _STRUCTURE_NAME.fullmatch(test.key)) and test[1:] == ("=", None):
             return syntax.StructureClause(location, match[2], not match[1])
         if test.key.startswith("is_") and tree.children[1:] == [None, None]:
@@ -193,7 +198,8 @@ class _SyntaxBuilder:
         field = _split_field(children[0])
         if tree.data == "comparison":
             return syntax.ComparisonClause(location, field, children[1], _split_field(children[2]))
-        return syntax.ValueClause(location, field.owner, self._build_test(tree)._replace(key=field.key))
+        test = self._build_test(tree, field.owner == METADATA)
+        return syntax.ValueClause(location, field.owner, test._replace(key=field.key))
 
     def _build_tests(self, tree: Any) -> tuple[FeatureTest, ...]:
         if tree.data == "label":
@@ -201,7 +207,7 @@ class _SyntaxBuilder:
             return (FeatureTest("label", "<>" if caret else "=", tuple(map(self._build_value, labels.children))),)
         return tuple(map(self._build_test, tree.children))
 
-    def _build_test(self, tree: Any) -> FeatureTest:
+    def _build_test(self, tree: Any, is_metadata: bool = False) -> FeatureTest:
         key = str(self._build_value(tree.children[0]))
         if tree.data == "undefined":
             return FeatureTest(key, "!", None)
@@ -209,7 +215,8 @@ class _SyntaxBuilder:
         values = tuple(map(self._build_value, operand.children)) if isinstance(operand, Tree) else None
         test = FeatureTest(key, str(operator or "="), values)
         is_number = values and len(values) == 1 and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(values[0]))
-        if test.operator != "=" and not (values if test.operator == "<>" else is_number):
+        is_date = is_metadata and values and len(values) == 1 and is_ordered(make_key(str(values[0])))
+        if test.operator != "=" and not (values if test.operator == "<>" else is_number or is_date):
             expected = "a value" if test.operator == "<>" else "one number"
             raise Location(self._text, operator.start_pos).make_error(f"expected {expected} after {operator}")
         return test
