@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hdstore.arrays import SparseValues, expand_ranges, is_in_sorted, sample_evenly, sum_by_id
@@ -46,6 +48,11 @@ class Neighborhood:
         self._window_lemmas = vocabulary.lemma_by_type.take(records["type"])
 
         rows, self.links = _find_window_links(vocabulary.link_codes, records, self._window_starts, before, lengths)
+        if corpus.catalog.is_linear:
+            parts = _iter_word_links(
+                vocabulary.link_codes, self._window_lemmas, self._window_starts + before, before, after
+            )
+            rows, self.links = map(np.concatenate, zip((rows, self.links), *parts, strict=True))
         self.types = records["type"][rows]
         self.lemmas = self._window_lemmas[rows]
         self._link_rows = rows.astype(np.int32)
@@ -164,6 +171,18 @@ def _find_window_links(
         rows.append((origins + distance)[(origins + distance >= starts) & (origins + distance < stops)])
         links.append(np.full(len(rows[-1]), step))
     return np.concatenate(rows), np.concatenate(links)
+
+
+def _iter_word_links(
+    codes: LinkCodes, lemmas: np.ndarray, origins: np.ndarray, before: np.ndarray, after: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield rows and codes for the links across one or two words, as in "shoes and socks" or "fleet of the canoes"."""
+    for direction, token_counts in ((-1, before), (1, after)):
+        rows = origins[token_counts >= 2]
+        yield rows + 2 * direction, codes.encode_words(lemmas[rows + direction], direction < 0)
+        rows = origins[token_counts >= 3]
+        first, second = (codes.encode_words(lemmas[rows + distance * direction], direction < 0) for distance in (1, 2))
+        yield rows + 3 * direction, codes.join_steps(first, second)
 
 
 class LinkTransfer:

@@ -48,7 +48,7 @@ def load_vocabulary(corpus: Corpus, attribute: str) -> Vocabulary:
             lemma_by_word[ambiguous] = find_word_lexemes(corpus, attribute, ambiguous) >> TAG_BITS
         lemma_counts = np.bincount(lemma_by_word, counts, corpus.lexicon.count_ids("lemma_key")).astype(np.int64)
         lemma_by_type = lemma_by_word[words]
-        codes = LinkCodes(get_role_table(corpus))
+        codes = LinkCodes(get_role_table(corpus), corpus.get_strings("lemma_key"))
         return Vocabulary(attribute, counts, lemma_counts, lemma_by_word, words, lemma_by_type, counts.sum(), codes)
 
     return corpus.memoize(f"analogy_vocabulary.{attribute}", build_vocabulary)
