@@ -1,15 +1,18 @@
 """The layouts of CoNLL files: standard or declared columns, and vertical files.
 
-A vertical file has its rows inside `<doc>` and `<s>` tags, whose attributes become metadata. A layout that cannot be
-read is refused by name.
+A vertical file has its rows inside tags such as `<doc>`, `<p>` and `<s>`, whose attributes become metadata. A layout
+that cannot be read is refused by name.
 """
 
 from __future__ import annotations
 
 import html
 import re
+from collections.abc import Sequence
 
+from hdstore.annotations import is_document_key, list_comment_pairs
 from hdstore.errors import ParseError
+from hdstore.metadata import DOCUMENT_ID_KEY
 from hdstore.readers.columns import STANDARD_COLUMNS
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.formats import COLUMN_DECLARATION, find_content_start, get_sample
@@ -17,10 +20,14 @@ from hdstore.sentence import SentenceBatch
 
 _DOCUMENT_TAGS = ("doc", "document", "text", "article", "file")
 _SENTENCE_TAGS = ("s", "sent", "sentence")
+_RECURSIVE_TAGS = ("div", "section", "sec", "list", "item", "quote", "q")  # any other start tag ends its open element
+_MAX_OPEN_ELEMENTS = 32
+_RESERVED_KEYS = ("id", "sent_id", "text", DOCUMENT_ID_KEY)
 _FILE_START = re.compile(rb"(?:\s++|#.*+)*+<[A-Za-z?!][^\t\n]*> *\n")
 _TAG_LINE = re.compile(rb"^[ \t]*+(<[A-Za-z/?!][^\t\n]*>)[ \t]*$", re.MULTILINE)
 _TAG = re.compile(r"<(/?)([\w:.-]*)(.*)>\s*")
 _ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]++)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+_SENTENCE_START_TAG = re.compile(rf"#<({'|'.join(_SENTENCE_TAGS)})[\s>]", re.IGNORECASE)
 _SENTENCE_END_TAGS = tuple(f"</{tag}>".encode() for tag in _SENTENCE_TAGS)
 
 
@@ -95,15 +102,30 @@ class TagConverter:
 
     def __init__(self) -> None:
         self._open_documents: dict[str, dict[str, str]] = {}  # attributes by tag; an inner element inherits them
+        self._open_elements: list[tuple[str, dict[str, str]]] = []  # (tag, attributes), outermost first
 
-    def convert_batch(self, batch: SentenceBatch) -> None:
-        for index, comments in enumerate(batch.comments):
-            lines = []
-            for line in comments.decode().split("\n") if comments else ():
-                lines += self._convert_tag(line[1:]) if line.startswith("#<") else [line]
+    def convert_batch(self, batch: SentenceBatch, header_lengths: Sequence[int | None]) -> None:
+        """`header_lengths` has each item's number of lines before its first row, or None if it is not a sentence."""
+        for index, (comments, header_length) in enumerate(zip(batch.comments, header_lengths, strict=True)):
+            original_lines = comments.decode().split("\n") if comments else []
+            start_tags = (number for number, line in enumerate(original_lines) if _SENTENCE_START_TAG.match(line))
+            sentence_start = next(start_tags, header_length or 0)
+            lines = self._convert_lines(original_lines[:sentence_start])
+            enclosing_elements = [element for element in self._open_elements if element[1]]
+            document_keys = [key for attributes in self._open_documents.values() for key in attributes]
+            lines += self._convert_lines(original_lines[sentence_start:])
+            if enclosing_elements and header_length is not None:
+                own_keys = [key for key, _ in list_comment_pairs("\n".join(lines).encode())]
+                lines += _format_element_comments(enclosing_elements, {*_RESERVED_KEYS, *document_keys, *own_keys})
             batch.comments[index] = "\n".join(lines).encode()
             ids = (line.removeprefix("# sent_id = ") for line in lines if line.startswith("# sent_id = "))
             batch.ids[index] = batch.ids[index] or next(ids, "")
+
+    def _convert_lines(self, lines: list[str]) -> list[str]:
+        converted = []
+        for line in lines:
+            converted += self._convert_tag(line[1:]) if line.startswith("#<") else [line]
+        return converted
 
     def _convert_tag(self, line: str) -> list[str]:
         if not (match := _TAG.fullmatch(line)):
@@ -112,13 +134,41 @@ class TagConverter:
         attributes = _parse_attributes(match[3])
         if match[1]:
             self._open_documents.pop(tag, None)
+            self._close_element(tag)
         elif tag in _SENTENCE_TAGS:
             return [f"# {'sent_id' if key == 'id' else key} = {value}" for key, value in attributes.items()]
         elif tag in _DOCUMENT_TAGS:
+            self._open_element(tag, {})
             self._open_documents[tag] = attributes
             pairs = [pair for inherited in self._open_documents.values() for pair in inherited.items()]
             return [
                 "# newdoc",
                 *(f"# {'newdoc id' if key == 'id' else 'meta::' + key} = {value}" for key, value in pairs),
             ]
+        elif tag and not match[3].rstrip().endswith("/"):
+            self._open_element(tag, {key: value for key, value in attributes.items() if not key.startswith("xmlns")})
         return []
+
+    def _open_element(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag not in _RECURSIVE_TAGS:
+            self._close_element(tag)
+        self._open_elements.append((tag, attributes))
+        del self._open_elements[:-_MAX_OPEN_ELEMENTS]
+
+    def _close_element(self, tag: str) -> None:
+        """Close the innermost element with `tag`, and those inside it that have no end tag."""
+        for index in reversed(range(len(self._open_elements))):
+            if self._open_elements[index][0] == tag:
+                del self._open_elements[index:]
+                return
+
+
+def _format_element_comments(elements: list[tuple[str, dict[str, str]]], used_keys: set[str]) -> list[str]:
+    """An attribute whose name is in `used_keys`, or is that of an inner element's, has the key TAG_NAME."""
+    values: dict[str, str] = {}
+    for tag, attributes in reversed(elements):
+        for name, value in attributes.items():
+            is_used = name in used_keys or name in values or is_document_key(name)
+            if (key := f"{tag}_{name}" if is_used else name) not in used_keys:
+                values.setdefault(key, value)
+    return [f"# {key} = {value}" for key, value in values.items()]

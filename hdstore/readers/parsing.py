@@ -78,7 +78,11 @@ class _Parser:
         while self._text:
             batch, items, consumed = self._scan_text(final, defer_last)
             if self._tag_converter:
-                self._tag_converter.convert_batch(batch)
+                header_lengths = [
+                    line - first_line if status == scan.SENTENCE else None
+                    for status, first_line, line in items[:, [scan.STATUS, scan.FIRST_LINE, scan.LINE]].tolist()
+                ]
+                self._tag_converter.convert_batch(batch, header_lengths)
                 items[:, scan.HAS_DIRECTIVE] = True
             for valid in self._filter.filter_batch(batch, items, self._text) if batch else ():
                 yield from _split_batch(valid) if consumed > MAX_BATCH_BYTES else [valid]

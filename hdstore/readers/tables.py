@@ -25,7 +25,8 @@ from hdstore.readers.delimited import (
 )
 
 INDEX_HEADING = re.compile(r"((pair|row|item|question) ?)?(id|index|idx|no|nr|number|rank)|row|item|pair|unnamed 0")
-_PLACEHOLDER_HEADING = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1")  # pandas and readr name an unheaded column so
+# An empty heading, or a name that pandas, Arrow or readr gives to an unheaded index column.
+PLACEHOLDER_HEADING = re.compile(r"|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?")
 _ROW_NUMBER = re.compile(r"\d{1,9}[.)]?")
 _MISSING_VALUES = ("n a", "na", "nan", "null")  # normalized like headings
@@ -65,7 +66,7 @@ class TableColumn:
     @cached_property
     def is_unheaded_index(self) -> bool:
         """Whether it has the row numbers that R and pandas write: integers in any order, under an empty heading."""
-        if self.heading is None or not _PLACEHOLDER_HEADING.fullmatch(self.heading):
+        if self.heading is None or not PLACEHOLDER_HEADING.fullmatch(self.heading):
             return False
         return (self.index == 0 or bool(self.heading)) and all(map(_ROW_NUMBER.fullmatch, self.cells))
 

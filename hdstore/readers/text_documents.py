@@ -4,22 +4,26 @@ from __future__ import annotations
 
 import itertools
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from hdstore.arrays import batch_by_size
-from hdstore.errors import ParseError
+from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_TABLE_BYTES
+from hdstore.metadata import DOCUMENT_ID_KEY, MAX_NESTING, Scalar, format_value, normalize_metadata
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter, split_line
 from hdstore.readers.formats import get_suffix
 from hdstore.readers.layouts import parse_document_tag
 from hdstore.readers.options import ErrorLog
-from hdstore.readers.tables import match_heading, split_header
+from hdstore.readers.tables import PLACEHOLDER_HEADING, match_heading, split_header
 from hdstore.readers.validation import is_valid_text
 
 DEFAULT_TEXT_FIELD = "text"
+_ID_FIELD = "id"
+_RENAMED_DOCUMENT_KEY = f"record.{DOCUMENT_ID_KEY}"  # for a field `document` in a record that also has an id
 _JSON_LINES_START = re.compile(rb'\s*+\{\s*+"[^\n]*\}[ \t]*\n')
 _JSON_START = re.compile(rb'\s*+(\[\s*+)?\{\s*+"')
 _EBOOK_START = re.compile(r"^\*\*\* ?START OF (THE|THIS) PROJECT GUTENBERG", re.IGNORECASE | re.MULTILINE)
@@ -30,7 +34,7 @@ _Record = tuple[int, Any]  # a line number, and a mapping from field names to va
 
 
 class TextDocument(NamedTuple):
-    metadata: dict[str, str]
+    metadata: dict[str, Any]
     lines: Iterable[tuple[int, str]]  # with their numbers; consume them before requesting the next document
 
 
@@ -133,7 +137,8 @@ def _read_json(lines: Iterator[tuple[int, str]], name: str) -> Iterable[_Record]
 
 def _iter_table_records(lines: Iterator[tuple[int, str]], name: str, delimiter: str, field: str) -> Iterator[_Record]:
     header, rows = split_header(name, (line for _, line in lines), delimiter, [field])
-    return ((row.line, dict(zip(header, row.cells, strict=True))) for row in rows)
+    indexes = {heading: index for index, heading in enumerate(header) if heading == field or _is_key(heading)}
+    return ((row.line, {heading: row.cells[index] for heading, index in indexes.items()}) for row in rows)
 
 
 def _iter_record_documents(
@@ -149,14 +154,64 @@ def _iter_record_documents(
             error_log.add_error(ParseError(name, line, cause))
             continue
         text = fields.pop(key)
-        metadata = {key: _format_value(value) for key, value in fields.items() if key and value not in (None, "")}
         text_lines = re.split(r"\r\n?|\n", text) if isinstance(text, str) else [] if text is None else [text]
-        if all(map(is_valid_text, [*text_lines, *metadata, *metadata.values()])):
-            yield TextDocument(metadata, [(line, text_line) for text_line in text_lines])
+        try:
+            if not all(map(is_valid_text, text_lines)):
+                raise ArgumentError(f"{field!r} is not a string, or contains a NUL or an unpaired surrogate")
+            metadata = _build_record_metadata(fields)
+        except ArgumentError as error:
+            error_log.add_error(ParseError(name, line, error.message))
         else:
-            cause = f"{field!r} is not a string, or the record contains a NUL or an unpaired surrogate"
-            error_log.add_error(ParseError(name, line, cause))
+            yield TextDocument(metadata, [(line, text_line) for text_line in text_lines])
 
 
-def _format_value(value: Any) -> str:
-    return re.sub(r"\r\n?", "\n", value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _is_key(field: str) -> bool:
+    return not PLACEHOLDER_HEADING.fullmatch(field)
+
+
+def _build_record_metadata(fields: dict[str, Any]) -> dict[str, Any]:
+    """The field `id`, or else `document`, gives the document id. A field that is null or empty is omitted."""
+    values = _convert_object(fields, 0)
+    id_field = match_heading(values, _ID_FIELD)
+    if id_field and isinstance(values[id_field], dict | list):
+        id_field = None
+    if DOCUMENT_ID_KEY in values and (id_field or isinstance(values[DOCUMENT_ID_KEY], list)):
+        values[_RENAMED_DOCUMENT_KEY] = values.pop(DOCUMENT_ID_KEY)
+    metadata = normalize_metadata(values)
+    if (id := metadata.pop(id_field or DOCUMENT_ID_KEY, None)) is None:
+        return metadata
+    if isinstance(id, float) and id.is_integer():  # pandas writes 7.0 if any record lacks an id
+        id = int(id)
+    return {DOCUMENT_ID_KEY: format_value(id), **metadata}
+
+
+def _convert_object(fields: dict[str, Any], depth: int) -> dict[str, Any]:
+    """Return the fields in the types that `normalize_metadata` accepts."""
+    converted: dict[str, Any] = {}
+    for key, value in fields.items():
+        if not _is_key(_check_text(key, key)):
+            continue
+        if isinstance(value, dict) and depth < MAX_NESTING:
+            converted[key] = _convert_object(value, depth + 1)
+        elif isinstance(value, list):
+            converted[key] = [_convert_scalar(key, element) for element in value]
+        elif (scalar := _convert_scalar(key, value)) not in (None, ""):
+            converted[key] = scalar
+    return converted
+
+
+def _convert_scalar(key: str, value: Any) -> Scalar | None:
+    """NaN has no value. An infinity, an object or a nested list becomes its JSON text."""
+    if isinstance(value, str):
+        return _check_text(key, re.sub(r"\r\n?", "\n", value))
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, dict | list) or value in (math.inf, -math.inf):
+        return _check_text(key, json.dumps(value, ensure_ascii=False))
+    return value
+
+
+def _check_text(key: str, text: str) -> str:
+    if not is_valid_text(text):
+        raise ArgumentError(f"the field {key!r} contains a NUL or an unpaired surrogate")
+    return text

@@ -75,7 +75,7 @@ def test_the_text_field_can_be_named(import_paths, pipeline, tmp_path):
     (tmp_path / "a.csv").write_text("id,body\n7,Owls\n")
     assert "text-field" in import_paths(tmp_path / "a.csv", parse=pipeline).replace("_", "-")
     (sentence,) = import_paths(tmp_path / "a.csv", parse=pipeline, text_field="body")
-    assert (sentence.text, sentence.metadata) == ("Owls", {"id": "7"})
+    assert (sentence.text, sentence.metadata) == ("Owls", {"document": "7"})
 
 
 @pytest.mark.parametrize(("content", "options"), [("", {}), ("(())\n", {}), ("(S (NN a b))\n", {"skip_bad": True})])

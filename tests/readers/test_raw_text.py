@@ -30,12 +30,12 @@ def test_each_line_can_be_one_sentence(pipeline):
 
 def test_records_are_documents_with_their_fields_as_metadata(pipeline):
     assert group_by_document(hdstore.read(INPUT_CASES / "raw_records.jsonl", parse=pipeline)) == [
-        ({"id": "1"}, "The café opens early . We like it ."),
-        ({"id": "2"}, "The ferry left at noon ."),
+        ({"document": "1"}, "The café opens early . We like it ."),
+        ({"document": "2"}, "The ferry left at noon ."),
     ]
     assert group_by_document(hdstore.read(INPUT_CASES / "raw_records.csv", parse=pipeline)) == [
-        ({"id": "1", "date": "2021-03-04"}, "The ferry left at noon ."),
-        ({"id": "2", "date": "2021-03-05"}, "Gulls followed it , screaming ."),
+        ({"document": "1", "date": "2021-03-04"}, "The ferry left at noon ."),
+        ({"document": "2", "date": "2021-03-05"}, "Gulls followed it , screaming ."),
     ]
 
 
@@ -52,7 +52,7 @@ def test_records_are_documents_with_their_fields_as_metadata(pipeline):
 )
 def test_record_layouts_give_the_same_documents(name, content, pipeline, tmp_path):
     sentences = read_content(tmp_path, content, name, parse=pipeline, text_field="body")
-    assert group_by_document(sentences) == [({"id": "1"}, "Yes , it works"), ({"id": "2"}, "No")]
+    assert group_by_document(sentences) == [({"document": "1"}, "Yes , it works"), ({"document": "2"}, "No")]
 
 
 @pytest.mark.parametrize(
