@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import json
 import math
 import operator
 import re
@@ -22,24 +23,30 @@ Key = str | Decimal | Date | bytes  # what a scalar compares by; bytes for a boo
 
 DOCUMENT_ID_KEY = "document"
 MAX_NESTING = 16
+EQUALITY_OPERATORS = ("$eq", "$exact")  # "$exact" compares the texts of `format_value`, so 1.10 differs from 1.1
+RANGE_OPERATOR_BY_SYMBOL = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
+QUOTED_TEXT = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'  # matches a JSON string
 
 _RANGE_OPERATORS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
-_OPERATORS = ("$eq", "$ne", *_RANGE_OPERATORS, "$in", "$nin")
-_OPERATOR_BY_SYMBOL = {">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
-_CONDITION_TEXT = re.compile(r"([^=<>]*?)(!=|[<>]=?|=)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,60}(?:\.[0-9]{0,60})?|\.[0-9]{1,60})(?:[eE][+-]?[0-9]{1,2})?")
+_OPERATORS = ("$eq", "$ne", *_RANGE_OPERATORS, "$in", "$nin", "$exact")
+_LOGICAL_OPERATORS = ("$and", "$or", "$nor", "$not")  # other databases have them; any other key may start with $
+_CONDITION_TEXT = re.compile(rf"(\s*+{QUOTED_TEXT}\s*+|[^=<>]*?)(!=|[<>]=?|==?)(.*)", re.DOTALL)
+_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,60}(?:\.[0-9]{0,60})?|\.[0-9]{1,60})(?:[eE][+-]?[0-9]{1,3})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}(-[0-9]{2}([T ][0-9]{2}:[0-9]{2}[0-9:.+Z-]{0,20})?)?")
 _BOOLEAN_KEYS = {"true": b"true", "false": b"false"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Comparison(NamedTuple):
-    operator: str  # "$eq", or one of `_RANGE_OPERATORS`
+    operator: str  # one of `EQUALITY_OPERATORS` or `_RANGE_OPERATORS`
     value: Scalar
     key: Key
 
     def matches(self, key: Key) -> bool:
-        """A date is compared at the precision of this comparison's date or year, so 2005-03-01 is at most 2005."""
+        """A date is compared at the precision of this comparison's date or year, so 2005-03-01 is at most 2005.
+
+        A key does not determine a value's text, so the caller evaluates "$exact".
+        """
         bound = self.key
         if isinstance(key, tuple) and isinstance(bound, Decimal):
             key = Decimal(key[0])
@@ -104,7 +111,7 @@ def compile_conditions(where: Conditions) -> tuple[Condition, ...]:
     for key, test in where.items():
         if not isinstance(key, str):
             raise ArgumentError(f"where needs string keys, not {key!r}")
-        if key.startswith("$"):
+        if key in _OPERATORS or key in _LOGICAL_OPERATORS:
             message = f"where has the unknown operator {key!r}; all keys must match, and a list gives alternatives"
             raise ArgumentError(message, "unknown_operator", operator=key)
         operands = dict(test) if isinstance(test, Mapping) else {"$in": test}
@@ -114,6 +121,8 @@ def compile_conditions(where: Conditions) -> tuple[Condition, ...]:
                 alternatives = operand if _is_collection(operand) else [operand]
                 compiled = tuple(_compile_alternative(key, item) for item in alternatives)
                 conditions.append(Condition(key, compiled, is_negated=name in ("$ne", "$nin")))
+        if "$exact" in operands:
+            conditions.append(Condition(key, (_compile_alternative(key, {"$exact": operands.pop("$exact")}),)))
         if operands or (isinstance(test, Mapping) and not test):
             conditions.append(Condition(key, (_compile_alternative(key, operands),)))
     return tuple(conditions)
@@ -122,15 +131,18 @@ def compile_conditions(where: Conditions) -> tuple[Condition, ...]:
 def parse_conditions(texts: Iterable[str]) -> dict[str, Any]:
     """Convert the notation of the command line and the site to `Conditions`.
 
-    `KEY=VALUE` and `KEY=LOW..HIGH` are alternatives for their key. `!=`, `<`, `<=`, `>` and `>=` must all hold.
+    `KEY=VALUE`, `KEY=LOW..HIGH` and `KEY==TEXT` are alternatives for their key. `!=`, `<`, `<=`, `>` and `>=` must all
+    hold. KEY and TEXT may be JSON strings.
     """
     conditions: dict[str, dict[str, Any]] = {}
     for text in texts:
         key, symbol, value = split_condition(text)
         operands = conditions.setdefault(key, {})
-        if symbol not in _OPERATOR_BY_SYMBOL:
+        if symbol == "==":
+            operands.setdefault("$in", []).append({"$exact": unquote_text(value)})
+        elif symbol not in RANGE_OPERATOR_BY_SYMBOL:
             operands.setdefault("$in" if symbol == "=" else "$nin", []).append(_parse_range(value) or value)
-        elif operands.setdefault(_OPERATOR_BY_SYMBOL[symbol], value) != value:
+        elif operands.setdefault(RANGE_OPERATOR_BY_SYMBOL[symbol], value) != value:
             raise ArgumentError(f"the condition {key}{symbol} is given twice")
     return {key: operands["$in"] if operands.keys() == {"$in"} else operands for key, operands in conditions.items()}
 
@@ -139,7 +151,31 @@ def split_condition(text: str) -> tuple[str, str, str]:
     """Return the key, the operator's symbol and the value."""
     if not (match := _CONDITION_TEXT.fullmatch(text)) or not match[1].strip():
         raise ArgumentError(f"expected KEY=VALUE, KEY=LOW..HIGH, or a comparison such as KEY>=VALUE, not {text!r}")
-    return match[1].strip(), match[2], match[3].strip()
+    return unquote_text(match[1].strip()), match[2], match[3].strip()
+
+
+def format_condition(key: str, value: Scalar) -> str:
+    """Return the notation that selects the values whose text is that of `value`, and no others."""
+    text = format_value(value)
+    if not _is_bare_text(key) or re.search("[=<>!]", key):
+        key = quote_text(key)
+    if not _is_bare_text(text) or text.startswith("="):
+        return f"{key}=={quote_text(text)}"
+    return f"{key}={text}" if isinstance(make_key(text), str) and ".." not in text else f"{key}=={text}"
+
+
+def quote_text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def unquote_text(text: str) -> str:
+    """Decode `text` if it is a JSON string."""
+    return escape_surrogates(json.loads(text)) if re.fullmatch(QUOTED_TEXT, text) else text
+
+
+def list_elements(value: Value) -> list[Scalar]:
+    """Return a list's elements without repeats of one text, or else the scalar."""
+    return list({format_value(item): item for item in value}.values()) if isinstance(value, list) else [value]
 
 
 def escape_surrogates(text: str) -> str:
@@ -150,6 +186,11 @@ def escape_surrogates(text: str) -> str:
         return f"\\x{code & 0xFF:02x}" if 0xDC80 <= code <= 0xDCFF else f"\\u{code:04x}"
 
     return text if text.isascii() else _LONE_SURROGATE.sub(escape_match, text)
+
+
+def _is_bare_text(text: str) -> bool:
+    """Whether `text` is parsed as itself without quotes, also after passing through an HTML form."""
+    return bool(text) and text == text.strip() and text.isprintable() and not text.startswith('"')
 
 
 def _iter_leaves(metadata: Metadata, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -185,9 +226,11 @@ def _normalize_scalar(key: str, value: Any) -> Scalar | None:
 
 
 def _compile_alternative(key: str, test: Any) -> tuple[Comparison, ...]:
-    """`test` is a value, or a mapping from range operators to bounds."""
+    """`test` is a value, a mapping from "$exact" to a value, or a mapping from range operators to bounds."""
     if not isinstance(test, Mapping):
         return (_compile_comparison(key, "$eq", test),)
+    if test.keys() == {"$exact"}:
+        return (_compile_comparison(key, "$exact", test["$exact"]),)
     unknown = [name for name in test if name not in _RANGE_OPERATORS]
     if unknown or not test:
         found = f"the unknown operator {unknown[0]!r}" if unknown else "no operator"
@@ -199,9 +242,7 @@ def _compile_alternative(key: str, test: Any) -> tuple[Comparison, ...]:
 def _compile_comparison(key: str, name: str, operand: Any) -> Comparison:
     if (value := _normalize_scalar(key, operand)) is None:
         raise ArgumentError(f"the condition on {key!r} needs a value, not {operand!r}")
-    if key == DOCUMENT_ID_KEY and name == "$eq":  # an id is matched exactly
-        return Comparison(name, value, format_value(value))
-    if not is_ordered(value_key := make_key(value)) and name != "$eq":
+    if not is_ordered(value_key := make_key(value)) and name not in EQUALITY_OPERATORS:
         raise ArgumentError(f"a bound of {key!r} must be a number or an ISO date, not {value!r}")
     return Comparison(name, value, value_key)
 

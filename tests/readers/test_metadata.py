@@ -12,12 +12,6 @@ METADATA_CASES = DATA_DIRECTORY / "metadata-cases"
 ROW = format_row(1, 0)
 
 
-@pytest.fixture
-def store(tmp_path):
-    with hdstore.create(tmp_path / "store.hd", dim=64) as store:
-        yield store
-
-
 def list_ids(store, where):
     return [row.document for row in store.list_documents(where)]
 
