@@ -21,10 +21,21 @@ from hdstore.corpus.block_table import StoredBlock, iter_span_blocks
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import DOCUMENTS, DocumentRow, list_documents
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.metadata import DOCUMENT_ID_KEY, Comparison, Key, StoredMetadata, Value, format_value, is_ordered, make_key
+from hdstore.metadata import (
+    DOCUMENT_ID_KEY,
+    Comparison,
+    Key,
+    StoredMetadata,
+    Value,
+    format_value,
+    is_ordered,
+    list_elements,
+    make_key,
+)
 from hdstore.sentence import SENTENCE_ID_KEY, parse_comment_metadata
 from hdstore.storage.state import Commit
 
+_DIGIT = re.compile(r"\d")
 _MEMO_KEY = "document_index"
 _UNDEFINED = -1  # a value id: the document lacks the key, so its sentences' comments decide
 _HIDDEN = -2  # the key was unset
@@ -58,6 +69,7 @@ class ValueTable:
         """With `is_exact`, equality compares the text, even if that is a number."""
         self.values: list[Value] = []
         self.ordered_keys: list[tuple[int, Key]] = []  # a value's id with each number or date in it
+        self.unparsed_ids: list[int] = []  # of the values with digits that are neither numbers nor ISO dates
         self._is_exact = is_exact
         self._has_dates = False
         self._ids: dict[object, int] = {}
@@ -74,11 +86,17 @@ class ValueTable:
                 if is_ordered(key):
                     self.ordered_keys.append((id, key))
                     self._has_dates |= isinstance(key, tuple)
+                elif isinstance(key, str) and _DIGIT.search(key):
+                    self.unparsed_ids.append(id)
         return id
 
     def find_ids(self, comparisons: Sequence[Comparison]) -> list[int]:
         """Return the ids of the values that have an element that meets all of `comparisons`."""
         first = comparisons[0]
+        if first.operator == "$exact" or (first.operator == "$eq" and self._is_exact):
+            text = format_value(first.value)
+            ids = self._ids_by_key.get(text if self._is_exact else first.key, [])
+            return [id for id in ids if text in map(format_value, list_elements(self.values[id]))]
         if first.operator == "$eq" and not (self._has_dates and isinstance(first.key, Decimal | tuple)):
             return self._ids_by_key.get(first.key, [])
         return [id for id, key in self.ordered_keys if all(item.matches(key) for item in comparisons)]
@@ -130,7 +148,7 @@ class _KeyState:
     """What has been read about one key so far."""
 
     def __init__(self, key: str) -> None:
-        self.table = ValueTable(is_exact=key == DOCUMENT_ID_KEY)
+        self.table = ValueTable(is_exact=key in (DOCUMENT_ID_KEY, SENTENCE_ID_KEY))
         self.value_ids = np.zeros(0, np.int64)  # by row
         self.sentence_spans = Spans.merge([])  # from comments
         self.scanned = TokenRanges([], [])  # the tokens whose comments have been read

@@ -12,7 +12,7 @@ from hdstore.corpus.document_index import MetadataColumn, get_document_index, ge
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.source_lookup import find_names
 from hdstore.errors import ArgumentError
-from hdstore.metadata import Comparison, Condition, Conditions, compile_conditions, format_value
+from hdstore.metadata import EQUALITY_OPERATORS, Comparison, Condition, Conditions, compile_conditions, format_value
 from hdstore.parameters import Paths, list_strings
 
 _MAX_SUGGESTED_FROM = 20_000  # values that are compared with a mistyped one
@@ -63,8 +63,25 @@ def find_metadata_column(corpus: Corpus, key: str) -> MetadataColumn:
     raise ArgumentError(message, "unknown_metadata_key", key=key, keys=shown)
 
 
+def check_ordered_values(corpus: Corpus, key: str, column: MetadataColumn) -> None:
+    """Raise `ArgumentError` if a range can match no value of `column`. Report values such as 1,25, which it skips."""
+    table = column.table
+    is_present = np.zeros(len(table.values), bool)
+    is_present[column.spans.ids] = True
+    if not any(is_present[id] for id, _ in table.ordered_keys):
+        message = f"the values of {key!r}, such as {column.values[0]!r}, are neither numbers nor ISO dates"
+        raise ArgumentError(message, "unordered_key", key=key)
+    if (id := next((id for id in table.unparsed_ids if is_present[id]), None)) is not None:
+        example = format_value(table.values[id])
+        corpus.report_notice(
+            f"some values of {key!r}, such as {example!r:.60}, are neither numbers nor ISO dates, and are in no range"
+        )
+
+
 def _select_ranges(corpus: Corpus, condition: Condition) -> TokenRanges:
     column = find_metadata_column(corpus, condition.key)
+    if any(comparisons[0].operator not in EQUALITY_OPERATORS for comparisons in condition.alternatives):
+        check_ordered_values(corpus, condition.key, column)
     ids_by_alternative = [column.table.find_ids(comparisons) for comparisons in condition.alternatives]
     is_match = column.match_spans([id for ids in ids_by_alternative for id in ids])
     if len(ids_by_alternative) > 1 or not is_match.any():
@@ -73,15 +90,9 @@ def _select_ranges(corpus: Corpus, condition: Condition) -> TokenRanges:
         unmatched = [
             comparisons[0]
             for comparisons, ids in zip(condition.alternatives, ids_by_alternative, strict=True)
-            if not is_present[ids].any()
+            if comparisons[0].operator in EQUALITY_OPERATORS and not is_present[ids].any()
         ]
-        has_ordered_value = any(is_present[id] for id, _ in column.table.ordered_keys)
-        if not has_ordered_value and any(item.operator != "$eq" for item in unmatched):
-            message = (
-                f"the values of {condition.key!r}, such as {column.values[0]!r}, are neither numbers nor ISO dates"
-            )
-            raise ArgumentError(message, "unordered_key", key=condition.key)
-        _report_unknown_values(corpus, condition.key, column, [item for item in unmatched if item.operator == "$eq"])
+        _report_unknown_values(corpus, condition.key, column, unmatched)
     ranges = TokenRanges.from_sorted(column.starts[is_match], column.stops[is_match])
     return corpus.live_ranges.subtract(ranges) if condition.is_negated else ranges
 
