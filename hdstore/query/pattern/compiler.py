@@ -18,10 +18,12 @@ from hdstore.query.pattern.constraints import (
     EdgeConstraint,
     FeatureComparison,
     Filter,
+    MetadataComparison,
     NodeTest,
     Pattern,
     Predicate,
 )
+from hdstore.query.pattern.features import MetadataFeature
 from hdstore.query.pattern.limits import MAX_NODES
 from hdstore.query.pattern.syntax import METADATA, WILDCARD, Clause, FeatureTest, Field, Location, RequestItem
 
@@ -180,11 +182,14 @@ class PatternScope:
             return Predicate(
                 (left_name, right_name), lambda _, first, second: OPERATORS[clause.operator](first, second)
             )
-        features = (
-            self.conditions.get_feature(left_owner, left.key),
-            self.conditions.get_feature(right_owner, right.key),
-        )
-        return FeatureComparison((left_name, right_name), clause.operator, features)
+        first = self.conditions.get_feature(left_owner, left.key)
+        second = self.conditions.get_feature(right_owner, right.key)
+        if not (isinstance(first, MetadataFeature) and isinstance(second, MetadataFeature)):
+            return FeatureComparison((left_name, right_name), clause.operator, (first, second))
+        if clause.operator not in ("=", "<>"):
+            self.conditions.check_ordered(left.key, first)
+            self.conditions.check_ordered(right.key, second)
+        return MetadataComparison((SENTENCE,), clause.operator, (first, second))
 
     def _is_edge_distance(self, field: Field) -> bool:
         return field.owner in self.edges and field.key in DISTANCE_FUNCTIONS

@@ -16,8 +16,10 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.strings import StringTable
+from hdstore.corpus.subcorpus import check_ordered_values
+from hdstore.metadata import RANGE_OPERATOR_BY_SYMBOL, Comparison, make_key
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
-from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature
+from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature, MetadataFeature
 from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
@@ -31,6 +33,7 @@ _MAX_REPEAT_PRODUCT = 100_000  # the library unrolls counted repeats when it com
 
 class ConditionCompiler:
     def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
+        self._corpus = corpus
         self._schema = Schema(corpus, deadline)
         self.deadline = deadline
         self._progress = corpus.resources.progress
@@ -65,13 +68,38 @@ class ConditionCompiler:
                 mask[self._find_value_ids(owner, test.key, feature, value)] = True
             if test.operator == "<>":
                 mask[:UNDEFINED] ^= True
+        elif isinstance(feature, MetadataFeature):
+            self.check_ordered(test.key, feature)
+            bound = str(test.values[0])
+            comparison = Comparison(RANGE_OPERATOR_BY_SYMBOL[test.operator], bound, make_key(bound))
+            mask[feature.find_value_ids(comparison)] = True
         else:
             numbers = np.array([parse_number(text) for text in feature.texts])
             mask[:ANCHOR_FORM] = OPERATORS[test.operator](numbers, parse_number(str(test.values[0])))
         return Condition(feature, mask)
 
+    def has_metadata_key(self, key: str) -> bool:
+        return self._schema.get_metadata_feature(key).is_present
+
+    def check_ordered(self, key: str, feature: MetadataFeature) -> None:
+        if feature.is_present:
+            check_ordered_values(self._corpus, key, feature.column)
+
+    def _find_metadata_ids(self, key: str, feature: MetadataFeature, value: str | Regex) -> np.ndarray:
+        """Equality is that of filters. A list matches if one of its elements does."""
+        if isinstance(value, Regex):
+            texts, value_ids = feature.element_texts
+            return value_ids[np.array(_match_texts(value, texts, self.deadline), bool)]
+        comparisons = (Comparison("$eq", spelling, make_key(spelling)) for spelling in _list_spellings(value))
+        ids = np.concatenate(list(map(feature.find_value_ids, comparisons)))
+        if not len(ids) and feature.is_present and len(self._notices) < _MAX_NOTICES:
+            self._add_notice(f"no sentence has {key}={value!r}", value, dict.fromkeys(feature.element_texts[0]))
+        return ids
+
     def _find_value_ids(self, owner: FeatureOwner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
         self.deadline.check()
+        if isinstance(feature, MetadataFeature):
+            return self._find_metadata_ids(key, feature, value)
         texts = feature.texts
         if isinstance(value, Regex):
             if isinstance(texts, StringTable) and (prefix := _get_required_prefix(value)) and texts:
@@ -81,7 +109,7 @@ class ConditionCompiler:
             ids = ids[feature.counts[ids] > 0]
             is_match = _match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT], self.deadline)
             return np.append(ids, ANCHOR_FORM)[is_match]
-        spellings = {value, unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)}
+        spellings = _list_spellings(value)
         if isinstance(texts, StringTable):
             ids = texts.find_ids(spellings)
             ids = ids[ids >= 0]
@@ -99,6 +127,10 @@ class ConditionCompiler:
         if message not in self._notices:
             close = _find_close_spellings(spelling, choices) if len(spelling) <= _MAX_SUGGESTED_LENGTH else []
             self._notices[message] = message + (f"; close spellings: {', '.join(close)}" if close else "")
+
+
+def _list_spellings(value: str) -> set[str]:
+    return {value, unicodedata.normalize("NFC", value), unicodedata.normalize("NFD", value)}
 
 
 def _get_texts(feature: Feature, ids: np.ndarray) -> list[str]:

@@ -13,8 +13,9 @@ import numpy as np
 
 from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
+from hdstore.metadata import RANGE_OPERATOR_BY_SYMBOL, Comparison, is_ordered, list_elements, make_key
 from hdstore.query.pattern import graph
-from hdstore.query.pattern.features import UNDEFINED, ColumnFeature, Feature
+from hdstore.query.pattern.features import UNDEFINED, ColumnFeature, Feature, MetadataFeature
 from hdstore.query.pattern.limits import Deadline
 
 Rows = dict[str, np.ndarray]  # partial matches: for each bound name, a node in each row
@@ -157,6 +158,30 @@ class FeatureComparison(Constraint):
             left = convert_values(first, left, convert)
             right = convert_values(second, right, convert)
         return is_defined & OPERATORS[self.operator](left, right)
+
+
+@dataclass(frozen=True, eq=False)
+class MetadataComparison(Constraint):
+    """Compares the values of two metadata keys, with the second as a filter's operand. Both must be defined."""
+
+    operator: str
+    features: tuple[MetadataFeature, MetadataFeature]
+
+    def test_rows(self, corpus: Corpus, rows: Rows) -> np.ndarray:
+        value_ids = [feature.get_values(corpus, get_nodes(rows, SENTENCE)) for feature in self.features]
+        pairs, indexes = np.unique(np.stack(value_ids, axis=1), axis=0, return_inverse=True)
+        return np.array([self._test_pair(*pair) for pair in pairs.tolist()], bool)[indexes.ravel()]
+
+    def _test_pair(self, left_id: int, right_id: int) -> bool:
+        if UNDEFINED in (left_id, right_id):
+            return False
+        name = RANGE_OPERATOR_BY_SYMBOL.get(self.operator, "$eq")
+        left_keys = list(map(make_key, list_elements(self.features[0].values[left_id])))
+        comparisons = (
+            Comparison(name, item, make_key(item)) for item in list_elements(self.features[1].values[right_id])
+        )
+        applicable = (comparison for comparison in comparisons if name == "$eq" or is_ordered(comparison.key))
+        return any(comparison.matches(key) for comparison in applicable for key in left_keys) != (self.operator == "<>")
 
 
 def convert_values(feature: Feature, value_ids: np.ndarray, convert: Callable[[str | None], Any]) -> np.ndarray:

@@ -11,10 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
+from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import MetadataColumn
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
+from hdstore.metadata import Comparison, format_value, list_elements
 from hdstore.query.pattern.graph import is_token
 
 UNDEFINED = -1
@@ -131,11 +133,25 @@ class SpanFeature(Feature):
 
 
 class MetadataFeature(SpanFeature):
-    """An anchor has its sentence's value."""
+    """An anchor has its sentence's value. A text may have several ids: those of a list and of a string, for example."""
 
     def __init__(self, column: MetadataColumn) -> None:
-        starts, stops, value_ids = map(np.ascontiguousarray, (column.starts, column.stops, column.value_indexes))
-        super().__init__(starts, stops, value_ids, column.values)
+        self.column = column
+        self._table_ids, value_ids = factorize_ids(column.spans.ids)
+        self.values = [column.table.values[id] for id in self._table_ids.tolist()]  # by value id
+        starts, stops = map(np.ascontiguousarray, (column.starts, column.stops))
+        super().__init__(starts, stops, value_ids.astype(np.int64), list(map(format_value, self.values)))
+
+    def find_value_ids(self, comparison: Comparison) -> np.ndarray:
+        """Return the ids of the values that have an element that meets `comparison`."""
+        return np.flatnonzero(np.isin(self._table_ids, self.column.table.find_ids([comparison])))
+
+    @cached_property
+    def element_texts(self) -> tuple[list[str], np.ndarray]:
+        """The text of each scalar value and of each element of a list, and its value id."""
+        element_lists = list(map(list_elements, self.values))
+        value_ids = np.repeat(np.arange(len(element_lists)), list(map(len, element_lists)))
+        return [format_value(element) for elements in element_lists for element in elements], value_ids
 
     def get_values(self, corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
         return self.get_token_values(corpus, nodes >> 1)

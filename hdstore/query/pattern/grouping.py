@@ -13,9 +13,16 @@ from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import MetadataFeature
 from hdstore.query.pattern.graph import to_nodes
-from hdstore.query.pattern.keys import Key, Labels, factorize_rows, label_values, list_key_texts, make_feature_key
+from hdstore.query.pattern.keys import (
+    Key,
+    Labels,
+    factorize_rows,
+    label_values,
+    list_key_texts,
+    make_feature_key,
+    parse_metadata_key,
+)
 from hdstore.query.pattern.limits import Deadline, make_memory_error
-from hdstore.query.pattern.syntax import METADATA
 from hdstore.results.listing import Listing, RowRange
 from hdstore.results.matches import Group
 
@@ -79,8 +86,8 @@ def _compile_token_keys(corpus: Corpus, by: str | Iterable[str], deadline: Deadl
     conditions = ConditionCompiler(corpus, deadline)
     keys = []
     for text in list_key_texts(by):
-        key = text.removeprefix(f"{METADATA}.")
-        feature = conditions.get_feature("token" if key == text else "sentence", key)
+        key = parse_metadata_key(text)
+        feature = conditions.get_feature("token", text) if key is None else conditions.get_feature("sentence", key)
         keys.append(make_feature_key(corpus, feature, SENTENCE))
     conditions.report_notices()
     return keys

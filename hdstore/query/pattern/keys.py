@@ -11,16 +11,17 @@ import numpy as np
 from hdstore.arrays import factorize_ids
 from hdstore.corpus.corpus import Corpus
 from hdstore.errors import ArgumentError
+from hdstore.metadata import unquote_text
 from hdstore.parameters import list_strings
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, PatternScope
-from hdstore.query.pattern.constraints import Rows, get_nodes
+from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import FallbackFeature, Feature, MetadataFeature
 from hdstore.query.pattern.limits import MAX_KEYS
 from hdstore.query.pattern.matcher import Matcher
 from hdstore.query.pattern.parser import parse_grouping_key
 from hdstore.query.pattern.planner import plan_pattern
-from hdstore.query.pattern.syntax import GroupingKey
+from hdstore.query.pattern.syntax import METADATA, GroupingKey
 from hdstore.results.matches import UNDEFINED_VALUE
 
 Labels = tuple[list[str], np.ndarray]  # some labels, and each row's index into them
@@ -40,7 +41,22 @@ def list_key_texts(by: str | Iterable[str]) -> list[str]:
 
 
 def compile_keys(matcher: Matcher, scope: PatternScope, by: str | Iterable[str]) -> list[Key]:
-    return [_compile_key(matcher, scope, parse_grouping_key(text)) for text in list_key_texts(by)]
+    keys = []
+    for text in list_key_texts(by):
+        metadata_key = parse_metadata_key(text)
+        if metadata_key is None or ("/" in metadata_key and not scope.conditions.has_metadata_key(metadata_key)):
+            keys.append(_compile_key(matcher, scope, parse_grouping_key(text)))
+        else:
+            keys.append(
+                make_feature_key(matcher.corpus, scope.conditions.get_feature("sentence", metadata_key), SENTENCE)
+            )
+    return keys
+
+
+def parse_metadata_key(text: str) -> str | None:
+    """Return KEY from the grouping key `meta.KEY`, in which it may have any characters; None for another key."""
+    owner, _, key = text.strip().partition(".")
+    return unquote_text(key) if owner == METADATA and key else None
 
 
 def make_feature_key(corpus: Corpus, feature: Feature, name: str) -> Key:

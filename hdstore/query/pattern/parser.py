@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from hdstore.errors import ArgumentError, check_type
+from hdstore.metadata import is_ordered, make_key, unquote_text
 from hdstore.query.pattern import syntax
 from hdstore.query.pattern.limits import MAX_CLAUSES, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Location, Regex, RequestItem
@@ -48,7 +49,7 @@ ARROW: /<?->/
 ORDER: /->>|<<|>>|><|<>|<|>/
 COMPARATOR: /<>|<=|>=|=|<|>/
 FUNCTION.2: /(length|delta)\s*\(/
-FIELD.2: /[^\W\d]\w*\$?\.\w+(-\w+)*/
+FIELD.2: /meta\.("(\\.|[^"\\])*"|\w+([-.]\w+)*)|[^\W\d]\w*\$?\.\w+(-\w+)*/
 REGEX.3: /re"(\\.|[^"\\])*"|\/(\\.|[^\/\\\n])+\/i?/
 STRING: /"(\\.|[^"\\])*"/
 WORD: /-?\w+([-.]\w+)*\$?/
@@ -167,7 +168,9 @@ class _SyntaxBuilder:
         return tuple(clauses)
 
     def _build_global_clause(self, tree: Any, location: Location) -> Clause:
-        test = self._build_test(tree)
+        test = self._build_test(tree, is_metadata=True)
+        if tree.children[0].type == "STRING":
+            return syntax.ValueClause(location, METADATA, test)
         if (match := _STRUCTURE_NAME.fullmatch(test.key)) and test[1:] == ("=", None):
             return syntax.StructureClause(location, match[2], not match[1])
         if test.key.startswith("is_") and tree.children[1:] == [None, None]:
@@ -193,7 +196,8 @@ class _SyntaxBuilder:
         field = _split_field(children[0])
         if tree.data == "comparison":
             return syntax.ComparisonClause(location, field, children[1], _split_field(children[2]))
-        return syntax.ValueClause(location, field.owner, self._build_test(tree)._replace(key=field.key))
+        test = self._build_test(tree, is_metadata=field.owner == METADATA)
+        return syntax.ValueClause(location, field.owner, test._replace(key=field.key))
 
     def _build_tests(self, tree: Any) -> tuple[FeatureTest, ...]:
         if tree.data == "label":
@@ -201,16 +205,17 @@ class _SyntaxBuilder:
             return (FeatureTest("label", "<>" if caret else "=", tuple(map(self._build_value, labels.children))),)
         return tuple(map(self._build_test, tree.children))
 
-    def _build_test(self, tree: Any) -> FeatureTest:
+    def _build_test(self, tree: Any, is_metadata: bool = False) -> FeatureTest:
         key = str(self._build_value(tree.children[0]))
         if tree.data == "undefined":
             return FeatureTest(key, "!", None)
         _, operator, operand = tree.children
         values = tuple(map(self._build_value, operand.children)) if isinstance(operand, Tree) else None
         test = FeatureTest(key, str(operator or "="), values)
-        is_number = values and len(values) == 1 and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(values[0]))
-        if test.operator != "=" and not (values if test.operator == "<>" else is_number):
-            expected = "a value" if test.operator == "<>" else "one number"
+        bound = values[0] if values and len(values) == 1 and isinstance(values[0], str) else ""
+        is_bound = is_ordered(make_key(bound)) if is_metadata else re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", bound)
+        if test.operator != "=" and not (values if test.operator == "<>" else is_bound):
+            expected = "a value" if test.operator == "<>" else "one number or ISO date" if is_metadata else "one number"
             raise Location(self._text, operator.start_pos).make_error(f"expected {expected} after {operator}")
         return test
 
@@ -226,7 +231,8 @@ class _SyntaxBuilder:
 
 
 def _split_field(text: str) -> Field:
-    return Field(*text.split(".", 1))
+    owner, _, key = text.partition(".")
+    return Field(owner, unquote_text(key))
 
 
 def _translate_str_regex(source: str) -> str:

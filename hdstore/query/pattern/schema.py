@@ -24,6 +24,7 @@ from hdstore.query.pattern.features import (
     SpanFeature,
 )
 from hdstore.query.pattern.limits import Deadline, make_memory_error
+from hdstore.query.pattern.syntax import METADATA
 from hdstore.sentence import ABSENT
 
 EDGE_KEYS = ("label", "1", "2", "deep")
@@ -131,6 +132,8 @@ class Schema:
     def _build_metadata_feature(self, key: str) -> Feature:
         corpus = self._corpus
         column = get_metadata_column(corpus, key)
+        if not column:  # a record's object `meta` gives keys such as meta.genre
+            column = get_document_index(corpus).get_column(corpus, f"{METADATA}.{key}", with_sentences=False)
         if key == SOURCE_KEY and not column:
             column = build_source_column(corpus)
         return MetadataFeature(column)
