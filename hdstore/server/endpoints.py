@@ -39,11 +39,13 @@ class _Adaptation:
 
     field_names: Mapping[str, str] = field(default_factory=dict)  # by parameter name
     defaults: Mapping[str, Any] = field(default_factory=dict)  # also for parameters that are not in the API
+    field_types: Mapping[str, Any] = field(default_factory=dict)  # by parameter name; narrower than the declared ones
     returns_listing: bool = False  # although its return type does not say so
     accepts_vector: bool = False  # in place of its tree
 
 
 _ADAPTATIONS = {
+    "document": _Adaptation(field_types={"id": str}),
     "group-occurrences": _Adaptation(defaults={"by": ()}),
     "search-sentences": _Adaptation(accepts_vector=True),
     "search-words": _Adaptation(returns_listing=True),  # a request has one vector, never a matrix
@@ -149,6 +151,7 @@ def check_sources(store: Store, sources: Sequence[str]) -> Sequence[str] | None:
 def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Adaptation) -> _Binding:
     name = adaptation.field_names.get(parameter.name, parameter.name)
     default = () if parameter.is_variadic else adaptation.defaults.get(parameter.name, parameter.default)
+    parameter = parameter._replace(type=adaptation.field_types.get(parameter.name, parameter.type))
     parameter = parameter._replace(name=name, default=default, info=replace(parameter.info, none_is_unlimited=False))
     value_type = _join_types([member for member in parameter.member_types if member is not NoneType])
     if Annotated[parameter.type, parameter.info] == Tree:
@@ -166,8 +169,8 @@ def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Ad
         fields = _annotate_list(endpoint, parameter, Paths, str, "Each is a stored name or one of its directories.")
         return _Binding(fields, check_sources)
     if value_type == Conditions:
-        condition = str
-        fields = _annotate_list(endpoint, parameter, Conditions, condition, "Repeat KEY=VALUE for several.")
+        note = "Each is KEY=VALUE, KEY=LOW..HIGH, KEY==TEXT, or a comparison by !=, <, <=, > or >=."
+        fields = _annotate_list(endpoint, parameter, Conditions, str, note)
         return _Binding(fields, lambda store, pairs: parse_conditions(pairs) or None)
     return _Binding({name: _annotate_scalar(endpoint, parameter)})
 

@@ -12,6 +12,7 @@ MAX_BODY_BYTES = 1 << 20
 MAX_RESPONSE_BYTES = 1 << 26
 MAX_ROWS = 50_000  # in one response
 MAX_PAGE_ROWS = 500  # in one HTML page
+MAX_LINKED_VALUE_LENGTH = 2_000  # of a metadata value in a link, which then fits in `MAX_URL_BYTES`
 MAX_SENTENCE_TOKENS = 200  # in a sentence that a request supplies
 MAX_DRAWN_TOKENS = 1_000  # in a tree that is drawn
 QUERY_THREADS = 16

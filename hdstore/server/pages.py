@@ -11,6 +11,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hdstore.errors import UnknownWordError
+from hdstore.metadata import DOCUMENT_ID_KEY, QUOTED_TEXT, format_condition
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.figures import lay_out_map, lay_out_tree
@@ -18,12 +19,13 @@ from hdstore.server.limits import MAX_DRAWN_TOKENS
 from hdstore.server.queries import MetadataValue, list_metadata_values, load_expected_sentence
 from hdstore.server.rendering import Page, QueryOutcome
 from hdstore.server.text import get_base_name
-from hdstore.server.urls import select_headword_lines
+from hdstore.server.urls import EVERY_SENTENCE_REQUEST, select_document, select_headword_lines
 from hdstore.store import Store
 
 Handler = Callable[[Page], Response]
 
 _GREW_REQUEST = re.compile(r"\b(pattern|global|with|without)\s*\{")
+_GROUPING_KEY = re.compile(rf"(?:{QUOTED_TEXT}|[^,])+")
 _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 _OVERVIEW_SOURCE_COUNT = 8
 _SIMILAR_WORD_COUNT = 12
@@ -83,6 +85,20 @@ def build_sources_page(page: Page) -> Response:
 def build_documents_page(page: Page) -> Response:
     outcome = page.run_requested_query("documents")
     return page.render("documents.html", outcome.error, outcome=outcome)
+
+
+def build_document_page(page: Page) -> Response:
+    """Show the document `id`, with the sentences from `offset` on. The subcorpus does not apply, except its sources."""
+    outcome = page.run_requested_query("document")
+    if outcome.error and outcome.error.code == "ambiguous_document":
+        subcorpus = {"where": format_condition(DOCUMENT_ID_KEY, page.urls.get_value("id"))}
+        return RedirectResponse(page.urls.build_url("/documents", **subcorpus), 303)
+    if outcome.error:
+        raise outcome.error
+    subcorpus = select_document(outcome.result.source, outcome.result.id)
+    arguments = {name: [value] for name, value in subcorpus.items()}
+    lines = page.run_requested_query("grep", request=EVERY_SENTENCE_REQUEST, **arguments)
+    return page.render("document.html", lines.error, document=outcome.result, subcorpus=subcorpus, lines=lines)
 
 
 def build_subcorpus_page(page: Page) -> Response:
@@ -184,7 +200,8 @@ def _build_lines_page(
     page: Page, template: str, line_endpoint: str, group_endpoint: str, options: dict[str, Any]
 ) -> Response:
     """Show the groups of the comma-separated keys in `by`, unless `value` selects the lines of one group."""
-    keys = [key.strip() for text in page.urls.parameters.get("by", ()) for key in text.split(",") if key.strip()]
+    keys = [key.strip() for text in page.urls.parameters.get("by", ()) for key in _GROUPING_KEY.findall(text)]
+    keys = list(filter(None, keys))
     values = page.request.query_params.getlist("value")
     is_grouped = bool(keys) and not values
     if is_grouped:
@@ -231,12 +248,13 @@ def _list_facets(page: Page) -> dict[str, list[FacetValue]]:
 def _make_facet_value(row: MetadataValue) -> FacetValue:
     if row.key == "source":
         return FacetValue(get_base_name(row.value), "source", row.value, row.documents, row.tokens)
-    return FacetValue(row.value, "where", f"{row.key}={row.value}", row.documents, row.tokens)
+    return FacetValue(row.value, "where", format_condition(row.key, row.value), row.documents, row.tokens)
 
 
 _HANDLERS: dict[str, Handler] = {
     "/": build_overview_page,
     "/api": build_api_page,
+    "/document": build_document_page,
     "/documents": build_documents_page,
     "/sources": build_sources_page,
     "/subcorpus": build_subcorpus_page,

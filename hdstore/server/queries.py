@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from hdstore.errors import ArgumentError
-from hdstore.metadata import format_value
+from hdstore.metadata import format_value, list_elements
 from hdstore.parameters import PYTHON_ONLY, Parameter, publish
 from hdstore.results import sketch
 from hdstore.results.concordance import StoredSentence
@@ -29,7 +29,9 @@ ExpectedLine = Annotated[
 SpreadKey = Annotated[str | None, Parameter('The metadata key, or "source", over which the spread is measured.')]
 
 _SEPARATOR = re.compile(r"[/\\]")
-_SENTENCE_ATTRIBUTES = "sentence_id source line id text scheme words lemmas tags features tree metadata before after"
+_SENTENCE_ATTRIBUTES = (
+    "sentence_id source document line id text scheme words lemmas tags features tree metadata before after"
+)
 
 
 class MetadataValue(NamedTuple):
@@ -53,7 +55,7 @@ def list_metadata_values(
     offset: Offset = 0,
 ) -> Listing[MetadataValue]:
     """List the size of each part of the store: by each document metadata key, and by top-level source or directory."""
-    rows = [row for row in _measure_parts(store.list_documents()) if key in (None, row.key)]
+    rows = _measure_parts(store.list_documents(), key)
     return Listing.from_all_rows(rows, MetadataValue._fields, RowRange(limit, offset))
 
 
@@ -150,18 +152,24 @@ def load_expected_sentence(store: Store, id: int, line: int | None, context: int
     return sentence
 
 
-def _measure_parts(documents: Sequence[Document]) -> list[MetadataValue]:
-    """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select."""
+def _measure_parts(documents: Sequence[Document], key: str | None) -> list[MetadataValue]:
+    """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select.
+
+    A document whose value is a list is in the part of each element.
+    """
     prefix = os.path.commonprefix([document.source for document in documents])
     root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
+    directories = {}
+    for source in {document.source for document in documents}:
+        separator = _SEPARATOR.search(source, root_length + 1)
+        directories[source] = source[: separator.start() if separator else None]
     document_counts = Counter[tuple[str, str]]()
     token_counts = Counter[tuple[str, str]]()
     for document in documents:
-        separator = _SEPARATOR.search(document.source, root_length + 1)
-        directory = document.source[: separator.start() if separator else None]
-        for key, value in (document.metadata | {"source": directory}).items():
-            pair = key, format_value(value)
-            document_counts[pair] += 1
-            token_counts[pair] += document.tokens
+        for name, value in (document.metadata | {"source": directories[document.source]}).items():
+            for element in list_elements(value) if key in (None, name) else ():
+                pair = name, format_value(element)
+                document_counts[pair] += 1
+                token_counts[pair] += document.tokens
     rows = [MetadataValue(*pair, document_counts[pair], count) for pair, count in token_counts.most_common()]
     return sorted(rows, key=lambda row: row.key)

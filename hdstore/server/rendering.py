@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse
 
 from hdstore.error_table import get_error_entry
 from hdstore.errors import ArgumentError, HdstoreError
+from hdstore.metadata import format_condition, format_value, list_elements
 from hdstore.results.listing import escape_controls, format_cell
 from hdstore.results.marking import mark_row, split_text
 from hdstore.results.matches import UNDEFINED_VALUE
@@ -19,16 +20,18 @@ from hdstore.server import text
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.errors import get_error_headers, get_http_status, make_validation_error
-from hdstore.server.limits import MAX_PAGE_ROWS, MAX_ROWS
+from hdstore.server.limits import MAX_LINKED_VALUE_LENGTH, MAX_PAGE_ROWS, MAX_ROWS
 from hdstore.server.progress import request_notices
 from hdstore.server.urls import (
     PageUrls,
     build_csv_url,
     format_url,
     quote_value,
+    select_document,
     select_evidence_lines,
     select_headword,
     select_headword_lines,
+    select_part_lines,
 )
 from hdstore.store import Store
 
@@ -115,20 +118,26 @@ _ENVIRONMENT.filters |= {
     "capitalize_first": lambda message: message[:1].upper() + message[1:],
     "cell": format_cell,
     "direction": text.get_direction,
+    "elements": list_elements,
+    "value_text": format_value,
     "shorten_source_names": text.shorten_source_names,
     "quote": quote_value,
     "printable": escape_controls,
 }
 _ENVIRONMENT.globals |= {
     "build_csv_url": build_csv_url,
+    "format_condition": format_condition,
     "format_url": format_url,
     "get_error_entry": get_error_entry,
     "mark_row": mark_row,
+    "select_document": select_document,
     "select_evidence_lines": select_evidence_lines,
     "select_headword": select_headword,
     "select_headword_lines": select_headword_lines,
+    "select_part_lines": select_part_lines,
     "split_text": split_text,
     "zip": zip,
+    "MAX_LINKED_VALUE_LENGTH": MAX_LINKED_VALUE_LENGTH,
     "MAX_ROWS": MAX_ROWS,
     "UNDEFINED_VALUE": UNDEFINED_VALUE,
 }

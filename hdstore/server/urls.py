@@ -9,11 +9,13 @@ from urllib.parse import quote_plus
 
 from starlette.requests import Request
 
+from hdstore.metadata import DOCUMENT_ID_KEY, Scalar, format_condition, quote_text, split_condition
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
 from hdstore.results.sketch import Headword
 from hdstore.server.endpoints import Query
 from hdstore.server.limits import MAX_ROWS
 
+EVERY_SENTENCE_REQUEST = "pattern { }"  # a request without nodes matches each sentence once
 _SUBCORPUS_PARAMETERS = ("where", "source")
 _WORD_PARAMETERS = ("word", "partner", "a", "b", "c")
 
@@ -43,20 +45,18 @@ class PageUrls:
         """Return the current URL with `changes`; None removes a parameter."""
         return format_url(self.path, self.parameters | changes)
 
-    def narrow_subcorpus(self, key: str, value: str) -> dict[str, list[str]]:
-        """Return the parameters of the part of the subcorpus in which `key`, or "source", has `value`."""
-        if key == "source":
-            return self.subcorpus | {"source": [value]}
-        others = [condition for condition in self.subcorpus["where"] if condition.partition("=")[0] != key]
-        return self.subcorpus | {"where": [*others, f"{key}={value}"]}
+    def narrow_subcorpus(self, key: str, value: Scalar) -> dict[str, list[str]]:
+        """Return the parameters of the subcorpus, with `value` in place of any conditions on the metadata `key`."""
+        others = [condition for condition in self.subcorpus["where"] if split_condition(condition)[0] != key]
+        return self.subcorpus | {"where": [*others, format_condition(key, value)]}
 
     def build_sentence_url(self, sentence: StoredSentence, marks: Mapping[int, str]) -> str:
         mark = [f"{position}:{label}".removesuffix(":") for position, label in marks.items()]
         return self.build_url("/sentence", id=sentence.sentence_id, line=sentence.line, mark=mark)
 
     def build_sentence_list_url(self, subcorpus: Mapping[str, Any]) -> str:
-        """Return the URL of every sentence of a subcorpus: a request without a pattern matches each sentence once."""
-        return format_url("/grep", {"request": "pattern { }", **subcorpus})
+        """Return the URL of every sentence of a subcorpus."""
+        return format_url("/grep", {"request": EVERY_SENTENCE_REQUEST, **subcorpus})
 
     def build_correction_url(self, word: str, correction: str) -> str:
         """Return the current URL with `correction` in place of a misspelled `word`, which may be part of a phrase."""
@@ -76,6 +76,18 @@ def select_headword_lines(headword: Headword) -> dict[str, Any]:
     """Return the arguments of `sentences` that give one line for each occurrence of a headword."""
     arguments = select_headword(headword)
     return arguments | {"lemma": arguments["exact"], "role": "headword"}
+
+
+def select_part_lines(key: str, value: str) -> dict[str, str]:
+    """Return the arguments of `sentences` for the lines in one part of a spread. A list is one value there."""
+    if key == "source":
+        return {"source": value}
+    return {"by": "meta." + (key if re.fullmatch(r"[\w.-]+", key) else quote_text(key)), "value": value}
+
+
+def select_document(source: str, id: str) -> dict[str, str]:
+    """Return the parameters of the subcorpus that is one document."""
+    return {"source": source, "where": format_condition(DOCUMENT_ID_KEY, id)}
 
 
 def select_evidence_lines(line: ConcordanceLine) -> dict[str, Any]:

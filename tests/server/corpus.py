@@ -1,6 +1,8 @@
 """A small corpus with metadata, both tree schemes, right-to-left text and words that need escaping."""
 
+import html
 import random
+import re
 import threading
 from contextlib import contextmanager
 
@@ -45,6 +47,12 @@ def create_store(path):
         store.add([format_clause(*HEBREW_WORDS)], "hebrew")
         store.add([OWLS_TREE], "phrases", mix=True)
     return path
+
+
+def list_links(response):
+    """Return (URL, text) for each link."""
+    pairs = re.findall(r'<a [^>]*?href="(/[^"]*)"[^>]*>([^<]*)', response.text)
+    return [(html.unescape(url), html.unescape(text)) for url, text in pairs]
 
 
 @contextmanager

@@ -129,7 +129,7 @@ def test_csv_has_no_formula_and_a_column_for_each_metadata_key(client):
         ("sketch?word=dgo", 404, {"code": "unknown_word", "word": "dgo"}),
         ("sketch", 400, {"code": "invalid_argument", "parameter": "word"}),
         ("words?wehre=genre=news", 400, {"message": "wehre: unknown parameter"}),
-        ("words?where=news", 400, {"message": "where: expected KEY=VALUE"}),
+        ("words?where=news", 400, {"code": "invalid_argument"}),
         ("words?where=gnere=news", 400, {"code": "unknown_metadata_key"}),
         ("words?limit=50001", 400, {"parameter": "limit"}),
         ("words?offset=-1", 400, {"parameter": "offset"}),

@@ -11,7 +11,7 @@ import pytest
 import hdstore
 from hdstore.server.figures import lay_out_map, lay_out_tree
 from hdstore.server.text import estimate_width, get_direction
-from tests.server.corpus import UNSAFE_GENRE, run_site
+from tests.server.corpus import UNSAFE_GENRE, list_links, run_site
 from tests.support.trees import generate_trees, write_trees
 
 PAGES = [
@@ -44,12 +44,6 @@ PAGES = [
     "/keywords?where=genre=news&limit=5",
     "/keywords?where=genre=news&against=genre=fiction&limit=5",
 ]
-
-
-def list_links(response):
-    """Return (URL, text) for each link."""
-    pairs = re.findall(r'<a [^>]*?href="(/[^"]*)"[^>]*>([^<]*)', response.text)
-    return [(html.unescape(url), html.unescape(text)) for url, text in pairs]
 
 
 @pytest.mark.parametrize("url", PAGES)
