@@ -16,7 +16,7 @@ from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.figures import lay_out_map, lay_out_tree
 from hdstore.server.limits import MAX_DRAWN_TOKENS
-from hdstore.server.queries import MetadataValue, list_metadata_values, load_expected_sentence
+from hdstore.server.queries import MetadataValue, load_expected_sentence, measure_parts
 from hdstore.server.rendering import Page, QueryOutcome
 from hdstore.server.text import get_base_name
 from hdstore.server.urls import EVERY_SENTENCE_REQUEST, select_document, select_headword_lines
@@ -238,9 +238,10 @@ def _select_analogy(page: Page, nouns: list[str]) -> list[str]:
 
 def _list_facets(page: Page) -> dict[str, list[FacetValue]]:
     """Return the parts for each key that divides the documents into a few; keys that cover most tokens come first."""
-    groups = itertools.groupby(page.call_store(list_metadata_values), lambda row: row.key)
+    parts = measure_parts(page.call_store(Store.list_documents), max_value_count=_MAX_FACET_VALUES)
+    groups = itertools.groupby(parts, lambda row: row.key)
     rows_by_key = {key: list(rows) for key, rows in groups}
-    keys = [key for key, rows in rows_by_key.items() if 1 < len(rows) <= _MAX_FACET_VALUES and key != "document"]
+    keys = [key for key, rows in rows_by_key.items() if len(rows) > 1 and key != DOCUMENT_ID_KEY]
     keys.sort(key=lambda key: -sum(row.tokens for row in rows_by_key[key]))
     return {key: list(map(_make_facet_value, rows_by_key[key])) for key in keys[:_MAX_FACETS]}
 

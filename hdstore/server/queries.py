@@ -1,8 +1,9 @@
 """The endpoints that are not one method of `Store`. They are declared as those methods are."""
 
+import math
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -55,7 +56,7 @@ def list_metadata_values(
     offset: Offset = 0,
 ) -> Listing[MetadataValue]:
     """List the size of each part of the store: by each document metadata key, and by top-level source or directory."""
-    rows = _measure_parts(store.list_documents(), key)
+    rows = measure_parts(store.list_documents(), key)
     return Listing.from_all_rows(rows, MetadataValue._fields, RowRange(limit, offset))
 
 
@@ -152,24 +153,32 @@ def load_expected_sentence(store: Store, id: int, line: int | None, context: int
     return sentence
 
 
-def _measure_parts(documents: Sequence[Document], key: str | None) -> list[MetadataValue]:
-    """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select.
+def measure_parts(
+    documents: Sequence[Document], key: str | None = None, max_value_count: float = math.inf
+) -> list[MetadataValue]:
+    """Return the parts, by key and then largest first. A key with over `max_value_count` values is omitted.
 
-    A document whose value is a list is in the part of each element.
+    The key "source" has the parts that `source` can select. A document is in the part of each element of a list.
     """
-    prefix = os.path.commonprefix([document.source for document in documents])
-    root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
-    directories = {}
-    for source in {document.source for document in documents}:
-        separator = _SEPARATOR.search(source, root_length + 1)
-        directories[source] = source[: separator.start() if separator else None]
-    document_counts = Counter[tuple[str, str]]()
-    token_counts = Counter[tuple[str, str]]()
+    directories = _map_top_directories({document.source for document in documents})
+    sizes_by_key = defaultdict[str, defaultdict[str, list[int]]](lambda: defaultdict(list))  # tokens of each document
     for document in documents:
         for name, value in (document.metadata | {"source": directories[document.source]}).items():
-            for element in list_elements(value) if key in (None, name) else ():
-                pair = name, format_value(element)
-                document_counts[pair] += 1
-                token_counts[pair] += document.tokens
-    rows = [MetadataValue(*pair, document_counts[pair], count) for pair, count in token_counts.most_common()]
-    return sorted(rows, key=lambda row: row.key)
+            if key in (None, name) and len(sizes_by_value := sizes_by_key[name]) <= max_value_count:
+                for text in (value,) if isinstance(value, str) else map(format_value, list_elements(value)):
+                    sizes_by_value[text].append(document.tokens)
+    rows = [
+        MetadataValue(name, text, len(sizes), sum(sizes))
+        for name, sizes_by_value in sizes_by_key.items()
+        if len(sizes_by_value) <= max_value_count
+        for text, sizes in sizes_by_value.items()
+    ]
+    return sorted(rows, key=lambda row: (row.key, -row.tokens))
+
+
+def _map_top_directories(sources: set[str]) -> dict[str, str]:
+    """Return each source's name up to the first separator below the directory that all of them share."""
+    prefix = os.path.commonprefix(list(sources))
+    root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
+    separators = {source: _SEPARATOR.search(source, root_length + 1) for source in sources}
+    return {source: source[: match.start() if match else None] for source, match in separators.items()}
