@@ -35,6 +35,7 @@ from hdstore.metadata import (
 from hdstore.sentence import SENTENCE_ID_KEY, parse_comment_metadata
 from hdstore.storage.state import Commit
 
+_DIGIT = re.compile(r"\d")
 _MEMO_KEY = "document_index"
 _UNDEFINED = -1  # a value id: the document lacks the key, so its sentences' comments decide
 _HIDDEN = -2  # the key was unset
@@ -68,7 +69,7 @@ class ValueTable:
         """With `is_exact`, equality compares the text, even if that is a number."""
         self.values: list[Value] = []
         self.ordered_keys: list[tuple[int, Key]] = []  # a value's id with each number or date in it
-        self.unordered_ids: list[int] = []  # of the values that have neither
+        self.unparsed_ids: list[int] = []  # of the values with digits that are neither numbers nor ISO dates
         self._is_exact = is_exact
         self._has_dates = False
         self._ids: dict[object, int] = {}
@@ -79,22 +80,23 @@ class ValueTable:
         if (id := self._ids.get(identity)) is None:
             id = self._ids[identity] = len(self.values)
             self.values.append(value)
-            ordered_count = len(self.ordered_keys)
-            if isinstance(value, list) and len(value) > 1:  # as a group or a part shows it
-                self._ids_by_key.setdefault(format_value(value), []).append(id)
-            for element in list_elements(value):
+            for element in value if isinstance(value, list) else [value]:
                 key = make_key(element)
                 self._ids_by_key.setdefault(format_value(element) if self._is_exact else key, []).append(id)
                 if is_ordered(key):
                     self.ordered_keys.append((id, key))
                     self._has_dates |= isinstance(key, tuple)
-            if len(self.ordered_keys) == ordered_count:
-                self.unordered_ids.append(id)
+                elif isinstance(key, str) and _DIGIT.search(key):
+                    self.unparsed_ids.append(id)
         return id
 
     def find_ids(self, comparisons: Sequence[Comparison]) -> list[int]:
         """Return the ids of the values that have an element that meets all of `comparisons`."""
         first = comparisons[0]
+        if first.operator == "$exact" or (first.operator == "$eq" and self._is_exact):
+            text = format_value(first.value)
+            ids = self._ids_by_key.get(text if self._is_exact else first.key, [])
+            return [id for id in ids if text in map(format_value, list_elements(self.values[id]))]
         if first.operator == "$eq" and not (self._has_dates and isinstance(first.key, Decimal | tuple)):
             return self._ids_by_key.get(first.key, [])
         return [id for id, key in self.ordered_keys if all(item.matches(key) for item in comparisons)]
@@ -146,7 +148,7 @@ class _KeyState:
     """What has been read about one key so far."""
 
     def __init__(self, key: str) -> None:
-        self.table = ValueTable(is_exact=key == DOCUMENT_ID_KEY)
+        self.table = ValueTable(is_exact=key in (DOCUMENT_ID_KEY, SENTENCE_ID_KEY))
         self.value_ids = np.zeros(0, np.int64)  # by row
         self.sentence_spans = Spans.merge([])  # from comments
         self.scanned = TokenRanges([], [])  # the tokens whose comments have been read

@@ -25,7 +25,8 @@ from hdstore.readers.delimited import (
 )
 
 INDEX_HEADING = re.compile(r"((pair|row|item|question) ?)?(id|index|idx|no|nr|number|rank)|row|item|pair|unnamed 0")
-PLACEHOLDER_HEADING = re.compile(r"|Unnamed: 0(\.\d+)?|\.\.\.1")  # pandas and readr name an unheaded column so
+# An empty heading, or a name that pandas, Arrow or readr gives to an unheaded index column.
+PLACEHOLDER_HEADING = re.compile(r"|Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?%?")
 _ROW_NUMBER = re.compile(r"\d{1,9}[.)]?")
 _MISSING_VALUES = ("n a", "na", "nan", "null")  # normalized like headings

@@ -11,20 +11,21 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hdstore.errors import UnknownWordError
-from hdstore.metadata import format_condition
+from hdstore.metadata import DOCUMENT_ID_KEY, QUOTED_TEXT, format_condition
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.figures import lay_out_map, lay_out_tree
 from hdstore.server.limits import MAX_DRAWN_TOKENS
-from hdstore.server.queries import MetadataValue, list_metadata_values, load_expected_sentence
+from hdstore.server.queries import MetadataValue, load_expected_sentence, measure_parts
 from hdstore.server.rendering import Page, QueryOutcome
 from hdstore.server.text import get_base_name
-from hdstore.server.urls import select_headword_lines
+from hdstore.server.urls import EVERY_SENTENCE_REQUEST, select_document, select_headword_lines
 from hdstore.store import Store
 
 Handler = Callable[[Page], Response]
 
 _GREW_REQUEST = re.compile(r"\b(pattern|global|with|without)\s*\{")
+_GROUPING_KEY = re.compile(rf"(?:{QUOTED_TEXT}|[^,])+")
 _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
 _OVERVIEW_SOURCE_COUNT = 8
 _SIMILAR_WORD_COUNT = 12
@@ -84,6 +85,20 @@ def build_sources_page(page: Page) -> Response:
 def build_documents_page(page: Page) -> Response:
     outcome = page.run_requested_query("documents")
     return page.render("documents.html", outcome.error, outcome=outcome)
+
+
+def build_document_page(page: Page) -> Response:
+    """Show the document `id`, with the sentences from `offset` on. The subcorpus does not apply, except its sources."""
+    outcome = page.run_requested_query("document")
+    if outcome.error and outcome.error.code == "ambiguous_document":
+        subcorpus = {"where": format_condition(DOCUMENT_ID_KEY, page.urls.get_value("id"))}
+        return RedirectResponse(page.urls.build_url("/documents", **subcorpus), 303)
+    if outcome.error:
+        raise outcome.error
+    subcorpus = select_document(outcome.result.source, outcome.result.id)
+    arguments = {name: [value] for name, value in subcorpus.items()}
+    lines = page.run_requested_query("grep", request=EVERY_SENTENCE_REQUEST, **arguments)
+    return page.render("document.html", lines.error, document=outcome.result, subcorpus=subcorpus, lines=lines)
 
 
 def build_subcorpus_page(page: Page) -> Response:
@@ -185,7 +200,8 @@ def _build_lines_page(
     page: Page, template: str, line_endpoint: str, group_endpoint: str, options: dict[str, Any]
 ) -> Response:
     """Show the groups of the comma-separated keys in `by`, unless `value` selects the lines of one group."""
-    keys = [key.strip() for text in page.urls.parameters.get("by", ()) for key in text.split(",") if key.strip()]
+    keys = [key.strip() for text in page.urls.parameters.get("by", ()) for key in _GROUPING_KEY.findall(text)]
+    keys = list(filter(None, keys))
     values = page.request.query_params.getlist("value")
     is_grouped = bool(keys) and not values
     if is_grouped:
@@ -222,9 +238,10 @@ def _select_analogy(page: Page, nouns: list[str]) -> list[str]:
 
 def _list_facets(page: Page) -> dict[str, list[FacetValue]]:
     """Return the parts for each key that divides the documents into a few; keys that cover most tokens come first."""
-    groups = itertools.groupby(page.call_store(list_metadata_values), lambda row: row.key)
+    parts = measure_parts(page.call_store(Store.list_documents), max_value_count=_MAX_FACET_VALUES)
+    groups = itertools.groupby(parts, lambda row: row.key)
     rows_by_key = {key: list(rows) for key, rows in groups}
-    keys = [key for key, rows in rows_by_key.items() if 1 < len(rows) <= _MAX_FACET_VALUES and key != "document"]
+    keys = [key for key, rows in rows_by_key.items() if len(rows) > 1 and key != DOCUMENT_ID_KEY]
     keys.sort(key=lambda key: -sum(row.tokens for row in rows_by_key[key]))
     return {key: list(map(_make_facet_value, rows_by_key[key])) for key in keys[:_MAX_FACETS]}
 
@@ -238,6 +255,7 @@ def _make_facet_value(row: MetadataValue) -> FacetValue:
 _HANDLERS: dict[str, Handler] = {
     "/": build_overview_page,
     "/api": build_api_page,
+    "/document": build_document_page,
     "/documents": build_documents_page,
     "/sources": build_sources_page,
     "/subcorpus": build_subcorpus_page,

@@ -1,8 +1,9 @@
 """The endpoints that are not one method of `Store`. They are declared as those methods are."""
 
+import math
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -55,7 +56,7 @@ def list_metadata_values(
     offset: Offset = 0,
 ) -> Listing[MetadataValue]:
     """List the size of each part of the store: by each document metadata key, and by top-level source or directory."""
-    rows = [row for row in _measure_parts(store.list_documents()) if key in (None, row.key)]
+    rows = measure_parts(store.list_documents(), key)
     return Listing.from_all_rows(rows, MetadataValue._fields, RowRange(limit, offset))
 
 
@@ -152,18 +153,32 @@ def load_expected_sentence(store: Store, id: int, line: int | None, context: int
     return sentence
 
 
-def _measure_parts(documents: Sequence[Document]) -> list[MetadataValue]:
-    """Return the parts, by key and then largest first. The key "source" has the parts that `source` can select."""
-    prefix = os.path.commonprefix([document.source for document in documents])
-    root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
-    document_counts = Counter[tuple[str, str]]()
-    token_counts = Counter[tuple[str, str]]()
+def measure_parts(
+    documents: Sequence[Document], key: str | None = None, max_value_count: float = math.inf
+) -> list[MetadataValue]:
+    """Return the parts, by key and then largest first. A key with over `max_value_count` values is omitted.
+
+    The key "source" has the parts that `source` can select. A document is in the part of each element of a list.
+    """
+    directories = _map_top_directories({document.source for document in documents})
+    sizes_by_key = defaultdict[str, defaultdict[str, list[int]]](lambda: defaultdict(list))  # tokens of each document
     for document in documents:
-        separator = _SEPARATOR.search(document.source, root_length + 1)
-        directory = document.source[: separator.start() if separator else None]
-        values = document.metadata | {"source": directory}
-        for pair in {(key, format_value(item)): None for key, value in values.items() for item in list_elements(value)}:
-            document_counts[pair] += 1
-            token_counts[pair] += document.tokens
-    rows = [MetadataValue(*pair, document_counts[pair], count) for pair, count in token_counts.most_common()]
-    return sorted(rows, key=lambda row: row.key)
+        for name, value in (document.metadata | {"source": directories[document.source]}).items():
+            if key in (None, name) and len(sizes_by_value := sizes_by_key[name]) <= max_value_count:
+                for text in (value,) if isinstance(value, str) else map(format_value, list_elements(value)):
+                    sizes_by_value[text].append(document.tokens)
+    rows = [
+        MetadataValue(name, text, len(sizes), sum(sizes))
+        for name, sizes_by_value in sizes_by_key.items()
+        if len(sizes_by_value) <= max_value_count
+        for text, sizes in sizes_by_value.items()
+    ]
+    return sorted(rows, key=lambda row: (row.key, -row.tokens))
+
+
+def _map_top_directories(sources: set[str]) -> dict[str, str]:
+    """Return each source's name up to the first separator below the directory that all of them share."""
+    prefix = os.path.commonprefix(list(sources))
+    root_length = max(prefix.rfind("/"), prefix.rfind("\\")) + 1
+    separators = {source: _SEPARATOR.search(source, root_length + 1) for source in sources}
+    return {source: source[: match.start() if match else None] for source, match in separators.items()}
