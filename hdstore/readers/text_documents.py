@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from hdstore.arrays import batch_by_size
 from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_TABLE_BYTES
-from hdstore.metadata import DOCUMENT_ID_KEY, MAX_NESTING, format_value, normalize_metadata, parse_document_id
+from hdstore.metadata import DOCUMENT_ID_KEY, MAX_NESTING, Scalar, format_value, normalize_metadata, parse_document_id
 from hdstore.readers.decoding import Chunk, iter_lines
 from hdstore.readers.delimited import detect_delimiter, find_heading_delimiter, split_line
 from hdstore.readers.formats import get_suffix
@@ -22,6 +22,8 @@ from hdstore.readers.tables import PLACEHOLDER_HEADING, match_heading, split_hea
 from hdstore.readers.validation import is_valid_text
 
 DEFAULT_TEXT_FIELD = "text"
+_ID_FIELD = "id"
+_RENAMED_DOCUMENT_KEY = f"record.{DOCUMENT_ID_KEY}"  # for a field `document` in a record that also has an id
 _JSON_LINES_START = re.compile(rb'\s*+\{\s*+"[^\n]*\}[ \t]*\n')
 _JSON_START = re.compile(rb'\s*+(\[\s*+)?\{\s*+"')
 _JSON_ARRAY_START = re.compile(r"\s*+\[\s*+[{\]]")
@@ -147,7 +149,7 @@ def _read_json(lines: Iterator[tuple[int, str]], name: str) -> Iterable[_Record]
 
 def _iter_table_records(lines: Iterator[tuple[int, str]], name: str, delimiter: str, field: str) -> Iterator[_Record]:
     header, rows = split_header(name, (line for _, line in lines), delimiter, [field])
-    columns = [(index, key) for index, key in enumerate(header) if not PLACEHOLDER_HEADING.fullmatch(key)]
+    columns = [(index, key) for index, key in enumerate(header) if key == field or _is_key(key)]
     return ((row.line, {key: row.cells[index] for index, key in columns}) for row in rows)
 
 
@@ -167,34 +169,61 @@ def _iter_record_documents(
         text_lines = re.split(r"\r\n?|\n", text) if isinstance(text, str) else [] if text is None else [text]
         try:
             if not all(map(is_valid_text, text_lines)):
-                raise ArgumentError(f"{field!r} is not a string, or it contains a NUL or an unpaired surrogate")
-            metadata = _convert_fields(fields)
+                raise ArgumentError(f"{field!r} is not a string, or contains a NUL or an unpaired surrogate")
+            metadata = _build_record_metadata(fields)
         except ArgumentError as error:
             error_log.add_error(ParseError(name, line, error.message))
         else:
             yield TextDocument(metadata, [(line, text_line) for text_line in text_lines])
 
 
-def _convert_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    """Return a record's metadata, in which its `id` is also the document's."""
-    normalized = normalize_metadata({key: _convert_value(value) for key, value in fields.items() if key})
-    metadata: dict[str, Any] = {key: value for key, value in normalized.items() if value not in (None, "")}
-    if DOCUMENT_ID_KEY in metadata or (id_key := match_heading(metadata, "id")) is None:
-        id_key = DOCUMENT_ID_KEY
-    if id_key in metadata:
-        metadata[DOCUMENT_ID_KEY] = parse_document_id(format_value(metadata[id_key]))
-    return metadata
+def _is_key(field: str) -> bool:
+    return not PLACEHOLDER_HEADING.fullmatch(field)
 
 
-def _convert_value(value: Any, depth: int = 0) -> Any:
-    """What metadata cannot hold, such as a list of objects, is kept as its JSON text."""
+def _build_record_metadata(fields: dict[str, Any]) -> dict[str, Any]:
+    """The field `id`, or else `document`, gives the document id. A field that is null or empty is omitted."""
+    values = _convert_object(fields, 0)
+    id_field = match_heading(values, _ID_FIELD)
+    if id_field and isinstance(values[id_field], dict | list):
+        id_field = None
+    if DOCUMENT_ID_KEY in values and (id_field or isinstance(values[DOCUMENT_ID_KEY], list)):
+        values[_RENAMED_DOCUMENT_KEY] = values.pop(DOCUMENT_ID_KEY)
+    metadata = normalize_metadata(values)
+    if (id := metadata.get(id_field or DOCUMENT_ID_KEY)) is None:
+        return metadata
+    if isinstance(id, float) and id.is_integer():  # pandas writes 7.0 if any record lacks an id
+        id = int(id)
+    return metadata | {DOCUMENT_ID_KEY: parse_document_id(format_value(id))}
+
+
+def _convert_object(fields: dict[str, Any], depth: int) -> dict[str, Any]:
+    """Return the fields in the types that `normalize_metadata` accepts."""
+    converted: dict[str, Any] = {}
+    for key, value in fields.items():
+        if not _is_key(_check_text(key, key)):
+            continue
+        if isinstance(value, dict) and depth < MAX_NESTING:
+            converted[key] = _convert_object(value, depth + 1)
+        elif isinstance(value, list):
+            converted[key] = [_convert_scalar(key, element) for element in value]
+        elif (scalar := _convert_scalar(key, value)) not in (None, ""):
+            converted[key] = scalar
+    return converted
+
+
+def _convert_scalar(key: str, value: Any) -> Scalar | None:
+    """NaN has no value. An infinity, an object or a nested list becomes its JSON text."""
     if isinstance(value, str):
-        if not is_valid_text(text := re.sub(r"\r\n?", "\n", value)):
-            raise ArgumentError("the record contains a NUL or an unpaired surrogate")
-        return text
-    if isinstance(value, dict) and all(value) and depth < MAX_NESTING:
-        return {key: _convert_value(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
-        return list(map(_convert_value, value))
-    is_unstorable = isinstance(value, list | dict) or value in (math.inf, -math.inf)
-    return json.dumps(value, ensure_ascii=False) if is_unstorable else value
+        return _check_text(key, re.sub(r"\r\n?", "\n", value))
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, dict | list) or value in (math.inf, -math.inf):
+        return _check_text(key, json.dumps(value, ensure_ascii=False))
+    return value
+
+
+def _check_text(key: str, text: str) -> str:
+    if not is_valid_text(text):
+        raise ArgumentError(f"the field {key!r} contains a NUL or an unpaired surrogate")
+    return text

@@ -20,16 +20,18 @@ from hdstore.server import text
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.errors import get_error_headers, get_http_status, make_validation_error
-from hdstore.server.limits import MAX_PAGE_ROWS, MAX_ROWS
+from hdstore.server.limits import MAX_LINKED_VALUE_LENGTH, MAX_PAGE_ROWS, MAX_ROWS
 from hdstore.server.progress import request_notices
 from hdstore.server.urls import (
     PageUrls,
     build_csv_url,
     format_url,
     quote_value,
+    select_document,
     select_evidence_lines,
     select_headword,
     select_headword_lines,
+    select_part_lines,
 )
 from hdstore.store import Store
 
@@ -115,8 +117,9 @@ _ENVIRONMENT.filters |= {
     "base_name": text.get_base_name,
     "capitalize_first": lambda message: message[:1].upper() + message[1:],
     "cell": format_cell,
-    "element_texts": lambda value: list(map(format_value, list_elements(value))),
     "direction": text.get_direction,
+    "elements": list_elements,
+    "value_text": format_value,
     "shorten_source_names": text.shorten_source_names,
     "quote": quote_value,
     "printable": escape_controls,
@@ -127,11 +130,14 @@ _ENVIRONMENT.globals |= {
     "format_url": format_url,
     "get_error_entry": get_error_entry,
     "mark_row": mark_row,
+    "select_document": select_document,
     "select_evidence_lines": select_evidence_lines,
     "select_headword": select_headword,
     "select_headword_lines": select_headword_lines,
+    "select_part_lines": select_part_lines,
     "split_text": split_text,
     "zip": zip,
+    "MAX_LINKED_VALUE_LENGTH": MAX_LINKED_VALUE_LENGTH,
     "MAX_ROWS": MAX_ROWS,
     "UNDEFINED_VALUE": UNDEFINED_VALUE,
 }

@@ -9,7 +9,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from hdstore.errors import ArgumentError, check_type
-from hdstore.metadata import is_ordered, make_key
+from hdstore.metadata import is_ordered, make_key, unquote_text
 from hdstore.query.pattern import syntax
 from hdstore.query.pattern.limits import MAX_CLAUSES, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Location, Regex, RequestItem
@@ -49,7 +49,7 @@ ARROW: /<?->/
 ORDER: /->>|<<|>>|><|<>|<|>/
 COMPARATOR: /<>|<=|>=|=|<|>/
 FUNCTION.2: /(length|delta)\s*\(/
-FIELD.2: /meta(\.\w+(-\w+)*)+|[^\W\d]\w*\$?\.\w+(-\w+)*/
+FIELD.2: /meta\.("(\\.|[^"\\])*"|\w+([-.]\w+)*)|[^\W\d]\w*\$?\.\w+(-\w+)*/
 REGEX.3: /re"(\\.|[^"\\])*"|\/(\\.|[^\/\\\n])+\/i?/
 STRING: /"(\\.|[^"\\])*"/
 WORD: /-?\w+([-.]\w+)*\$?/
@@ -77,7 +77,6 @@ _UNSUPPORTED_CONSTRUCTS = {  # matched at the position of a syntax error
 }
 _STR_PIECE = re.compile(r"\[\^?\]?[^\]]*\]|\\.|.", re.DOTALL)
 _STR_OPERATORS = {r"\|": "|", r"\(": "(", r"\)": ")", r"\b": r"\b", **{text: text for text in ".*+?^$["}}
-_METADATA_GROUPING_KEY = re.compile(rf'\s*{METADATA}\.(?:"(.+)"|([^/]*[^/\s]))\s*')
 _STRUCTURE_NAME = re.compile(r"is_(not_)?(projective|tree|forest|cyclic)")
 
 
@@ -87,9 +86,6 @@ def parse_request(text: str) -> tuple[RequestItem, ...]:
 
 
 def parse_grouping_key(text: str) -> GroupingKey:
-    """Whatever follows `meta.` is one metadata key, which may contain spaces or be quoted."""
-    if match := _METADATA_GROUPING_KEY.fullmatch(text):
-        return GroupingKey(Location(text, 0), "field", (METADATA, match[1] or match[2]))
     return parse_text(text, "key")
 
 
@@ -173,6 +169,8 @@ class _SyntaxBuilder:
 
     def _build_global_clause(self, tree: Any, location: Location) -> Clause:
         test = self._build_test(tree, is_metadata=True)
+        if tree.children[0].type == "STRING":
+            return syntax.ValueClause(location, METADATA, test)
         if (match := _STRUCTURE_NAME.fullmatch(test.key)) and test[1:] == ("=", None):
             return syntax.StructureClause(location, match[2], not match[1])
         if test.key.startswith("is_") and tree.children[1:] == [None, None]:
@@ -198,7 +196,7 @@ class _SyntaxBuilder:
         field = _split_field(children[0])
         if tree.data == "comparison":
             return syntax.ComparisonClause(location, field, children[1], _split_field(children[2]))
-        test = self._build_test(tree, field.owner == METADATA)
+        test = self._build_test(tree, is_metadata=field.owner == METADATA)
         return syntax.ValueClause(location, field.owner, test._replace(key=field.key))
 
     def _build_tests(self, tree: Any) -> tuple[FeatureTest, ...]:
@@ -214,10 +212,10 @@ class _SyntaxBuilder:
         _, operator, operand = tree.children
         values = tuple(map(self._build_value, operand.children)) if isinstance(operand, Tree) else None
         test = FeatureTest(key, str(operator or "="), values)
-        is_number = values and len(values) == 1 and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", str(values[0]))
-        is_date = is_metadata and values and len(values) == 1 and is_ordered(make_key(str(values[0])))
-        if test.operator != "=" and not (values if test.operator == "<>" else is_number or is_date):
-            expected = "a value" if test.operator == "<>" else "one number"
+        bound = values[0] if values and len(values) == 1 and isinstance(values[0], str) else ""
+        is_bound = is_ordered(make_key(bound)) if is_metadata else re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", bound)
+        if test.operator != "=" and not (values if test.operator == "<>" else is_bound):
+            expected = "a value" if test.operator == "<>" else "one number or ISO date" if is_metadata else "one number"
             raise Location(self._text, operator.start_pos).make_error(f"expected {expected} after {operator}")
         return test
 
@@ -233,7 +231,8 @@ class _SyntaxBuilder:
 
 
 def _split_field(text: str) -> Field:
-    return Field(*text.split(".", 1))
+    owner, _, key = text.partition(".")
+    return Field(owner, unquote_text(key))
 
 
 def _translate_str_regex(source: str) -> str:
