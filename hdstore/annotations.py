@@ -11,6 +11,7 @@ _KEY_VALUE_COMMENT = re.compile(r"^#++([^=\n]*+)=(.*)", re.MULTILINE)
 _DOCUMENT_KEY = re.compile(r"newdoc(?:[ _]+(.+))?|meta::\s*(.*)")
 _BARE_NEWDOC = re.compile(rb"^#+[ \t]*newdoc[ \t]*$", re.MULTILINE)
 _RANGE_ID = re.compile(r"(?:^|\t) *([0-9]{1,9})-[0-9]+ *\t")
+_TEXT_COMMENT = re.compile(rb"^#[ \t]*text[ \t]*=(.*)", re.MULTILINE)
 _NO_SPACE = re.compile(r"(?:^|[|\t]) *SpaceAfter=No *(?:$|[|\t])")
 
 
@@ -45,7 +46,10 @@ def parse_document_comments(comments: bytes) -> tuple[bool, dict[str, str]]:
 def build_text(
     forms: Sequence[str], multiwords: Sequence[str], misc: Sequence[str], comments: bytes
 ) -> tuple[str, list[tuple[int, int]]]:
-    """Return the text as written, and each token's (start, end) offsets in it."""
+    """Return the text as written, and each token's (start, end) offsets in it.
+
+    It is the `# text` comment if the tokens align with that, and otherwise follows from `SpaceAfter=No`.
+    """
     unspaced_ranges = _find_unspaced_ranges(comments) if "" in multiwords else set()
     parts: list[str] = []
     spans: list[tuple[int, int]] = []
@@ -62,7 +66,27 @@ def build_text(
             is_unspaced_range = multiword != "_" and index in unspaced_ranges
         spans.append((start, end))
         separator = "" if is_unspaced_range or (attributes != "_" and _NO_SPACE.search(attributes)) else " "
-    return "".join(parts), spans
+    text = "".join(parts)
+    if (match := _TEXT_COMMENT.search(comments)) and (declared_text := match[1].decode().strip()) != text:
+        return _align_text(declared_text, parts[1::2], multiwords) or (text, spans)
+    return text, spans
+
+
+def _align_text(text: str, tokens: list[str], multiwords: Sequence[str]) -> tuple[str, list[tuple[int, int]]] | None:
+    """Return `text` and each word's offsets in it, or None unless it is the written `tokens` and whitespace."""
+    remaining_tokens = iter(tokens)
+    spans = []
+    start = 0
+    end = 0
+    for multiword in multiwords:
+        if multiword:
+            token = next(remaining_tokens)
+            start = text.find(token, end)
+            if start < 0 or text[end:start].strip():
+                return None
+            end = start + len(token)
+        spans.append((start, end))
+    return (text, spans) if end == len(text) else None
 
 
 def _find_unspaced_ranges(comments: bytes) -> set[int]:

@@ -3,13 +3,17 @@
 A `raise` gives only a message, a code and values. A code without a row has no hint.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 _EXAMPLE_PIPELINE = "en_core_web_sm"
-_DOWNLOAD_COMMAND = f"python -m spacy download {_EXAMPLE_PIPELINE}"
-_INSTALL_PARSER = f'to parse raw text, run pip install ".[text]" in the hdstore checkout and {_DOWNLOAD_COMMAND}'
+_PIPELINES_BY_LANGUAGE = {
+    code: f"{code}_core_{'web' if code in ('en', 'zh') else 'news'}_sm"
+    for code in re.findall(r"\w+", "ca da de el en es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk zh")
+} | {"no": "nb_core_news_sm"}
+_PUBLISHED_PIPELINE = re.compile(r"[a-z]{2}_(core|dep)_(web|news)_(sm|md|lg|trf)")
 _NAME_ROW_FULLY = "give the table a column `document` for the id, and a column `file` for its source"
 
 Values = Mapping[str, Any]
@@ -59,7 +63,7 @@ def _can_skip(invocation: Invocation) -> bool:
 
 
 def _suggest_skipping(values: Values, invocation: Invocation) -> str | None:
-    return "pass --skip-bad to store the valid trees and list the broken ones" if _can_skip(invocation) else None
+    return "pass --skip-bad to store the valid sentences and list the broken ones" if _can_skip(invocation) else None
 
 
 def _suggest_encoding(values: Values, invocation: Invocation) -> str | None:
@@ -86,8 +90,49 @@ def _suggest_encoding(values: Values, invocation: Invocation) -> str | None:
     return f"{skip}{action} with its own encoding, for example: {command}"
 
 
+def choose_pipeline_name(values: Values) -> str | None:
+    """Return the published spaCy pipeline that suits an error's `pipeline`, `parser` or `language`, if one does."""
+    recorded_name = (values.get("parser") or "").partition(" ")[0]
+    for name in (values.get("pipeline") or "", recorded_name):
+        if _PUBLISHED_PIPELINE.fullmatch(name):
+            return name
+    language = recorded_name.partition("_")[0] or values.get("language")
+    return _PIPELINES_BY_LANGUAGE.get(language) if language else _EXAMPLE_PIPELINE
+
+
+def _format_pipeline_hint(values: Values, argument_template: str) -> str:
+    name = choose_pipeline_name(values)
+    install = 'run pip install ".[text]" in the hdstore checkout'
+    if not name:
+        return f"{install}, then pass a spaCy pipeline for the store's language: {argument_template.format('MODEL')}"
+    steps = f"{install} and python -m spacy download {name}, then pass {argument_template.format(name)}"
+    if values.get("parser") and not values["parser"].startswith(f"{name} "):
+        return f"pass its directory with {argument_template.format('DIRECTORY')}, or {steps}"
+    return f"to parse the text, {steps}"
+
+
 def _suggest_pipeline(values: Values, invocation: Invocation) -> str | None:
-    return f"{_INSTALL_PARSER}, then pass --parse {_EXAMPLE_PIPELINE}" if "parse" in invocation.arguments else None
+    if "parse" not in invocation.arguments:
+        return None
+    hint = _format_pipeline_hint(values, "--parse {}")
+    return f"{hint}; to store it unparsed, pass --format text --mix" if invocation.command == "import" else hint
+
+
+def _suggest_download(values: Values, invocation: Invocation | None = None) -> str:
+    name = choose_pipeline_name(values)
+    return f"install it{f', as in python -m spacy download {name}' if name else ''}, or give its directory"
+
+
+def _suggest_other_store(values: Values, invocation: Invocation) -> str:
+    hint = "use another store, or pass --mix"
+    if values.get("stored_schemes") == ["linear"] and invocation.arguments.get("parse"):
+        return f"{hint}; to parse the whole store, import all of its files with --parse and --replace"
+    return hint
+
+
+def _suggest_html_option(values: Values, invocation: Invocation) -> str | None:
+    is_applicable = values.get("format") == "HTML" and "strip_html" in invocation.arguments
+    return "to read its text, pass --strip-html" if is_applicable else None
 
 
 def _suggest_repair(values: Values, invocation: Invocation) -> str | None:
@@ -147,15 +192,21 @@ ERROR_TABLE = {
     "not_a_regular_file": ErrorEntry("use import_stream", "to import a stream, give - and --name"),
     "not_a_tree": ErrorEntry('if it is plain text, pass format="text"', "if it is plain text, pass --format text"),
     "missing_text_field": ErrorEntry("name the field to parse with text_field", "name the field with --text-field"),
-    "needs_pipeline": ErrorEntry(f'{_INSTALL_PARSER}, then pass parse="{_EXAMPLE_PIPELINE}"', _suggest_pipeline),
-    "pipeline_not_found": ErrorEntry(
-        f"install it ({_DOWNLOAD_COMMAND})", f"install it, as in {_DOWNLOAD_COMMAND}, or give its directory"
+    "needs_pipeline": ErrorEntry(lambda values: _format_pipeline_hint(values, 'parse="{}"'), _suggest_pipeline),
+    "pipeline_not_found": ErrorEntry(_suggest_download, _suggest_download),
+    "unsupported_format": ErrorEntry(command=_suggest_html_option),
+    "name_mismatch": ErrorEntry(
+        "change metadata_from, or import that file separately", "change --metadata-from, or import that file separately"
     ),
     "parser_crashed": ErrorEntry("pass fewer workers", "lower --workers"),
     "missing_extra": ErrorEntry(status=501),
     # Sources
     "feed_scheme": ErrorEntry("use another name, and pass mix=True", "use another --name, and pass --mix"),
-    "mixed_schemes": ErrorEntry("use another store, or pass mix=True", "use another store, or pass --mix"),
+    "mixed_schemes": ErrorEntry("use another store, or pass mix=True", _suggest_other_store),
+    "stored_as_plain_text": ErrorEntry("pass replace=True to parse it", "pass --replace to parse it"),
+    "plain_text_remains": ErrorEntry(
+        "add them to the inputs, remove them, or pass mix=True", "add them to the inputs, remove them, or pass --mix"
+    ),
     "name_conflict": ErrorEntry("pass prefix= to distinguish them", "pass --prefix to distinguish them"),
     "name_is_feed": ErrorEntry(command="pass --name"),
     "source_changed": ErrorEntry("pass replace=True to read it again", "pass --replace to read it again"),

@@ -37,6 +37,14 @@ def reset_jit_steps(monkeypatch):
     monkeypatch.setattr(jit, "remaining_steps", DEFAULT_JIT_STEPS)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def isolate_state_directory(tmp_path_factory):
+    """Keep the user's registry of pipeline directories unchanged, also by subprocesses."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(params=["interpreted", "compiled"])
 def jit_mode(request, monkeypatch, reset_jit_steps):
     """Run the test once with every kernel interpreted, and once with every kernel compiled."""

@@ -17,14 +17,16 @@ from xxhash import xxh3_64
 from hdstore.corpus.block_table import StoredBlock, save_blocks
 from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.tokens import TokenBatch
-from hdstore.errors import ClusterError, import_optional
+from hdstore.errors import ArgumentError, ClusterError, import_optional
 from hdstore.ingest.editor import ContentEditor, batch_blocks
+from hdstore.ingest.executors import stage_part
 from hdstore.ingest.shards import sum_shard, tokenize_shard
 from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.ingest.staging import Outcome, StagingOptions, Stamps, stage_file
+from hdstore.ingest.survey import FilePart
 from hdstore.progress import Advance, ignore_progress
 from hdstore.readers.paths import InputFile
-from hdstore.readers.raw_text import describe_pipeline
+from hdstore.readers.pipelines import PipelineIdentity, identify_pipeline, is_loaded_pipeline
 from hdstore.resources import Resources
 from hdstore.settings import Settings
 from hdstore.storage.disk import get_file_size
@@ -63,15 +65,21 @@ class ClusterExecutor:
         for address, version in versions.items():
             _check_version(get_version(), version, f"the worker {address}")
 
-    def describe_pipeline(self, name: str) -> str:
-        return next(self._map_tasks(describe_pipeline, [name]))
+    def identify_pipeline(self, pipeline: Any) -> PipelineIdentity:
+        if is_loaded_pipeline(pipeline):
+            raise ArgumentError("with a scheduler, parse must be a name or a directory that the workers can load")
+        return next(self._map_tasks(identify_pipeline, [pipeline]))
+
+    def parse_parts(
+        self, parts: list[FilePart], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
+    ) -> Generator[list[Outcome]]:
+        """One book would occupy one worker, so its paragraphs are distributed instead."""
+        for part in parts:
+            yield stage_part(part, options, stamps, spool, advance, self._map_tasks)
 
     def stage_files(
         self, files: list[InputFile], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
     ) -> Generator[list[Outcome]]:
-        if options.parser:  # one book would occupy one worker, so its paragraphs are distributed instead
-            yield from (stage_file(file, options, stamps, spool, advance, self._map_tasks) for file in files)
-            return
         tasks = (_make_staging_task(file, options, stamps) for file in files)
         for file, outcomes in zip(files, self._map_tasks(_stage_on_worker, tasks), strict=True):
             advance(get_file_size(file.path))

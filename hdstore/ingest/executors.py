@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+import itertools
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any, Protocol
@@ -11,23 +14,27 @@ from hdstore.corpus.block_table import StoredBlock
 from hdstore.ingest.editor import ContentEditor
 from hdstore.ingest.staged_source import BlockSpool
 from hdstore.ingest.staging import Outcome, StagingOptions, Stamps, stage_file
-from hdstore.progress import Advance
+from hdstore.ingest.survey import FilePart, get_parsing_window
+from hdstore.progress import Advance, ignore_progress
 from hdstore.readers.parser_pool import ParserPool
 from hdstore.readers.paths import InputFile
-from hdstore.readers.raw_text import describe_pipeline
+from hdstore.readers.pipelines import PipelineIdentity, identify_pipeline, is_loaded_pipeline
 from hdstore.resources import Resources
-
-_FILES_PER_ROUND = 256  # bounds the raw text that is parsed ahead of the commits
 
 
 class Executor(Protocol):
-    def describe_pipeline(self, name: str) -> str:
-        """Return the name and version of a spaCy pipeline, as installed where it will run."""
+    def identify_pipeline(self, pipeline: Any) -> PipelineIdentity:
+        """Identify a spaCy pipeline, as installed where it will run."""
+
+    def parse_parts(
+        self, parts: list[FilePart], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
+    ) -> Generator[list[Outcome]]:
+        """Yield the outcomes of each part, in order. `advance` receives the counts of parsed characters."""
 
     def stage_files(
         self, files: list[InputFile], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
     ) -> Generator[list[Outcome]]:
-        """Yield the outcomes of each file, in order."""
+        """Yield the outcomes of each file, in order, for options without a parser. `advance` receives byte counts."""
 
     def add_blocks(
         self, editor: ContentEditor, blocks: Iterable[StoredBlock], token_count: int, advance: Advance
@@ -44,25 +51,60 @@ def open_executor(scheduler: Any, resources: Resources) -> AbstractContextManage
     return connect_cluster(scheduler, resources)
 
 
+def stage_part(
+    part: FilePart,
+    options: StagingOptions,
+    stamps: Stamps,
+    spool: BlockSpool,
+    advance: Advance,
+    map_function: Callable[..., Iterable[Any]],
+) -> list[Outcome]:
+    """Stage a part, and report each parsing task's character count when its result arrives."""
+
+    def map_with_progress(function: Callable[..., Any], tasks: Iterable[Any]) -> Iterator[Any]:
+        submitted_tasks, finished_tasks = itertools.tee(tasks)
+        for result in map_function(function, submitted_tasks):
+            advance(sum(len(paragraph.text) for paragraph in next(finished_tasks)))
+            yield result
+
+    return stage_file(part.file, options, stamps, spool, ignore_progress, map_with_progress, part.member_names)
+
+
 class ThreadExecutor:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
 
-    def describe_pipeline(self, name: str) -> str:
-        return describe_pipeline(name)
+    def identify_pipeline(self, pipeline: Any) -> PipelineIdentity:
+        return identify_pipeline(pipeline)
+
+    def parse_parts(
+        self, parts: list[FilePart], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
+    ) -> Generator[list[Outcome]]:
+        """A part starts only if the unfinished ones leave workers idle, so that an interrupt loses little work."""
+        window = get_parsing_window(self._resources)
+        pending: deque[tuple[Future[list[Outcome]], int]] = deque()
+        pending_count = 0
+        # The parser pool closes first, so that an interrupt does not wait for a thread to finish its book.
+        with (
+            self._resources.open_pool() as threads,
+            closing(ParserPool(self._resources, is_loaded_pipeline(options.read_options.parse))) as parsers,
+        ):
+            for part in parts:
+                future = threads.submit(stage_part, part, options, stamps, spool, advance, parsers.map)
+                pending.append((future, part.character_count))
+                pending_count += part.character_count
+                while pending and (pending_count >= window or pending[0][0].done()):
+                    future, character_count = pending.popleft()
+                    pending_count -= character_count
+                    yield future.result()
+            while pending:
+                yield pending.popleft()[0].result()
 
     def stage_files(
         self, files: list[InputFile], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
     ) -> Generator[list[Outcome]]:
         stage = partial(stage_file, options=options, stamps=stamps, spool=spool, advance=advance)
-        if not options.parser:
-            yield from self._resources.map(stage, files)
-            return
-        # The parser pool closes first, so that an interrupt does not wait for a thread to finish its book.
-        with self._resources.open_pool() as threads, closing(ParserPool(self._resources)) as parsers:
-            for start in range(0, len(files), _FILES_PER_ROUND):
-                stage_text = partial(stage, map_function=parsers.map)
-                yield from threads.map(stage_text, files[start : start + _FILES_PER_ROUND])
+        yield from self._resources.map(stage, files)
 
     def add_blocks(
         self, editor: ContentEditor, blocks: Iterable[StoredBlock], token_count: int, advance: Advance

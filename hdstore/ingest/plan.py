@@ -51,14 +51,15 @@ class ImportPlan:
     """Updates the rows of sources and names file by file, and defers the changes of contents to `flush`."""
 
     def __init__(
-        self, editor: ContentEditor, add_blocks: AddBlocks, replace: bool, mix: bool, metadata: StoredMetadata
+        self, editor: ContentEditor, add_blocks: AddBlocks, replace: bool, mix: bool, replaces_plain_text: bool
     ) -> None:
+        """With `replaces_plain_text`, the store's linear sources do not conflict with trees, since all will go."""
         self._editor = editor
         self._transaction = editor.transaction
         self._add_blocks = add_blocks
         self._replace = replace
         self._mix = mix
-        self._metadata = metadata
+        self._replaces_plain_text = replaces_plain_text
         self.report = Report()
         self.is_consistent = True  # False after a failed `flush`, when the transaction must be rolled back
         self._sources = dict(self._transaction.read_table(SOURCES))
@@ -108,9 +109,9 @@ class ImportPlan:
         keeps_rank = origin and origin.source_id == target.id and (entry or is_moved)
         rank = origin.rank if origin and keeps_rank else self._get_next_rank(target.id)
         self._save_name(NameRow(staged.name, target.id, rank, "file", staged.path, staged.member, staged.stamp))
-        if self._merge_metadata(target) != json.loads(target.metadata):
+        if _merge_metadata(target, staged) != json.loads(target.metadata):
             self._flush_source(target)
-            self._save_source(assign_source_metadata(self._transaction, target, self._metadata))
+            self._save_source(assign_source_metadata(self._transaction, target, staged.metadata))
 
     def flush(self) -> None:
         """Apply the deferred removals and additions."""
@@ -184,6 +185,8 @@ class ImportPlan:
         other_schemes = self._scheme_counts - Counter(
             [previous.scheme] if previous and previous.token_count and is_exclusive else []
         )
+        if self._replaces_plain_text and staged.scheme == "dependency":
+            del other_schemes["linear"]
         may_mix = self._mix or bool(previous and previous.token_count and previous.scheme == staged.scheme)
         check_scheme(staged.name, staged.scheme, other_schemes, may_mix)
         if not previous or is_shared:
@@ -233,12 +236,12 @@ class ImportPlan:
             if not has_same_contents(self._transaction, source, staged):
                 continue
             if previous is None:
-                if self._merge_metadata(source) == json.loads(source.metadata):
+                if _merge_metadata(source, staged) == json.loads(source.metadata):
                     return source
                 continue
             self._flush_source(source)
             documents = self._list_new_documents(source._replace(metadata="{}"), staged, previous)
-            if joined := adopt_metadata(self._transaction, source, self._merge_metadata(previous), documents):
+            if joined := adopt_metadata(self._transaction, source, _merge_metadata(previous, staged), documents):
                 return self._save_source(joined)
         return None
 
@@ -263,7 +266,7 @@ class ImportPlan:
         if stored.read_count:  # the metadata of this import then reaches the stored documents through `add_file`
             token_count = sum(block.token_count for block in staged.iter_blocks(stored.read_count))
         else:
-            stored = stored._replace(metadata=json.dumps(self._merge_metadata(stored)))
+            stored = stored._replace(metadata=json.dumps(_merge_metadata(stored, staged)))
         documents = self._list_new_documents(stored, staged, previous)
         if stored.is_edited:
             documents = self._list_appended_documents(stored, documents, staged, token_count)
@@ -320,10 +323,6 @@ class ImportPlan:
         is_continued = last and last.id == first.id and first.token_offset < first_offset
         return place_documents(self._transaction, source, rows, last if is_continued else None)
 
-    def _merge_metadata(self, source: SourceRow) -> StoredMetadata:
-        """Return the metadata of a source after this import."""
-        return json.loads(source.metadata) | self._metadata
-
     def _flush_source(self, source: SourceRow) -> None:
         if source.id in self._additions:
             self.flush()
@@ -352,6 +351,11 @@ class ImportPlan:
 
     def _get_next_rank(self, source_id: int) -> int:
         return max((row.rank + 1 for row in self._names[source_id].values()), default=0)
+
+
+def _merge_metadata(source: SourceRow, staged: StagedSource) -> StoredMetadata:
+    """Return the metadata of a source after the import of `staged`."""
+    return json.loads(source.metadata) | staged.metadata
 
 
 def _get_sizes(staged: StagedSource) -> tuple[int, int]:

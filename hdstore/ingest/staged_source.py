@@ -78,7 +78,9 @@ class StagedSource:
     member: str = ""
     stamp: str | None = None
     parser: str | None = None
+    metadata: StoredMetadata = field(default_factory=dict)  # that the import assigns to the source
     report: Report = field(default_factory=Report)  # the reader's errors
+    html_line: int | None = None  # see `ErrorLog`
     scheme: Scheme = "constituency"
     digest: Digest = field(default_factory=Digest)
     first_digest: str = "0"

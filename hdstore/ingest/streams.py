@@ -12,8 +12,9 @@ from typing import IO, Any
 from hdstore.corpus.sources import SOURCE_NAMES, SOURCES
 from hdstore.errors import HdstoreError
 from hdstore.ingest.feeds import Feed
+from hdstore.ingest.text_reading import report_html
 from hdstore.readers.members import ReadOptions, iter_members
-from hdstore.readers.raw_text import describe_pipeline
+from hdstore.readers.pipelines import describe_pipeline
 from hdstore.results.report import Report, Skipped
 from hdstore.sentence import SentenceBatch
 from hdstore.storage.database import Database
@@ -38,6 +39,8 @@ def import_stream(database: Database, feed: Feed, name: str, stream: IO[bytes], 
                     parser = describe_pipeline(options.parse)
                 yield from member.iter_batches()
                 report.extend(member.error_log.report)
+                if member.error_log.html_line:
+                    report_html(database, member.name, member.error_log.html_line)
 
     initial_count = _count_sentences(database, name)
     try:

@@ -2,32 +2,58 @@
 
 from __future__ import annotations
 
-import importlib.metadata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.errors import ArgumentError
+from hdstore.corpus.sources import SourceCatalog
+from hdstore.errors import ArgumentError, HdstoreError
+from hdstore.ingest.pipeline_registry import find_pipeline, register_pipeline
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.plain_text import has_lemmatizer
 from hdstore.storage.database import Database
 
 
-def resolve_text_options(database: Database, options: ReadOptions, mix: bool = False) -> ReadOptions:
-    """Return `options` with the store's way of reading text. Raise if they request text and the store has none."""
+def resolve_text_options(
+    database: Database, options: ReadOptions, mix: bool = False, is_query: bool = False
+) -> ReadOptions:
+    """Return `options` with the store's way of reading text. Raise if they request text and the store has none.
+
+    A query's pipeline never supersedes the one that parsed the store's text.
+    """
     options = replace(options, language=database.settings.language)
     if options.parse:
+        register_pipeline(database.path, options.parse, overwrite=not is_query)
         return options
     with database.read_snapshot() as snapshot:
         catalog = Corpus(snapshot).catalog
-    parsers = [source.parser for source in catalog.list_sources() if source.parser]
-    if pipeline := _find_pipeline(parsers):
-        return replace(options, parse=pipeline, reads_text=True)
-    if "linear" in catalog.schemes or not catalog.schemes or (mix and options.reads_text):
+    parsers = _list_parsers(catalog)
+    for parser in parsers:
+        if pipeline := find_pipeline(database.path, parser):
+            return replace(options, parse=pipeline, reads_text=True)
+    if not catalog.schemes or ("linear" in catalog.schemes and not parsers) or (mix and options.reads_text):
         return replace(options, reads_text=True)
     if options.reads_text:
-        raise ArgumentError("the store has trees, so plain text requires a spaCy pipeline", "needs_pipeline")
+        with explain_missing_pipeline(database):
+            raise ArgumentError("the store has trees, so plain text requires a spaCy pipeline", "needs_pipeline")
     return options
+
+
+@contextmanager
+def explain_missing_pipeline(database: Database) -> Iterator[None]:
+    """Give an error about a missing pipeline the store's `language` and `parser`, from which its hint follows."""
+    try:
+        yield
+    except HdstoreError as error:
+        if error.code in ("needs_pipeline", "pipeline_not_found") and "parser" not in error.values:
+            with database.read_snapshot() as snapshot:
+                parser = next(iter(_list_parsers(Corpus(snapshot).catalog)), None)
+            error.values |= {"language": database.settings.language, "parser": parser}
+            if parser and error.code == "needs_pipeline" and not find_pipeline(database.path, parser):
+                error.message += f"; the pipeline {parser!r}, which parsed the store's text, is not available"
+                error.args = (error.message,)
+        raise
 
 
 def has_raw_text(database: Database) -> bool:
@@ -48,12 +74,13 @@ def report_missing_lemmatizer(database: Database, added_names: Iterable[str]) ->
         database.resources.progress.notice(f"no lemmas are available for the language {language!r}")
 
 
-def _find_pipeline(recorded_parsers: list[str]) -> str | None:
-    """Return the latest of the recorded parsers that is an installed spaCy package.
+def report_html(database: Database, name: str, line: int) -> None:
+    database.resources.progress.notice(
+        f"{name}, line {line}: the text contains HTML, which is stored as words; "
+        "to remove it, import with --strip-html (in Python, strip_html=True)"
+    )
 
-    A recorded name is never used as a path, so a store cannot make a process load code that its user did not install.
-    """
-    entries = importlib.metadata.entry_points(group="spacy_models") if recorded_parsers else ()
-    installed = {entry.name for entry in entries}
-    names = [name for parser in recorded_parsers if (name := parser.partition(" ")[0]) in installed]
-    return names[-1] if names else None
+
+def _list_parsers(catalog: SourceCatalog) -> list[str]:
+    """Return the distinct recorded parsers, from the latest source to the earliest."""
+    return list(dict.fromkeys(source.parser for source in reversed(catalog.list_sources()) if source.parser))

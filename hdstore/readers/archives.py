@@ -17,6 +17,7 @@ from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from hdstore.errors import ArgumentError, FileError
+from hdstore.readers.doc_bins import is_doc_bin, open_doc_bin
 from hdstore.readers.paths import get_exclusion_reason, translate_read_errors
 from hdstore.results.report import Skipped
 
@@ -143,6 +144,8 @@ def iter_streams(
             if explicit:
                 raise FileError(f"cannot read {name}: it is {reason}", "unsupported_container", path=name)
             yield Skipped(name, reason)
+        elif is_doc_bin(name, stream.head):
+            yield _open_doc_bin_stream(name, stream, explicit)
         elif stream.head.startswith((b"PK\3\4", b"PK\5\6")):
             seekable = raw if nesting == 0 and hasattr(raw, "seekable") and raw.seekable() else None
             yield from _iter_entry_streams(name, _iter_zip_entries(name, stream, seekable), nesting)
@@ -152,6 +155,15 @@ def iter_streams(
             raise FileError(f"cannot read {name}: it is damaged, or its content does not match its suffix", path=name)
         else:
             yield NamedStream(name, stream, explicit)
+
+
+def _open_doc_bin_stream(name: str, stream: LookaheadStream, explicit: bool) -> NamedStream | Skipped:
+    if conllu := open_doc_bin(name, stream):  # type: ignore[arg-type]
+        return NamedStream(name, LookaheadStream(conllu, live=False), explicit)
+    reason = "a spaCy DocBin without a dependency parse"
+    if explicit:
+        raise FileError(f"cannot read {name}: it is {reason}", "unsupported_container", path=name)
+    return Skipped(name, reason)
 
 
 def _get_unsupported_reason(name: str, head: bytes) -> str | None:

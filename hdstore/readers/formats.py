@@ -51,8 +51,12 @@ def parse_format_name(name: str | None) -> InputFormat | None:
     return _FORMATS[name.lower()]
 
 
+def remove_compression_suffix(name: str) -> str:
+    return _COMPRESSION_SUFFIX.sub("", name)
+
+
 def _get_file_name(name: str) -> str:
-    return _COMPRESSION_SUFFIX.sub("", os.path.basename(name).lower())
+    return remove_compression_suffix(os.path.basename(name).lower())
 
 
 def get_suffix(name: str) -> str:
@@ -124,6 +128,18 @@ def guess_format(text: bytes, name: str) -> InputFormat | None:
     if _TREE_LINE.search(start) or re.match(rb"\(\s*+[^\s()]*+\s*+[^\s()]*+\s*+\)\s*+(\(|$)", start):
         return "brackets"
     return "conllu" if _ROW.search(start) else get_format_by_suffix(name)
+
+
+def lacks_conllu_rows(text: bytes) -> bool:
+    """Return whether at most half of a vertical file's token lines have CoNLL-U's columns, and it declares none.
+
+    A number can look like an ID, so one line does not determine the layout.
+    """
+    if COLUMN_DECLARATION.search(text, 0, _SAMPLE_BYTES):
+        return False
+    lines = [line.strip() for line in get_sample(text).split(b"\n")]
+    rows = [line for line in lines if line and not line.startswith((b"<", b"#"))]
+    return 2 * sum(bool(_ROW.match(row)) and row.count(b"\t") < 10 for row in rows) <= len(rows)
 
 
 def resembles_trees(text: bytes) -> bool:

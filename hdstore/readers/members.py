@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import itertools
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +17,7 @@ from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.options import ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.readers.options import ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, StripHtml, TextField
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
@@ -52,6 +51,11 @@ class Member:
                 if index == 0:
                     batch.documents.setdefault(0, {})
                 yield batch
+
+    def count_characters(self) -> int:
+        """Return the length of the raw text that `iter_batches` would parse. This too consumes the member."""
+        with translate_read_errors(self.name):
+            return raw_text.count_characters(self._chunks, self.name, self._options, self.error_log)
 
 
 def iter_members(
@@ -99,11 +103,11 @@ def read(
     parse: Pipeline = None,
     sentence_per_line: SentencePerLine = False,
     text_field: TextField = None,
+    strip_html: StripHtml = False,
     language: Annotated[str | None, Parameter("The ISO 639 code of plain text, for its lemmas.")] = None,
 ) -> Iterator[Sentence]:
     """Yield the sentences of files, without a store. A malformed tree raises `ParseError`."""
-    pipeline = None if parse is None else os.fspath(parse)
-    options = ReadOptions(format, encoding, parse=pipeline, sentence_per_line=sentence_per_line, text_field=text_field)
+    options = ReadOptions(format, encoding, False, parse, sentence_per_line, text_field, strip_html)
     files = [file for file in find_input_files(path) if isinstance(file, InputFile)]
     reads_text = options.reads_text or not contains_treebank(files, options)
     options = replace(options, language=Settings(language=language).language, reads_text=reads_text)

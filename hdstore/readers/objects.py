@@ -9,9 +9,11 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from hdstore.annotations import parse_document_comments
+from hdstore.arrays import batch_by_size
 from hdstore.errors import ArgumentError, ParseError
 from hdstore.limits import MAX_BATCH_BYTES, MAX_TEXT_BYTES, MAX_TOKENS
 from hdstore.readers import formats, raw_text
@@ -19,12 +21,13 @@ from hdstore.readers.decoding import read_string_chunks
 from hdstore.readers.formats import InputFormat
 from hdstore.readers.options import ErrorLog, ReadOptions
 from hdstore.readers.parsing import parse_chunks
-from hdstore.readers.pipelines import format_conllu, run_pipeline
+from hdstore.readers.pipelines import describe_pipeline, format_conllu, run_pipeline
 from hdstore.readers.plain_text import get_tokenizer
 from hdstore.readers.validation import find_sentence_error
 from hdstore.sentence import Sentence, SentenceBatch
 
 _MAX_BATCH_SENTENCES = 4096
+_MAX_PREFETCHED_TREES = 100
 _MAX_PLAIN_TEXT_LENGTH = 10 * MAX_TOKENS
 _SPACE_PLACEHOLDER = "\ufdd0"  # a noncharacter that carries a leaf's spaces through the bracket parser
 _LEAF_ESCAPES = str.maketrans({"(": "-LRB-", ")": "-RRB-"} | dict.fromkeys(" \t\n\r", _SPACE_PLACEHOLDER))
@@ -37,14 +40,41 @@ class TextReader:
     def __init__(self, get_options: Callable[[], ReadOptions | None]) -> None:
         self._get_options = get_options
         self._options: ReadOptions | None = None
+        self._parsed_docs: dict[str, Any] = {}  # by paragraph text
 
     def read_text(self, text: str, name: str, error_log: ErrorLog) -> Iterator[SentenceBatch] | None:
-        self._options = self._options or self._get_options()
-        return raw_text.read_text(text, name, self._options, error_log) if self._options else None
+        options = self._options = self._options or self._get_options()
+        if not options:
+            return None
+        paragraphs = raw_text.iter_string_paragraphs(text, name, options, error_log)
+        return raw_text.read_paragraphs(paragraphs, name, options, error_log, parsed_docs=self._parsed_docs)
+
+    def prefetch_texts(self, items: Iterable[Any], get_text: Callable[[Any], str | None]) -> Iterator[Any]:
+        """Yield `items`. Once a pipeline is in use, it parses the texts of many items at a time, ahead of them."""
+        iterator = iter(items)
+        for item in iterator:
+            yield item
+            if self._options and self._options.parse:
+                break
+        pairs = ((item, get_text(item) or "") for item in iterator)
+        limit = raw_text.CHARACTERS_PER_TASK
+        for batch in batch_by_size(pairs, lambda pair: len(pair[1]) or limit // _MAX_PREFETCHED_TREES, limit):
+            self._parse_texts([text for _, text in batch if len(text) < limit])
+            yield from (item for item, _ in batch)
 
     def get_parser(self) -> str | None:
         """Return the name and version of the pipeline that has parsed text, if one has."""
-        return raw_text.describe_pipeline(self._options.parse) if self._options and self._options.parse else None
+        return describe_pipeline(self._options.parse) if self._options and self._options.parse else None
+
+    def _parse_texts(self, texts: list[str]) -> None:
+        assert self._options
+        paragraphs: list[str] = []
+        for text in texts:
+            with suppress(ParseError):  # `read_text` reports it, with the item's name
+                paragraphs += [
+                    item.text for item in raw_text.iter_string_paragraphs(text, "", self._options, ErrorLog())
+                ]
+        self._parsed_docs = dict(zip(paragraphs, run_pipeline(self._options.parse, paragraphs), strict=True))
 
 
 def read_objects(
@@ -59,12 +89,15 @@ def read_objects(
     Lines increase strictly from 1. A string's lines count on from the last sentence before it, and a `Sentence` keeps
     its line if that is greater. A document starts only where comments or a `Sentence`'s metadata start one.
     """
-    if isinstance(objects, str | bytes | Sentence) or _is_nltk_tree(objects) or _is_spacy_object(objects):
+    is_single = isinstance(objects, str | bytes | Sentence) or _is_nltk_tree(objects) or _is_spacy_object(objects)
+    if is_single:
         objects = [objects]
     if not isinstance(objects, Iterable):
         raise _make_type_error(objects)
     named_format = formats.parse_format_name(format)
     error_log = error_log or ErrorLog()
+    if text_reader and not is_single:
+        objects = text_reader.prefetch_texts(objects, lambda item: item if _is_text(item, named_format) else None)
     output = SentenceBatch("constituency")
     output_size = 0
     line = 0
@@ -114,6 +147,10 @@ def read_one_sentence(tree: Any, get_text_options: Callable[[], ReadOptions]) ->
     return batches[0].get_sentence(0, metadata=batches[0].documents.get(0))
 
 
+def _is_text(item: Any, format: InputFormat | None) -> bool:
+    return isinstance(item, str) and (format == "text" or (not format and _is_plain_text(item)))
+
+
 def _is_plain_text(text: str) -> bool:
     sample = text[:MAX_TEXT_BYTES].encode(errors="replace")
     is_parsed = _NESTED_BRACKET.match(text) or formats.detect_format(sample) or formats.resembles_trees(sample)
@@ -131,8 +168,7 @@ def _read_object(
                 item.scheme, [item.record], [item.line], [item.id or ""], [item.annotations], [item.comments]
             )
     elif isinstance(item, str):
-        is_text = text_reader and (format == "text" or (not format and _is_plain_text(item)))
-        batches = text_reader.read_text(item, name, error_log) if text_reader and is_text else None
+        batches = text_reader.read_text(item, name, error_log) if text_reader and _is_text(item, format) else None
         yield from batches or _read_string(item, name, format, error_log)
     elif _is_nltk_tree(item):
         for batch in _read_string(_format_brackets(item), name, format or "brackets", error_log):
@@ -152,7 +188,7 @@ def _read_object(
 
 def _make_type_error(item: Any) -> ArgumentError:
     return ArgumentError(
-        "expected strings of bracketed trees or CoNLL-U, Sentences, NLTK trees, or spaCy Docs or Spans, "
+        "expected strings of text, bracketed trees or CoNLL-U, Sentences, NLTK trees, or spaCy Docs or Spans, "
         f"not {type(item).__name__}"
     )
 

@@ -21,6 +21,7 @@ from hdstore.readers.columns import scan_columns
 from hdstore.readers.decoding import Chunk, InvalidLine
 from hdstore.readers.formats import InputFormat
 from hdstore.readers.layouts import TagConverter, check_columns_unchanged, find_columns, is_vertical, mask_tags
+from hdstore.readers.markup import decode_row_references
 from hdstore.readers.options import ErrorLog
 from hdstore.readers.validation import find_shape_error
 from hdstore.sentence import Sentence, SentenceBatch
@@ -60,7 +61,7 @@ class _Parser:
         if self._format == "conllu" and not self._filter.columns:
             self._filter.columns = find_columns(chunk, self._name)
             self._tag_converter = TagConverter() if is_vertical(chunk.text) else None
-        self._text += mask_tags(chunk.text) if self._tag_converter else chunk.text
+        self._text += decode_row_references(mask_tags(chunk.text)) if self._tag_converter else chunk.text
         self._filter.invalid_lines += chunk.invalid_lines
         if len(self._text) >= self._rescan_size or not chunk.has_more:
             yield from self._parse_text(False, chunk.has_more and len(self._text) < MAX_TEXT_BYTES // 2)

@@ -6,7 +6,7 @@ import bisect
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,14 +15,15 @@ from hdstore.errors import ParseError
 from hdstore.limits import MAX_WORD_BYTES
 from hdstore.readers import scanning as scan
 from hdstore.readers.decoding import Chunk, iter_lines, read_string_chunks
+from hdstore.readers.markup import contains_html, strip_html
 from hdstore.readers.options import ErrorLog, ReadOptions
 from hdstore.readers.parsing import parse_chunks
-from hdstore.readers.pipelines import format_conllu, get_pipeline_metadata, run_pipeline
+from hdstore.readers.pipelines import format_conllu, run_pipeline
 from hdstore.readers.plain_text import get_tokenizer
 from hdstore.readers.text_documents import iter_text_documents
 from hdstore.sentence import SentenceBatch
 
-_CHARACTERS_PER_TASK = 30_000
+CHARACTERS_PER_TASK = 30_000
 _CHARACTERS_PER_LINEAR_BATCH = 300_000
 
 # A paragraph is cut at the first sentence end past the soft limit, and at any word past the hard limit.
@@ -41,12 +42,6 @@ _JOINING_LINE_END = re.compile(rf"({_UNSPACED}|\w-)$")
 _JOINING_LINE_START = re.compile(_UNSPACED)
 
 
-def describe_pipeline(name: str) -> str:
-    """Return the pipeline's name and version."""
-    metadata = get_pipeline_metadata(name)
-    return f"{metadata['lang']}_{metadata['name']} {metadata['version']}"
-
-
 def parse_raw_text(
     chunks: Iterator[Chunk],
     name: str,
@@ -59,10 +54,14 @@ def parse_raw_text(
     return read_paragraphs(paragraphs, name, options, error_log, map_function)
 
 
-def read_text(text: str, name: str, options: ReadOptions, error_log: ErrorLog) -> Iterator[SentenceBatch]:
-    """Yield the sentences of one string of prose."""
+def count_characters(chunks: Iterator[Chunk], name: str, options: ReadOptions, error_log: ErrorLog) -> int:
+    """Return the total length of the paragraphs that `parse_raw_text` would parse."""
+    return sum(len(paragraph.text) for paragraph in _iter_document_paragraphs(chunks, name, options, error_log))
+
+
+def iter_string_paragraphs(text: str, name: str, options: ReadOptions, error_log: ErrorLog) -> Iterator[Paragraph]:
     lines = iter_lines(read_string_chunks(text, name), name)
-    return read_paragraphs(iter_paragraphs(lines, name, error_log, options.sentence_per_line), name, options, error_log)
+    return iter_paragraphs(lines, name, error_log, options.sentence_per_line)
 
 
 def read_paragraphs(
@@ -71,11 +70,13 @@ def read_paragraphs(
     options: ReadOptions,
     error_log: ErrorLog,
     map_function: Callable[..., Iterable[Any]] = map,
+    parsed_docs: Mapping[str, Any] | None = None,
 ) -> Iterator[SentenceBatch]:
-    size = _CHARACTERS_PER_TASK if options.parse else _CHARACTERS_PER_LINEAR_BATCH
+    """`parsed_docs` has the `Doc`s of paragraphs that were parsed earlier, by their text."""
+    size = CHARACTERS_PER_TASK if options.parse else _CHARACTERS_PER_LINEAR_BATCH
     tasks = batch_by_size(paragraphs, lambda paragraph: len(paragraph.text), size)
     if options.parse:
-        results = map_function(functools.partial(_parse_paragraphs, name, options), tasks)
+        results = map_function(functools.partial(_parse_paragraphs, name, options, parsed_docs or {}), tasks)
     else:
         results = ((_tokenize_paragraphs(options, task), []) for task in tasks)
     pending_document: dict[int, dict[str, Any]] = {}  # it had no valid sentence in the previous task
@@ -92,7 +93,10 @@ def _iter_document_paragraphs(
     chunks: Iterator[Chunk], name: str, options: ReadOptions, error_log: ErrorLog
 ) -> Iterator[Paragraph]:
     for document in iter_text_documents(chunks, name, options.text_field, error_log):
-        for index, paragraph in enumerate(iter_paragraphs(document.lines, name, error_log, options.sentence_per_line)):
+        lines = strip_html(document.lines) if options.strip_html else document.lines
+        for index, paragraph in enumerate(iter_paragraphs(lines, name, error_log, options.sentence_per_line)):
+            if not (options.strip_html or error_log.html_line) and contains_html(paragraph.text):
+                error_log.html_line = paragraph.lines[0]
             paragraph.document = None if index else document.metadata
             yield paragraph
 
@@ -109,23 +113,43 @@ def _tokenize_paragraphs(options: ReadOptions, paragraphs: list[Paragraph]) -> S
 
 
 def _parse_paragraphs(
-    name: str, options: ReadOptions, paragraphs: list[Paragraph]
+    name: str, options: ReadOptions, parsed_docs: Mapping[str, Any], paragraphs: list[Paragraph]
 ) -> tuple[SentenceBatch, list[ParseError]]:
-    assert options.parse
-    docs = run_pipeline(options.parse, [paragraph.text for paragraph in paragraphs], not options.sentence_per_line)
+    texts = [paragraph.text for paragraph in paragraphs]
+    if all(text in parsed_docs for text in texts):
+        docs = [parsed_docs[text] for text in texts]
+    else:
+        docs = run_pipeline(options.parse, texts, not options.sentence_per_line)
+    span_lists = [[doc[:]] if options.sentence_per_line else list(doc.sents) for doc in docs]
+    results = iter(_convert_trees([format_conllu(span) for spans in span_lists for span in spans], name))
     batch = SentenceBatch("dependency")
     errors = []
-    for paragraph, doc in zip(paragraphs, docs, strict=True):
+    for paragraph, spans in zip(paragraphs, span_lists, strict=True):
         if paragraph.document is not None:
             batch.documents[len(batch)] = paragraph.document
-        for span in [doc[:]] if options.sentence_per_line else doc.sents:
+        for span, result in zip(spans, results, strict=False):
             line = paragraph.get_line(span.start_char)
-            try:
-                for parsed in parse_chunks(read_string_chunks(format_conllu(span), name), "conllu", name, ErrorLog()):
-                    batch.append(parsed.records[0], line, None, parsed.annotations[0])
-            except ParseError as error:
-                errors.append(ParseError(name, line, error.cause))
+            if isinstance(result, ParseError):
+                errors.append(ParseError(name, line, result.cause))
+            elif result:
+                batch.append(result[0], line, None, result[1])
     return batch, errors
+
+
+def _convert_trees(trees: list[str], name: str) -> list[tuple[bytes, bytes] | ParseError | None]:
+    """Return the record and annotations of each CoNLL-U sentence, or its error, or None if it has no words.
+
+    One scan converts all of them, unless one is invalid.
+    """
+    try:
+        batches = parse_chunks(read_string_chunks("\n".join(trees), name), "conllu", name, ErrorLog())
+        pairs = [pair for batch in batches for pair in zip(batch.records, batch.annotations, strict=True)]
+        if len(pairs) == len(trees):
+            return [*pairs]
+    except ParseError as error:
+        if len(trees) == 1:
+            return [error]
+    return [None] if len(trees) == 1 else [result for tree in trees for result in _convert_trees([tree], name)]
 
 
 @dataclass

@@ -37,7 +37,8 @@ def read_document_records(records: Iterable[Any], text_reader: TextReader) -> It
     """Yield each record's sentences. An error names the record's position, from 1, which is also in its `values`."""
     positions: dict[str, int] = {}
     scheme: Scheme | None = None
-    for position, record in enumerate([records] if isinstance(records, Mapping) else records, 1):
+    copies = map(_copy_record, [records] if isinstance(records, Mapping) else records)
+    for position, record in enumerate(text_reader.prefetch_texts(copies, _get_text), 1):
         try:
             document = _read_record(record, text_reader)
             id = str(document.metadata[DOCUMENT_ID_KEY])
@@ -55,6 +56,18 @@ def read_document_records(records: Iterable[Any], text_reader: TextReader) -> It
             values = error.values | {"position": position, "cause": error.message}
             raise ArgumentError(f"record {position}: {error.message}", code, **values) from None
         yield document
+
+
+def _copy_record(record: Any) -> Any:
+    """Records are read ahead, and a generator may reuse its dictionaries."""
+    if not isinstance(record, Mapping):
+        return record
+    return {name: dict(value) if isinstance(value, dict) else value for name, value in record.items()}
+
+
+def _get_text(record: Any) -> str | None:
+    text = record.get("text") if isinstance(record, Mapping) else None
+    return text if isinstance(text, str) else None
 
 
 def _read_record(record: Any, text_reader: TextReader) -> DocumentRecord:

@@ -13,6 +13,7 @@ from hdstore.errors import ParseError
 from hdstore.readers import formats
 from hdstore.readers.decoding import Chunk
 from hdstore.readers.formats import InputFormat
+from hdstore.readers.layouts import is_vertical
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.text_documents import DEFAULT_TEXT_FIELD, is_record_file, mentions_field
 from hdstore.results.report import Skipped
@@ -22,6 +23,10 @@ RAW_TEXT_REASON = "plain text, which is not mixed with trees"
 NOT_A_TREEBANK_REASON = "not a treebank"
 NOT_A_CORPUS_REASON = "not a corpus"
 
+_OTHER_VERTICAL_FORMAT = "a vertical file (one token a line) without CoNLL-U columns"
+_OTHER_MARKUP_FORMAT = "XML or SGML"
+_CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_BYTE_ORDER_MARK_BYTES = (0xFE, 0xFF)  # of UTF-16
 _SIGNATURE_SAMPLE_BYTES = 1 << 14
 _SIGNATURES = {
     "the NEGRA export format": r"(?m)^#(BOS \d|FORMAT \d|BOT [A-Z])",
@@ -57,6 +62,10 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
     # Without the "?" that replace its NULs, UTF-16 shows its format, and is then refused for its encoding.
     text = head.text.replace(b"?", b"") if head.invalid_lines else head.text
     by_suffix = formats.get_format_by_suffix(name)
+    if not by_suffix and _is_binary(head) and not _identify_signature(text):
+        if explicit:
+            raise ParseError(name, 1, "the file is binary data, not text", "unsupported_format", format="binary")
+        return Skipped(name, NOT_A_CORPUS_REASON)
     if not text or text.isspace():
         if not (explicit or by_suffix):
             return Skipped(name, NOT_A_CORPUS_REASON)
@@ -67,8 +76,13 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
     if not explicit and not by_suffix and formats.is_source_code(text, name):
         return Skipped(name, "source code")
     is_table = not explicit and formats.is_data_table(text, name)
+    is_tagged_rows = not by_suffix and is_vertical(text) and formats.guess_format(text, name) == "conllu"
+    if is_tagged_rows and formats.lacks_conllu_rows(text):
+        return _reject_format(name, explicit, _OTHER_VERTICAL_FORMAT)
     if not is_table and (detected := formats.detect_format(text)):
         return named if named and named != "text" else detected
+    if options.strip_html and formats.get_suffix(name) in (".html", ".htm"):
+        return "text"
     if not explicit and formats.is_documentation_file(name):
         return Skipped(name, NOT_A_CORPUS_REASON)
     guessed = None if is_table else formats.guess_format(text, name)
@@ -76,11 +90,8 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
     unsupported = _identify_signature(text)
     if not (unsupported or guessed or is_records or options.text_field):
         unsupported = _identify_annotated_text(text)
-    if unsupported:
-        cause = f"{unsupported}, which is not supported; convert it to CoNLL-U, bracketed trees or plain text"
-        if explicit:
-            raise ParseError(name, 1, f"the file is {cause}", "unsupported_format", format=unsupported)
-        return Skipped(name, cause)
+    if unsupported and not (options.strip_html and unsupported in ("HTML", _OTHER_MARKUP_FORMAT)):
+        return _reject_format(name, explicit, unsupported)
     if is_records and not explicit and not guessed and not mentions_field(head, options.text_field):
         return Skipped(name, f"records without the field {options.text_field or DEFAULT_TEXT_FIELD!r}")
     is_raw_text = not by_suffix and (explicit or is_records or formats.may_be_raw_text(name))
@@ -96,8 +107,27 @@ def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) 
         return Skipped(name, RAW_TEXT_REASON if is_raw_text and is_prose else NOT_A_TREEBANK_REASON)
     head.check_decoded(name)
     line = head.get_line_number(text.find(sample))
-    code = "needs_pipeline" if is_prose else "not_a_tree"
-    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", code)
+    if is_prose:
+        raise ParseError(name, line, f"this is {RAW_TEXT_REASON}", "needs_pipeline")
+    raise ParseError(name, line, "this is neither a bracketed tree nor a CoNLL row", "not_a_tree")
+
+
+def _reject_format(name: str, explicit: bool, format_name: str) -> Skipped:
+    """Raise for a file that the caller named, and skip any other."""
+    cause = f"{format_name}, which is not supported; convert it to CoNLL-U, bracketed trees or plain text"
+    if explicit:
+        raise ParseError(name, 1, f"the file is {cause}", "unsupported_format", format=format_name)
+    return Skipped(name, cause)
+
+
+def _is_binary(head: Chunk) -> bool:
+    """Return whether `head` has more control characters than text in any encoding. UTF-16 text has only NULs."""
+    sample = head.text[:_SIGNATURE_SAMPLE_BYTES]
+    if not head.invalid_lines or head.invalid_lines[0].byte in _BYTE_ORDER_MARK_BYTES:
+        return False
+    if head.invalid_lines[0].suggested_encoding == "utf-16" and sample.strip(b"?\n"):
+        return False
+    return 50 * len(_CONTROL_CHARACTER.findall(sample)) > len(sample) or not sample.strip(b"?\n")
 
 
 def _identify_signature(text: bytes) -> str | None:
@@ -118,8 +148,8 @@ def _identify_annotated_text(text: bytes) -> str | None:
     ]
     is_word_per_line = has_tags and "\n<s" in sample and 2 * sum(" " not in line for line in lines) > len(lines) > 0
     if (len(lines) > 1 and 3 * len(token_rows) > 2 * len(lines)) or is_word_per_line:
-        return "a vertical file (one token a line) without CoNLL-U columns"
+        return _OTHER_VERTICAL_FORMAT
     words = " ".join(lines).split()
     if 3 * sum(bool(_TAGGED_WORD.fullmatch(word)) for word in words) > 2 * len(words) > 2:
         return "tagged text without trees"
-    return "XML or SGML" if has_tags and not (lines and _PROSE_DOCUMENT.fullmatch(sample)) else None
+    return _OTHER_MARKUP_FORMAT if has_tags and not (lines and _PROSE_DOCUMENT.fullmatch(sample)) else None

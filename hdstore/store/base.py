@@ -1,6 +1,5 @@
 """What the methods of `Store` share: the open database, and the parameters that several of them take."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from hdstore.build_state import BuildState
 from hdstore.corpus.corpus import Corpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.metadata import Conditions
-from hdstore.parameters import Parameter, PathLike, Paths
+from hdstore.parameters import Parameter, Paths
 from hdstore.readers.options import ReadOptions
 from hdstore.sentence import Sentence
 from hdstore.settings import Settings
@@ -23,12 +22,11 @@ Word = Annotated[str, Parameter("A word.")]
 Tree = Annotated[
     Any,
     Parameter(
-        "One sentence: a bracketed tree, CoNLL-U rows, or plain text for a spaCy pipeline. In Python, anything that "
-        "`add` takes.",
+        "One sentence: a bracketed tree, CoNLL-U rows, or plain text. In Python, anything that `add` takes.",
         reads_stdin=True,
     ),
 ]
-Mix = Annotated[bool, Parameter("Allow constituency and dependency trees in one store.")]
+Mix = Annotated[bool, Parameter("Allow plain text, constituency trees and dependency trees in one store.")]
 AnswerCount = Annotated[int, Parameter("The number of answers.", min=1, flags=("-k",))]
 MinCount = Annotated[int, Parameter("The minimum frequency.", min=0)]
 Limit = Annotated[
@@ -82,15 +80,16 @@ class StoreBase:
         index = self._word_index = self._word_index or WordIndex(self._database)
         return index
 
-    def _parse_sentence(self, tree: Any, parse: PathLike | None) -> Sentence:
+    def _parse_sentence(self, tree: Any, parse: Any) -> Sentence:
+        from hdstore.ingest.text_reading import explain_missing_pipeline
         from hdstore.readers.objects import read_one_sentence
 
         self._database.check_current()
-        return read_one_sentence(tree, lambda: self._get_text_options(parse))
+        with explain_missing_pipeline(self._database):
+            return read_one_sentence(tree, lambda: self._get_text_options(parse, is_query=True))
 
-    def _get_text_options(self, parse: PathLike | None, mix: bool = False) -> ReadOptions:
+    def _get_text_options(self, parse: Any, mix: bool = False, is_query: bool = False) -> ReadOptions:
         """Return the options with which the store reads a string of plain text."""
         from hdstore.ingest.text_reading import resolve_text_options
 
-        options = ReadOptions("text", parse=None if parse is None else os.fspath(parse))
-        return resolve_text_options(self._database, options, mix)
+        return resolve_text_options(self._database, ReadOptions("text", parse=parse), mix, is_query)

@@ -51,18 +51,17 @@ class DocumentMethods(StoreBase):
         An invalid record rejects the whole call. The result has the counts `added`, `updated` and `unchanged`.
         """
         from hdstore.ingest.documents import upsert_documents
+        from hdstore.ingest.text_reading import explain_missing_pipeline
         from hdstore.readers.objects import TextReader
 
         text_reader = TextReader(lambda: self._get_text_options(parse, mix))
-        counts, commit = upsert_documents(self._database, documents, source, text_reader, mix)
+        with explain_missing_pipeline(self._database):
+            counts, commit = upsert_documents(self._database, documents, source, text_reader, mix)
         if commit:
             self._thesaurus.refresh_after_edit(commit)
         return counts
 
-    @publish(
-        command="upsert",
-        examples=["words.hd notes.jsonl --parse en_core_web_sm", "words.hd - --source news < news.conllu"],
-    )
+    @publish(command="upsert", examples=["words.hd notes.jsonl", "words.hd - --source news < news.conllu"])
     def upsert_file(
         self,
         path: Annotated[

@@ -10,7 +10,7 @@ from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
 from hdstore.metadata import Metadata, normalize_metadata
 from hdstore.parameters import Encoding, Parameter, PathLike, Paths, list_strings, publish
-from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, TextField
+from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, StripHtml, TextField
 from hdstore.readers.paths import InputFile, find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report
@@ -21,6 +21,13 @@ from hdstore.store.base import Mix, StoreBase
 
 SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
 DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.", single_valued=True)]
+MetadataPattern = Annotated[
+    str | None,
+    Parameter(
+        "A pattern for the end of each file's path, whose fields become metadata, as in {genre}/{year}-*.txt.",
+        metavar="PATTERN",
+    ),
+]
 
 
 class WritingMethods(StoreBase):
@@ -29,7 +36,8 @@ class WritingMethods(StoreBase):
         examples=[
             "words.hd wsj/ brown.mrg.gz --metadata genre=news",
             "words.hd books/ --language en",
-            "words.hd book.txt --parse en_core_web_sm",
+            "words.hd books/ --parse en_core_web_sm --replace",
+            "words.hd speeches/ --metadata-from '{year}-{speaker}.txt'",
             "words.hd - --name news < news.conllu",
         ],
     )
@@ -45,7 +53,9 @@ class WritingMethods(StoreBase):
         parse: Pipeline = None,
         sentence_per_line: SentencePerLine = False,
         text_field: TextField = None,
+        strip_html: StripHtml = False,
         metadata: DocumentMetadata = None,
+        metadata_from: MetadataPattern = None,
         mix: Mix = False,
         scheduler: Annotated[
             Any, Parameter("Distribute the work over a Dask cluster: its address or `Client`.", metavar="ADDRESS")
@@ -56,19 +66,23 @@ class WritingMethods(StoreBase):
         from hdstore.ingest.files import FileImport
         from hdstore.ingest.metadata import check_assignable
         from hdstore.ingest.staging import StagingOptions
-        from hdstore.ingest.text_reading import resolve_text_options
+        from hdstore.ingest.text_reading import explain_missing_pipeline, resolve_text_options
         from hdstore.readers.members import contains_treebank
+        from hdstore.readers.name_patterns import NamePattern
 
-        pipeline = None if parse is None else os.fspath(parse)
-        read_options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
+        read_options = ReadOptions(format, encoding, skip_bad, parse, sentence_per_line, text_field, strip_html)
         paths = list_strings("paths", paths)
         inputs = find_input_files(paths)
         files = [file for file in inputs if isinstance(file, InputFile)]
         if read_options.reads_text or not contains_treebank(files, read_options):
             read_options = resolve_text_options(self._database, read_options, mix)
-        options = StagingOptions(read_options, name, None, normalize_metadata(metadata))
-        check_assignable(options.metadata)
-        with open_executor(scheduler, self._database.resources) as executor:
+        pattern = None if metadata_from is None else NamePattern(metadata_from)
+        options = StagingOptions(read_options, name, None, normalize_metadata(metadata), pattern)
+        pattern_keys = dict.fromkeys(pattern.keys if pattern else ())
+        check_assignable(options.metadata | pattern_keys)
+        if shared_keys := sorted(options.metadata.keys() & pattern_keys):
+            raise ArgumentError(f"the metadata key {shared_keys[0]!r} is also a field of the file name pattern")
+        with open_executor(scheduler, self._database.resources) as executor, explain_missing_pipeline(self._database):
             try:
                 report = FileImport(self._database, executor, options, replace, mix).run(inputs)
             except DamageError:
@@ -92,21 +106,23 @@ class WritingMethods(StoreBase):
         parse: Pipeline = None,
         sentence_per_line: SentencePerLine = False,
         text_field: TextField = None,
+        strip_html: StripHtml = False,
         metadata: DocumentMetadata = None,
         mix: Mix = False,
     ) -> Report:
         """Append a stream to a feed, committing as the sentences arrive."""
         from hdstore.ingest.feeds import Feed
         from hdstore.ingest.streams import import_stream
-        from hdstore.ingest.text_reading import resolve_text_options
+        from hdstore.ingest.text_reading import explain_missing_pipeline, resolve_text_options
 
         if isinstance(stream, io.TextIOBase) or not hasattr(stream, "read"):
             raise ArgumentError(f"stream must be a binary file object, not {type(stream).__name__}")
-        pipeline = None if parse is None else os.fspath(parse)
-        options = ReadOptions(format, encoding, skip_bad, pipeline, sentence_per_line, text_field)
+        options = ReadOptions(format, encoding, skip_bad, parse, sentence_per_line, text_field, strip_html)
         options = resolve_text_options(self._database, options, mix)
         feed = Feed(self._database, name, mix, normalize_metadata(metadata))
-        return self._finish_import(import_stream(self._database, feed, name, stream, options))
+        with explain_missing_pipeline(self._database):
+            report = import_stream(self._database, feed, name, stream, options)
+        return self._finish_import(report)
 
     @publish()
     def add(
@@ -127,7 +143,7 @@ class WritingMethods(StoreBase):
         A string is plain text with `format="text"` or `parse`, and otherwise only in a store that already has text.
         """
         from hdstore.ingest.feeds import Feed
-        from hdstore.ingest.text_reading import has_raw_text
+        from hdstore.ingest.text_reading import explain_missing_pipeline, has_raw_text
         from hdstore.readers.objects import TextReader, read_objects
         from hdstore.readers.options import ErrorLog
 
@@ -139,7 +155,8 @@ class WritingMethods(StoreBase):
             return self._get_text_options(parse, mix) if is_accepted else None
 
         text_reader = TextReader(get_text_options)
-        feed.append(read_objects(trees, source, format, error_log, text_reader), text_reader.get_parser)
+        with explain_missing_pipeline(self._database):
+            feed.append(read_objects(trees, source, format, error_log, text_reader), text_reader.get_parser)
         if feed.last_commit:
             self._thesaurus.refresh_after_edit(feed.last_commit)
         return replace_fields(error_log.report, added=feed.added)

@@ -36,6 +36,8 @@ def import_input(call: CommandCall, stop_words: StopWordFile = None) -> Output:
     arguments = call.arguments
     reads_stdin = "-" in arguments["paths"]
     needs_files = len(arguments["paths"]) > 1 or arguments["replace"] or arguments["scheduler"]
+    if reads_stdin and arguments["metadata_from"] is not None:
+        raise BadParameter("--metadata-from requires files; for -, pass --metadata")
     if reads_stdin and (needs_files or not arguments["name"] or stop_words == "-"):
         raise BadParameter("- requires --name, and accepts no other path, --replace, --scheduler or --stop-words -")
     # --encoding describes the corpus; applied to a UTF-8 list, it would silently yield the wrong stop words.

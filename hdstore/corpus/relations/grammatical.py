@@ -22,6 +22,7 @@ from hdstore.corpus.relations.selection import (
     resolve_relative_pronouns,
     select_relations,
 )
+from hdstore.corpus.relations.surface import resolve_surface_roles
 from hdstore.jit import run_kernel
 
 _FIXED_TEXTS = (*role.RELATION_NAMES, *[""] * (role.ROLE_COUNT - len(role.RELATION_NAMES)))
@@ -40,6 +41,7 @@ def derive_relations(batch: TreeBatch, dependencies: LabelledHeads) -> LabelledH
     label_roles = [get_role(text) or role.ROLE_COUNT + label for label, text in enumerate(dependencies.label_texts)]
     roles = np.array(label_roles, np.int32).take(dependencies.labels)
     classes = _classify_words(batch)
+    resolve_surface_roles(dependencies.label_texts, dependencies.labels, heads, classes, roles)
     relations = np.empty(token_count, np.int32)
     # The passes share scratch arrays, because page faults on new ones would cost as much as the passes.
     child_roles = np.empty(token_count, np.int64)

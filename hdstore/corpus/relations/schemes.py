@@ -98,9 +98,29 @@ _TIGER = {
     role.FIXED: "avc adc uc",
     role.DISCOURSE: "dm vo par",
 }
+# The labels that Surface-Syntactic Universal Dependencies adds; `surface.py` refines the first four roles.
+# A deep feature (after @) that is not listed has no effect.
+_SURFACE = {
+    role.SUBJECT: "subj",
+    role.OBJECT: "comp:obj comp",
+    role.DATIVE: "comp:obl",
+    role.MODIFIER: "mod udep",
+    role.PASSIVE_SUBJECT: "subj@pass",
+    role.AGENT: "comp:obl@agent comp:obj@agent",
+    role.CLAUSAL_OBJECT: "comp:aux",
+    role.ATTRIBUTE: "comp:pred",
+    role.RELATIVE_CLAUSE: "mod@relcl comp:cleft",
+    role.POSSESSOR: "mod@poss det@poss udep@poss",
+    role.PARTICLE: "compound@prt",
+    role.APPOSITION: "conj:appos",
+    role.EXPLETIVE: "subj@expl comp@expl unk@expl",
+    role.FIXED: "unk@fixed",
+    role.DISCOURSE: "conj:dicto",
+    role.DEPENDENT: "unk",
+}
 _ROLES = {
     label: code
-    for table in (_UNIVERSAL_DEPENDENCIES, _STANFORD, _CLEARNLP, _TIGER)
+    for table in (_UNIVERSAL_DEPENDENCIES, _STANFORD, _CLEARNLP, _TIGER, _SURFACE)
     for label, code in invert_table(table).items()
 }
 _WORD_CLASSES = invert_table(
@@ -126,7 +146,10 @@ _WORD_CLASSES = invert_table(
 def get_role(label: str) -> int | None:
     """Return the role of a dependency label in any case, or None if no scheme has the label."""
     label = label.lower()
-    return _ROLES.get(label, _ROLES.get(label.partition(":")[0])) if label else role.DEPENDENT
+    if not label:
+        return role.DEPENDENT
+    surface_label = label.partition("@")[0]
+    return _ROLES.get(label, _ROLES.get(surface_label, _ROLES.get(surface_label.partition(":")[0])))
 
 
 @lru_cache(maxsize=1024)
