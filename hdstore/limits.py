@@ -7,7 +7,6 @@ MAX_BRACKETS = 100_000  # in one tree, traces included
 MAX_WORD_BYTES = 10_000  # in a word, lemma, tag or label
 MAX_TEXT_BYTES = 1 << 24  # in one line, and in the text of one sentence
 MAX_TABLE_BYTES = 1 << 26  # in a word list, test set or metadata table
-MAX_DOC_BIN_BYTES = 1 << 29  # in a decompressed spaCy DocBin, which is read whole: about 5 million tokens
 MAX_QUESTIONS = 2_000_000  # that the word pairs of one test set expand to
 MAX_LABELS = 65_535  # distinct tags and relations in a store
 MAX_BATCH_BYTES = 1 << 21  # a batch of sentences ends with the sentence that reaches this size

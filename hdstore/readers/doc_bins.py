@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from hdstore.errors import FileError, HdstoreError, import_optional
-from hdstore.limits import MAX_DOC_BIN_BYTES
 from hdstore.readers.pipelines import format_conllu
 
+MAX_DOC_BIN_BYTES = 1 << 29  # decompressed, since it is read whole: about 5 million tokens
 _MESSAGE_START = re.compile(rb"[\x80-\x8f]\xa7version")  # a map and its first key
 _INPUT_BYTES = 1 << 14  # expands to at most 17 MB
 
@@ -60,10 +60,7 @@ def _iter_conllu(name: str, docs: Iterator[Any]) -> Iterator[bytes]:
         for number, doc in enumerate(docs, 1):
             if len(doc) and not doc.has_annotation("DEP"):
                 raise FileError(f"cannot read {name}: Doc {number} has no dependency parse", path=name)
-            for token in doc:  # a bare Vocab computes no lexical attributes
-                if token.text.isspace():
-                    doc.vocab[token.orth].is_space = True
-            if sentences := list(filter(None, map(format_conllu, doc.sents))) if len(doc) else []:
+            if sentences := list(filter(None, format_conllu(doc.sents))) if len(doc) else []:
                 yield ("# newdoc\n" + "\n".join(sentences) + "\n").encode()
 
 

@@ -74,6 +74,7 @@ class _TextExtractor(HTMLParser):
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         self._is_hidden = tag in _HIDDEN_TAGS
         if tag == "br":
+            self._has_markup = False
             self.end_line()
         self._handle_tag(tag)
 
@@ -89,7 +90,7 @@ class _TextExtractor(HTMLParser):
         if _BLOCK_TAG.fullmatch(tag):
             self.end_line()
             self.end_line()
-        self._has_markup = tag != "br" or bool(self._parts)
+        self._has_markup = True
 
     def parse_marked_section(self, i: int, report: bool = True) -> int:
         """Treat `<![` as browsers do. The base class raises AssertionError for most text that follows it."""

@@ -137,7 +137,7 @@ def read_one_sentence(tree: Any, get_text_options: Callable[[], ReadOptions]) ->
             chunk.check_decoded("the sentence")
         text = raw_text.normalize_line(tree)
         if options.parse:
-            tree = format_conllu(run_pipeline(options.parse, [text])[0][:])
+            tree = format_conllu([run_pipeline(options.parse, [text])[0][:]])[0]
         elif text:
             record, annotations = get_tokenizer(options.language).tokenize_runs(text.split())
             tree = Sentence(record, "linear", annotations=annotations)
@@ -178,10 +178,12 @@ def _read_object(
         doc = getattr(item, "doc", item)
         if len(item) and not doc.has_annotation("DEP"):
             raise ArgumentError(f"{name}: the spaCy Doc has no dependency parse; use a pipeline with a parser")
-        for sentence in item.sents if len(item) else ():
-            start = max(sentence.start, item[0].i)
-            end = min(sentence.end, item[-1].i + 1)
-            yield from _read_string(format_conllu(doc[start:end]), name, "conllu", error_log)
+        if len(item):
+            start = item[0].i
+            end = item[-1].i + 1
+            spans = [doc[max(sentence.start, start) : min(sentence.end, end)] for sentence in item.sents]
+            for tree in format_conllu(spans):
+                yield from _read_string(tree, name, "conllu", error_log)
     else:
         raise _make_type_error(item)
 

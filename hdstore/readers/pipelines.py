@@ -9,7 +9,7 @@ import functools
 import itertools
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from xxhash import xxh3_64
 from hdstore.errors import ArgumentError, import_optional
 from hdstore.readers.paths import check_path
 
+_DOCS_PER_BATCH = 32
 _FIELD_ESCAPES = str.maketrans("\t\n\r", "   ")
 _lock = threading.Lock()  # a pipeline is not thread-safe
 
@@ -71,7 +72,7 @@ def run_pipeline(pipeline: Any, texts: Iterable[str], split_sentences: bool = Tr
             for token in itertools.chain.from_iterable(docs):
                 token.is_sent_start = token.i == 0
         with _use_numpy_blas(language):
-            return list(language.pipe(docs))
+            return list(language.pipe(docs, batch_size=_DOCS_PER_BATCH))
 
 
 def _get_language(pipeline: Any) -> Any:
@@ -133,16 +134,35 @@ def _get_thread_controller() -> Any:
     return ThreadpoolController()
 
 
-def format_conllu(span: Any) -> str:
-    """Format a spaCy `Span` without its whitespace tokens. A word attaches to its nearest remaining ancestor."""
-    doc = span.doc
-    tokens = [token for token in span if not token.is_space]
-    word_ids = {token.i: word_id for word_id, token in enumerate(tokens, 1)}
-    rows = []
-    for token in tokens:
-        head = next((word_ids[ancestor.i] for ancestor in token.ancestors if ancestor.i in word_ids), 0)
-        has_space = token.whitespace_ or token.i + 1 == len(doc) or doc[token.i + 1].is_space
-        fields = word_ids[token.i], token.text, token.lemma_, token.pos_, token.tag_, token.morph, head, token.dep_
-        values = [str(field).translate(_FIELD_ESCAPES) or "_" for field in fields]
-        rows.append("\t".join([*values, "_", "_" if has_space else "SpaceAfter=No"]) + "\n")
-    return "".join(rows)
+def format_conllu(spans: Iterable[Any]) -> list[str]:
+    """Format each spaCy `Span` as a sentence, without its whitespace tokens.
+
+    A word attaches to its nearest remaining ancestor. `Token` objects are slow, so the attributes are read as arrays.
+    """
+    trees = []
+    field_caches: dict[Any, Callable[[int], str]] = {}  # by vocabulary
+    for doc, doc_spans in itertools.groupby(spans, lambda span: span.doc):
+        if doc.vocab not in field_caches:
+            field_caches[doc.vocab] = functools.cache(functools.partial(_format_field, doc.vocab.strings))
+        format_field = field_caches[doc.vocab]
+        keys = doc.to_array(["ORTH", "LEMMA", "POS", "TAG", "MORPH", "DEP"]).tolist()
+        offsets, has_spaces = doc.to_array(["HEAD", "SPACY"]).view("int64").T.tolist()
+        is_spaces = [format_field(row[0]).isspace() for row in keys]
+        for span in doc_spans:
+            indexes = [index for index in range(span.start, span.end) if not is_spaces[index]]
+            word_ids = {index: word_id for word_id, index in enumerate(indexes, 1)}
+            rows = []
+            for index, word_id in word_ids.items():
+                head = word_ids.get(index + offsets[index]) if offsets[index] else 0
+                if head is None:
+                    head = next((word_ids[token.i] for token in doc[index].ancestors if token.i in word_ids), 0)
+                form, lemma, upos, xpos, features, label = map(format_field, keys[index])
+                has_space = has_spaces[index] or index + 1 == len(keys) or is_spaces[index + 1]
+                misc = "_" if has_space else "SpaceAfter=No"
+                rows.append(f"{word_id}\t{form}\t{lemma}\t{upos}\t{xpos}\t{features}\t{head}\t{label}\t_\t{misc}\n")
+            trees.append("".join(rows))
+    return trees
+
+
+def _format_field(strings: Any, key: int) -> str:
+    return strings[key].translate(_FIELD_ESCAPES) or "_"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import bisect
 import functools
+import itertools
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -12,6 +14,7 @@ from typing import Any
 
 from hdstore.arrays import batch_by_size
 from hdstore.errors import ParseError
+from hdstore.jit import expect_steps
 from hdstore.limits import MAX_WORD_BYTES
 from hdstore.readers import scanning as scan
 from hdstore.readers.decoding import Chunk, iter_lines, read_string_chunks
@@ -120,8 +123,10 @@ def _parse_paragraphs(
         docs = [parsed_docs[text] for text in texts]
     else:
         docs = run_pipeline(options.parse, texts, not options.sentence_per_line)
+    if sum(map(len, texts)) >= CHARACTERS_PER_TASK:  # more tasks follow, so interpreting the scanner would not pay
+        expect_steps(math.inf)
     span_lists = [[doc[:]] if options.sentence_per_line else list(doc.sents) for doc in docs]
-    results = iter(_convert_trees([format_conllu(span) for spans in span_lists for span in spans], name))
+    results = iter(_convert_trees(format_conllu(itertools.chain.from_iterable(span_lists)), name))
     batch = SentenceBatch("dependency")
     errors = []
     for paragraph, spans in zip(paragraphs, span_lists, strict=True):

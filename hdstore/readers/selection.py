@@ -26,6 +26,7 @@ NOT_A_CORPUS_REASON = "not a corpus"
 _OTHER_VERTICAL_FORMAT = "a vertical file (one token a line) without CoNLL-U columns"
 _OTHER_MARKUP_FORMAT = "XML or SGML"
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_NUL_PADDING = b"?" * 16
 _BYTE_ORDER_MARK_BYTES = (0xFE, 0xFF)  # of UTF-16
 _SIGNATURE_SAMPLE_BYTES = 1 << 14
 _SIGNATURES = {
@@ -121,13 +122,14 @@ def _reject_format(name: str, explicit: bool, format_name: str) -> Skipped:
 
 
 def _is_binary(head: Chunk) -> bool:
-    """Return whether `head` has more control characters than text in any encoding. UTF-16 text has only NULs."""
+    """Return whether `head` has more control characters or padding than text in any encoding."""
+    if not head.invalid_lines:
+        return False
     sample = head.text[:_SIGNATURE_SAMPLE_BYTES]
-    if not head.invalid_lines or head.invalid_lines[0].byte in _BYTE_ORDER_MARK_BYTES:
-        return False
-    if head.invalid_lines[0].suggested_encoding == "utf-16" and sample.strip(b"?\n"):
-        return False
-    return 50 * len(_CONTROL_CHARACTER.findall(sample)) > len(sample) or not sample.strip(b"?\n")
+    first = head.invalid_lines[0]
+    if first.suggested_encoding == "utf-16":  # it has a byte-order mark, or many NULs, which are now "?"
+        return first.byte not in _BYTE_ORDER_MARK_BYTES and _NUL_PADDING in sample
+    return 50 * len(_CONTROL_CHARACTER.findall(sample)) > len(sample)
 
 
 def _identify_signature(text: bytes) -> str | None:

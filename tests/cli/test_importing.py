@@ -29,7 +29,6 @@ def test_import_creates_a_store_with_settings_and_metadata(cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "flags", "phrases"),
     [
-        ("Owls hunt mice at night.\n", [], ['".[text]"', "spacy download", "--parse en_core_web_sm"]),
         ("", [], []),
         ("(S (NP (NN owl))\n", [], ["line 1", "--skip-bad"]),
         ("(S (NP (NN owl))\n", ["--skip-bad"], ["line 1"]),

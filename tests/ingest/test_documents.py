@@ -155,7 +155,8 @@ def test_an_id_covers_its_repeats(id, store):
 def test_an_id_and_its_numbered_repeat_can_be_upserted_together(word, store):
     store.add(format_document("a", "hunt") + format_document(None, "sleep"))
     store.add(format_document(None, "sleep"), metadata={"document": "a"})
-    assert store.upsert_documents([make_record("a", "fly"), make_record("a~2", word)], "added") == (0, 2, 0)
+    counts = store.upsert_documents([make_record("a", "fly"), make_record("a~2", word)], "added")
+    assert counts == ((0, 1, 1) if word == "sleep" else (0, 2, 0))
     assert list_texts(store) == {"a": "Owls fly", "a~2": f"Owls {word}"}
     assert store.verify(deep=True).ok
 
@@ -197,7 +198,7 @@ def test_an_emptied_file_does_not_mix_schemes_unasked(store, path):
         lambda: store.import_files(path, replace=True),
         lambda: store.import_files(write_texts(path, path.read_text(), OWLS_CONLLU)),
     ):
-        with pytest.raises(hdstore.SourceError, match="two schemes"):
+        with pytest.raises(hdstore.SourceError, match="dependency trees but the store has constituency trees"):
             operation()
 
 

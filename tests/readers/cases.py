@@ -11,6 +11,7 @@ import hdstore
 
 FORMAT_CASES = Path(__file__).parents[1] / "data" / "format-cases"
 INPUT_CASES = Path(__file__).parents[1] / "data" / "input-cases"
+TEXT_CASES = Path(__file__).parents[1] / "data" / "text-cases"
 TREE = b"(S (NN owls))\n"
 
 

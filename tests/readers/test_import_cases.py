@@ -64,8 +64,9 @@ def test_unreadable_corpora_are_refused_alone_and_skipped_beside_others(name, ca
 
 
 @pytest.mark.parametrize("name", [path.name for path in sorted(INPUT_CASES.glob("raw_*"))])
-def test_raw_text_cases_are_stored_as_they_are_read(name, import_paths, pipeline):
-    options = {"parse": pipeline} | ({"sentence_per_line": True} if "per_line" in name else {})
+@pytest.mark.parametrize("is_parsed", [False, True])
+def test_raw_text_cases_are_stored_as_they_are_read(is_parsed, name, import_paths, pipeline):
+    options = ({"parse": pipeline} if is_parsed else {}) | ({"sentence_per_line": True} if "per_line" in name else {})
     stored = import_paths(INPUT_CASES / name, **options)
     expected = hdstore.read(INPUT_CASES / name, **options)
     assert [(s.text, s.metadata) for s in stored] == [(s.text, s.metadata) for s in expected] != []
@@ -81,16 +82,18 @@ def test_the_text_field_can_be_named(import_paths, pipeline, tmp_path):
 @pytest.mark.parametrize(("content", "options"), [("", {}), ("(())\n", {}), ("(S (NN a b))\n", {"skip_bad": True})])
 def test_an_import_that_stores_nothing_fails(content, options, import_paths, tmp_path):
     (tmp_path / "a.mrg").write_text(content)
-    assert "found no treebank" in import_paths(tmp_path / "a.mrg", **options)
+    assert "found no sentences" in import_paths(tmp_path / "a.mrg", **options)
 
 
 @pytest.mark.parametrize("argument", ["texts", "texts/book.txt"])
-def test_raw_text_without_a_pipeline_gives_every_step_and_leaves_no_store(argument, cli, tmp_path):
+def test_raw_text_for_a_store_of_trees_gives_every_step(argument, cli, store, tmp_path):
+    store.add(TREE.decode())
     (tmp_path / "texts").mkdir()
     (tmp_path / "texts" / "book.txt").write_text("Owls hunt mice.\n")
-    result = cli("import", tmp_path / "new.hd", tmp_path / argument)
-    assert result.returncode == 1 and not (tmp_path / "new.hd").exists()
+    result = cli("import", store.path, tmp_path / argument)
+    assert result.returncode == 1 and len(store.sources()) == 1
     assert all(step in result.stderr for step in ("[text]", "spacy download", "--parse"))
+    assert cli("import", store.path, tmp_path / argument, "--format", "text", "--mix").returncode == 0
 
 
 @pytest.fixture
@@ -145,7 +148,7 @@ def test_a_commented_stop_list_gives_the_same_settings_as_a_plain_one(cli, tmp_p
 
 def test_worker_processes_give_the_same_sentences_as_one_process(pipeline, tmp_path, monkeypatch):
     monkeypatch.setattr(parser_pool, "_IN_PROCESS_SECONDS", 0)
-    monkeypatch.setattr(raw_text, "_CHARACTERS_PER_TASK", 40)
+    monkeypatch.setattr(raw_text, "CHARACTERS_PER_TASK", 40)
     (tmp_path / "a.csv").write_text("id,text\n" + "".join(f"{index},Owl {index} hunts mice.\n" for index in range(30)))
     with hdstore.create(tmp_path / "s.hd", dim=64, workers=2) as store, monkeypatch.context() as patch:
         patch.delattr(raw_text, "run_pipeline")  # this process cannot parse

@@ -54,7 +54,6 @@ def test_other_things_are_refused(thing, store):
 def test_raw_text_is_parsed_and_its_model_recorded(store, pipeline, tmp_path, cli):
     book = tmp_path / "book.txt"
     book.write_text("Owls   hunt\nmice.\n\n\tBees gather pollen.\n")
-    assert "--parse" in cli("import", store.path, book).stderr
     assert "spacy download" in cli("import", store.path, book, "--parse", "no_such_model").stderr
     assert cli("import", store.path, book, "--parse", pipeline).returncode == 0
     assert " ".join(sentence.text for sentence in store.sentences()) == "Owls hunt mice . Bees gather pollen ."
@@ -65,14 +64,14 @@ def test_raw_text_is_parsed_and_its_model_recorded(store, pipeline, tmp_path, cl
 def test_a_spacy_doc_keeps_its_morphology_and_spacing():
     annotations = {"heads": [1, 1, 1], "deps": ["nsubj", "ROOT", "punct"], "morphs": ["Number=Plur", "", ""]}
     doc = Doc(spacy.blank("en").vocab, ["Owls", "hunt", "."], [True, False, False], **annotations)
-    sentence = read_one_sentence(doc)
+    sentence = read_one_sentence(doc, ReadOptions)
     assert (sentence.text, sentence.features) == ("Owls hunt.", [{"Number": "Plur"}, {}, {}])
 
 
 def test_lines_increase_strictly_over_one_call():
     tree = "(S (NN a))"
     rows = format_row(1, 0) + "\n"
-    sentence = read_one_sentence(tree)
+    sentence = read_one_sentence(tree, ReadOptions)
     objects = [rows * 2, rows, f"{tree} {tree}", replace(sentence, line=20), sentence, nltk.Tree.fromstring(tree)]
     assert [line for batch in read_objects(objects, "feed") for line in batch.lines] == [1, 3, 4, 5, 6, 20, 21, 22]
 
@@ -121,12 +120,11 @@ def test_an_invalid_sentence_object_is_refused(changes, cause):
         list(read_objects(sentence, "feed"))
 
 
-def test_plain_text_becomes_one_sentence_with_a_pipeline(pipeline):
+@pytest.mark.parametrize("scheme", ["linear", "dependency"])
+def test_plain_text_becomes_one_sentence(scheme, pipeline):
     text = "(Quietly) owls hunt. Bees dance."
-    assert read_one_sentence(text, str(pipeline)).text == text
-    with pytest.raises(hdstore.ArgumentError) as caught:
-        read_one_sentence(text)
-    assert caught.value.code == "needs_pipeline"
+    sentence = read_one_sentence(text, lambda: ReadOptions(parse=pipeline if scheme == "dependency" else None))
+    assert (sentence.text, sentence.scheme) == (text, scheme)
 
 
 def test_a_batch_of_large_sentences_ends_at_the_size_limit(tmp_path):
