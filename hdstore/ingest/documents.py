@@ -162,7 +162,7 @@ class _Upsert:
                     self._counts["updated" if rows else "added"] += 1
                     self._replaced_rows += rows
                     yield DocumentRecord(metadata, sentences, line=rows[0].line if rows else 0)
-                elif _encode_typed_values(rows[0].get_metadata()) != _encode_typed_values(metadata):
+                elif _has_other_metadata(rows[0], metadata):
                     self._counts["updated"] += 1
                     self._edited_rows.append(rows[0]._replace(metadata=json.dumps(metadata), assigned_metadata="{}"))
                 else:
@@ -220,6 +220,12 @@ def _are_same_sentences(stored: list[Sentence], given: list[Sentence], metadata:
         )
 
     return len(stored) == len(given) and all(map(is_same, stored, given))
+
+
+def _has_other_metadata(row: DocumentRow, metadata: Mapping[str, Any]) -> bool:
+    """A repeat that is upserted under its numbered id stops being a repeat, which changes its declared id."""
+    is_repeat = row.get_declared_id() not in ("", metadata[DOCUMENT_ID_KEY])
+    return is_repeat or _encode_typed_values(row.get_metadata()) != _encode_typed_values(metadata)
 
 
 def _encode_typed_values(metadata: Mapping[str, Any]) -> str:

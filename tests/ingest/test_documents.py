@@ -155,8 +155,7 @@ def test_an_id_covers_its_repeats(id, store):
 def test_an_id_and_its_numbered_repeat_can_be_upserted_together(word, store):
     store.add(format_document("a", "hunt") + format_document(None, "sleep"))
     store.add(format_document(None, "sleep"), metadata={"document": "a"})
-    counts = store.upsert_documents([make_record("a", "fly"), make_record("a~2", word)], "added")
-    assert counts == ((0, 1, 1) if word == "sleep" else (0, 2, 0))
+    assert store.upsert_documents([make_record("a", "fly"), make_record("a~2", word)], "added") == (0, 2, 0)
     assert list_texts(store) == {"a": "Owls fly", "a~2": f"Owls {word}"}
     assert store.verify(deep=True).ok
 

@@ -109,7 +109,7 @@ def test_an_interrupted_import_keeps_its_files_and_continues(
 def test_replacing_parses_again_after_an_edit_or_with_other_weights(store, books, pipeline):
     language = spacy.load(pipeline)
     store.import_files(books, parse=language)
-    store.delete_documents(store.list_documents()[0].document)
+    store.delete_documents(store.list_documents()[0].document, source=books / "bats.txt")
     assert len(store.import_files(books, parse=pipeline, replace=True).added) == 1
     layer = next(layer for layer in language.get_pipe("parser").model.walk() if "W" in layer.param_names)
     layer.set_param("W", layer.get_param("W") + 1)
