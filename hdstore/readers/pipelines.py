@@ -17,6 +17,7 @@ from xxhash import xxh3_64
 
 from hdstore.errors import ArgumentError, import_optional
 from hdstore.readers.paths import check_path
+from hdstore.readers.rule_matching import cache_rule_matches
 
 _DOCS_PER_BATCH = 32
 _FIELD_ESCAPES = str.maketrans("\t\n\r", "   ")
@@ -92,6 +93,7 @@ def _load_pipeline(name: str) -> Any:
             reason = "it is neither an installed package nor a directory"
         raise ArgumentError(f"cannot load the spaCy pipeline {name!r}: {reason}", code, pipeline=name) from error
     _check_has_parser(language, name)
+    cache_rule_matches(language)
     return language
 
 

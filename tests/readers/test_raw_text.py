@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import spacy
 
 import hdstore
 from tests.readers.cases import INPUT_CASES, read_content
@@ -113,3 +114,17 @@ def test_a_pipeline_that_fails_to_load_gives_spacys_reason(tmp_path):
     with pytest.raises(hdstore.ArgumentError, match=r"meta\.json") as caught:
         read_content(tmp_path, "Owls hunt.", parse=tmp_path / "pipeline")
     assert caught.value.code == "pipeline_error"
+
+
+def test_cached_attribute_rules_give_the_annotations_of_spacy(pipeline, tmp_path):
+    language = spacy.load(pipeline)
+    ruler = language.add_pipe("attribute_ruler")
+    ruler.add([[{"LOWER": {"IN": ["owls", "mice"]}}], [{"ORTH": "hunt"}, {"LOWER": "bees"}]], {"TAG": "A"}, index=-1)
+    ruler.add([[{"ORTH": "Owls"}]], {"TAG": "B", "LEMMA": "owl"})
+    ruler.add([[{"LOWER": "hunt", "IS_SENT_START": True}]], {"TAG": "C"})
+    language.to_disk(tmp_path / "ruled")
+    content = "Owls hunt mice\nhunt owls hunt bees\nbees hunt Owls\n"
+    sentences = read_content(tmp_path, content, parse=tmp_path / "ruled", sentence_per_line=True)
+    assert sentences == read_content(tmp_path, content, parse=language, sentence_per_line=True)
+    tags = [row.split(b"\t")[3] for sentence in sentences for row in sentence.record.split(b"\n")]
+    assert b"".join(tags) == b"B_ACA_A__B"
