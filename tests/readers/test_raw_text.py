@@ -121,7 +121,7 @@ def test_cached_attribute_rules_give_the_annotations_of_spacy(pipeline, tmp_path
     ruler = language.add_pipe("attribute_ruler")
     ruler.add([[{"LOWER": {"IN": ["owls", "mice"]}}], [{"ORTH": "hunt"}, {"LOWER": "bees"}]], {"TAG": "A"}, index=-1)
     ruler.add([[{"ORTH": "Owls"}]], {"TAG": "B", "LEMMA": "owl"})
-    ruler.add([[{"LOWER": "hunt", "IS_SENT_START": True}]], {"TAG": "C"})
+    ruler.add([[{"LOWER": "hunt"}, {"ORTH": "owls"}]], {"TAG": "C"})
     language.to_disk(tmp_path / "ruled")
     content = "Owls hunt mice\nhunt owls hunt bees\nbees hunt Owls\n"
     sentences = read_content(tmp_path, content, parse=tmp_path / "ruled", sentence_per_line=True)
