@@ -197,7 +197,7 @@ def test_an_emptied_file_does_not_mix_schemes_unasked(store, path):
         lambda: store.import_files(path, replace=True),
         lambda: store.import_files(write_texts(path, path.read_text(), OWLS_CONLLU)),
     ):
-        with pytest.raises(hdstore.SourceError, match="two schemes"):
+        with pytest.raises(hdstore.SourceError, match="dependency trees but the store has constituency trees"):
             operation()
 
 
