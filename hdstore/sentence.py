@@ -167,8 +167,8 @@ class Sentence:
 
     @property
     def text(self) -> str:
-        """The text as written: with multiword tokens, and without a space where SpaceAfter=No."""
-        return self._text_and_spans[0] if self.annotations else " ".join(self.words)
+        """The text as written: the `# text` comment if the tokens align with it, or else as SpaceAfter=No gives."""
+        return self._text_and_spans[0] if self.annotations or b"text" in self.comments else " ".join(self.words)
 
     @property
     def spans(self) -> list[tuple[int, int]]:
