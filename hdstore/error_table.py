@@ -90,6 +90,11 @@ def _suggest_pipeline(values: Values, invocation: Invocation) -> str | None:
     return f"{_INSTALL_PARSER}, then pass --parse {_EXAMPLE_PIPELINE}" if "parse" in invocation.arguments else None
 
 
+def _suggest_reimport(values: Values, invocation: Invocation) -> str:
+    command = format_command("import", invocation.store_path, "FILES", options=["--parse", "PIPELINE", "--replace"])
+    return f"parse it with a spaCy pipeline such as {_EXAMPLE_PIPELINE}: {command}"
+
+
 def _suggest_repair(values: Values, invocation: Invocation) -> str | None:
     return f"rebuild it from the sentences with: {format_command('verify', values['path'], options=['--repair'])}"
 
@@ -196,6 +201,13 @@ ERROR_TABLE = {
         _suggest_default_method,
         "The method auto needs no link.",
         "Nothing links the first two words",
+        422,
+    ),
+    "needs_parse": ErrorEntry(
+        f'parse it with a spaCy pipeline: import_files(files, parse="{_EXAMPLE_PIPELINE}", replace=True)',
+        _suggest_reimport,
+        "Parse it with a spaCy pipeline: hdstore import STORE FILES --parse PIPELINE --replace",
+        "This needs parsed text",
         422,
     ),
     "wrong_dimensions": ErrorEntry(_suggest_vector_method),

@@ -12,6 +12,7 @@ from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.tokens import TokenBatch, build_token_batch
 from hdstore.errors import ArgumentError
 from hdstore.query.contexts import PairScope, count_contexts, decode_path_role
+from hdstore.query.plain_text import require_parse
 from hdstore.resources import Resources
 from hdstore.results.answers import Answer, Answers
 from hdstore.sentence import ABSENT, Sentence, SentenceBatch
@@ -46,6 +47,11 @@ def encode_contexts(sentence: Sentence, settings: Settings, resources: Resources
 def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: int) -> Answers:
     """Each nearby token votes for the words that it has had in the gap's role, weighted by their lift over chance."""
     position = _find_gap(sentence, gap)
+    is_linear = sentence.scheme == "linear"
+    if not is_linear:
+        require_parse(corpus, "a gap in a tree")
+    elif len(corpus.catalog.schemes) > 1:
+        corpus.report_notice("a gap in plain text is filled from the store's plain text, and not from its trees")
     frequencies = corpus.count_values("word")
     spellings = (
         (corpus.settings.lemmas and lemma) or form for form, lemma in zip(sentence.words, sentence.lemmas, strict=True)
@@ -57,7 +63,8 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         if term and token != position
     }
     scores = np.zeros(len(frequencies))
-    gap_tag = sentence.tags[position]
+    gap_tag = ABSENT if is_linear else sentence.tags[position]  # the tokenizer tags underscores as punctuation
+    excluded_tags = ("PUNCT", "SYM") if is_linear else ()
     for token in sorted(paths, key=lambda token: (paths[token].moves, abs(token - position)))[:_VOTING_TOKEN_COUNT]:
         term = terms[token]
         path = paths[token]
@@ -67,7 +74,9 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         )
         roles = {role: decode_path_role(corpus, role) for role in np.unique(contexts.roles).tolist()}
         fitting = [
-            id for id, role in roles.items() if role[1:] == (path, sentence.scheme) and gap_tag in (ABSENT, role.tag)
+            id
+            for id, role in roles.items()
+            if role[1:] == (path, sentence.scheme) and gap_tag in (ABSENT, role.tag) and role.tag not in excluded_tags
         ]
         contexts = contexts.select(np.isin(contexts.roles, fitting))
         ids, counts = sum_by_id(contexts.words, contexts.counts)

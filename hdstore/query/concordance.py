@@ -16,6 +16,13 @@ from hdstore.query.lines import load_lines
 from hdstore.query.paging import LineOptions, build_listing, select_page
 from hdstore.query.pattern.limits import Deadline, check_row_count
 from hdstore.query.pattern.phrases import PhraseSearch
+from hdstore.query.plain_text import (
+    check_path_scheme,
+    check_tag_scheme,
+    has_plain_text,
+    make_needs_parse_error,
+    require_parse,
+)
 from hdstore.results.concordance import CONTEXT_COLUMNS, DETAIL_COLUMNS, PARTNER_COLUMNS, TEXT_COLUMNS, ConcordanceLine
 from hdstore.results.listing import LazyListing, Listing, RowRange, WordChoice
 from hdstore.results.matches import Group
@@ -106,11 +113,13 @@ def _find_rows(
     corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
 ) -> tuple[Iterable[np.ndarray], list[WordChoice]]:
     """Return batches of sorted rows of two token ids: a word and its partner, or the ends of a phrase."""
+    for tag in (query.tag, query.partner_tag):
+        check_tag_scheme(corpus, tag, within)
     if query.role is not None or query.form is not None:
-        from hdstore.query.sketch.evidence import find_relation_pairs
+        from hdstore.query.sketch.evidence import find_sketch_pairs
 
-        if relation_pairs := find_relation_pairs(corpus, query, within):
-            rows, choices = relation_pairs
+        if sketch_pairs := find_sketch_pairs(corpus, query, within):
+            rows, choices = sketch_pairs
             return [rows], choices
         if query.form is not None:
             raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
@@ -127,12 +136,8 @@ def _find_path_rows(
     corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
 ) -> tuple[Iterator[np.ndarray], list[WordChoice]]:
     role = query.role
-    if role is not None and not is_path_code(role) and not match_term(corpus, "deprel", role):
-        message = (
-            f"the store has no role {role!r}; give a name such as 'object of', a dependency label, or a path code such "
-            "as 1100 or 0:amod"
-        )
-        raise ArgumentError(message, "unknown_role", role=role)
+    if role is not None:
+        _check_path_role(corpus, role, within)
     word, choices = _find_pair_word(corpus, query, query.word, query.tag, within)
     partners: list[Term | None] = [None]
     if query.partner is not None:
@@ -155,6 +160,24 @@ def _find_path_rows(
                 break
 
     return iter_rows(), choices
+
+
+def _check_path_role(corpus: Corpus, role: str, within: TokenRanges | None) -> None:
+    """Require a path code or a dependency label that the text can have."""
+    if is_path_code(role):
+        check_path_scheme(corpus, role, within)
+        if has_plain_text(corpus) or role[0] not in "+-":
+            return
+    elif match_term(corpus, "deprel", role):
+        require_parse(corpus, f"the role {role!r}", within)
+        return
+    elif corpus.catalog.schemes == {"linear"}:
+        raise make_needs_parse_error(f"the role {role!r}, unlike 'left 2' or +1,")
+    message = (
+        f"the store has no role {role!r}; give a name such as 'object of' or 'left 2', a dependency label, or a path "
+        "code such as 1100 or 0:amod"
+    )
+    raise ArgumentError(message, "unknown_role", role=role)
 
 
 def _find_pair_word(

@@ -16,11 +16,12 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, find_term, find_word, get_term, match_tag, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.lines import load_lines
+from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.query.wildcards import compile_wildcards, find_matching_ids
 from hdstore.results.catalog import Context
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import Listing, RowRange, WordChoice
-from hdstore.sentence import DISTANCE, Scheme, TreePath
+from hdstore.sentence import ABSENT, DISTANCE, INFLECTED_TAG, Scheme, TreePath
 from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
 
 _TOKENS_PER_BATCH = 1 << 18
@@ -178,6 +179,8 @@ def list_contexts(
     row_range: RowRange,
 ) -> Listing[Context]:
     """As in the memory vector, equal contexts of the two schemes are summed."""
+    check_tag_scheme(corpus, context_filter.tag, within)
+    check_path_scheme(corpus, context_filter.path, within)
     term, choices = find_pair_term(corpus, word, True, exact, None, within) if lemma else (find_word(corpus, word), [])
     contexts = count_contexts(corpus, PairScope(term, within=within))
     matches_tag = compile_wildcards(context_filter.tag)
@@ -212,8 +215,13 @@ def list_contexts(
 def iter_path_pairs(
     corpus: Corpus, scope: PairScope, role: str | None, partner_tag: str | None
 ) -> Iterator[np.ndarray]:
-    """Yield sorted batches of (token id, partner's token id) rows. `role` is a path code or a dependency label."""
+    """Yield sorted batches of (token id, partner's token id) rows. `role` is a path code or a dependency label.
+
+    In plain text, the tag `_` of a path role is as written, so it excludes inflected words.
+    """
     has_tag = None if partner_tag is None else match_tag(corpus, partner_tag)
+    if has_tag is not None and partner_tag == ABSENT:
+        has_tag &= corpus.lexicon.get_type_column("tag") != corpus.get_strings("tag").find_ids([INFLECTED_TAG])
     labels = corpus.get_strings("deprel")
     for batch in iter_pair_batches(corpus, scope):
         paths = {number: decode_path(number, labels) for number in np.unique(batch.paths).tolist()}

@@ -11,6 +11,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_list_attribute, match_tag
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringTable
+from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.query.wildcards import compile_wildcards, find_matching_ids
 from hdstore.results.catalog import WORD_COLUMNS, PathCount, TagCount, WordFrequency
 from hdstore.results.listing import Listing, RowRange
@@ -25,6 +26,7 @@ def count_words(corpus: Corpus, attribute: str, tag: str | None, within: TokenRa
     """Return the number of tokens with `tag` for each id of `attribute`."""
     if tag is None:
         return corpus.count_values(attribute, within)
+    check_tag_scheme(corpus, tag, within)
     return corpus.lexicon.sum_by_attribute(attribute, corpus.count_values("type", within) * match_tag(corpus, tag))
 
 
@@ -55,6 +57,7 @@ def list_memory_words(corpus: Corpus) -> list[str]:
 def list_tags(
     corpus: Corpus, pattern: str | None, within: TokenRanges | None, min_count: int, row_range: RowRange
 ) -> Listing[TagCount]:
+    check_tag_scheme(corpus, pattern and pattern.rstrip("*"), within)
     counts = corpus.count_values("tag", within)
     pairs, total = _rank_strings(corpus.get_strings("tag"), counts, pattern, min_count, row_range)
     return Listing(map(TagCount._make, pairs), TagCount._fields, total)
@@ -63,6 +66,7 @@ def list_tags(
 def list_paths(
     corpus: Corpus, pattern: str | None, within: TokenRanges | None, min_count: int, row_range: RowRange
 ) -> Listing[PathCount]:
+    check_path_scheme(corpus, pattern, within)
     matches = compile_wildcards(pattern)
     counts = read_path_counts(corpus.snapshot) if within is None else _count_paths(corpus, within)
     rows = [PathCount(path.code, count) for path, count in counts.items() if count >= min_count and matches(path.code)]

@@ -18,6 +18,7 @@ from hdstore.embeddings.ngrams import estimate_vector
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError, import_optional
+from hdstore.query.plain_text import check_tag_scheme
 from hdstore.query.word_vectors import QueryWord, look_up_vectors, open_for_words, resolve_form, resolve_lexeme
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.sketch import Contrast
@@ -46,6 +47,7 @@ class SimilarityQuery:
 
     def resolve_word(self, corpus: Corpus, spelling: str) -> QueryWord:
         if self.forms and not self.exact:
+            check_tag_scheme(corpus, self.tag)
             return resolve_form(corpus, spelling)
         return resolve_lexeme(corpus, spelling, self.tag, self.exact)
 

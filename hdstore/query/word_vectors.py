@@ -17,6 +17,7 @@ from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.errors import ArgumentError, TooLittleTextError
+from hdstore.query.plain_text import check_tag_scheme
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.similarity import ThesaurusInfo
 
@@ -46,6 +47,7 @@ def resolve_lexeme(corpus: Corpus, spelling: str, tag: str | None = None, exact:
 
     The first lexeme replaces one with `tag` that is absent, or without `exact` one that is rare.
     """
+    check_tag_scheme(corpus, tag)
     resolution = resolve_spelling(corpus, spelling, tag, exact)
     if tag is not None and not (resolution.lexeme.frequency and (exact or _is_frequent(corpus, resolution.lexeme))):
         resolution = resolve_spelling(corpus, spelling, None, exact)

@@ -45,7 +45,7 @@ class _Adaptation:
 
 _ADAPTATIONS = {
     "group-occurrences": _Adaptation(defaults={"by": ()}),
-    "search-sentences": _Adaptation(accepts_vector=True),
+    "search-sentences": _Adaptation(returns_listing=True, accepts_vector=True),
     "search-words": _Adaptation(returns_listing=True),  # a request has one vector, never a matrix
     "vectors": _Adaptation(field_names={"words": "word"}),
     "words": _Adaptation(defaults={"counts": True}),
@@ -173,9 +173,7 @@ def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Ad
 
 
 def _bind_tree(endpoint: str, parameter: DeclaredParameter, accepts_vector: bool) -> _Binding:
-    description = (
-        "One sentence: a bracketed tree, CoNLL-U rows, or plain text if the store records an installed parser."
-    )
+    description = "One sentence: a bracketed tree, CoNLL-U rows, or plain text if the store was made from text."
     text = _bound_member(endpoint, parameter, str)
     if not accepts_vector:
         return _Binding({parameter.name: _annotate_field(text, description, _REQUIRED)}, _parse_tree, needs_body=True)
@@ -219,7 +217,7 @@ def _bound_member(endpoint: str, parameter: DeclaredParameter, member: Any) -> A
         return Annotated[int, Field(ge=info.min or 0, le=info.max)]
     if member is float:
         return Annotated[float, Field(ge=info.min, le=info.max)]
-    if member is str:
+    if member in (str, Any):
         bound = find_bound(endpoint, parameter.name, str)
         return Annotated[str, Field(max_length=bound and bound.max)]
     if member in (bool, NoneType) or get_origin(member) is Literal:

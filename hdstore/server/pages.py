@@ -31,6 +31,7 @@ _EXAMPLE_COUNT = 5
 _SIMILAR_SENTENCE_COUNT = 6
 _TAGS_BY_CLASS = {"nouns": ("NOUN", "NN"), "verbs": ("VERB", "VB"), "adjectives": ("ADJ", "JJ")}
 _WORD_COUNT = 6  # of each class
+_CONTENT_CANDIDATE_COUNT = 150
 _MAX_FACETS = 6
 _MAX_FACET_VALUES = 40
 
@@ -39,6 +40,7 @@ class ExampleQueries(NamedTuple):
     words: dict[str, list[str]]  # by word class
     comparison: list[str]  # two words, or none
     analogy: list[str]  # three words, or none
+    has_trees: bool  # and so a request may have edges
 
 
 class FacetValue(NamedTuple):
@@ -175,7 +177,8 @@ def build_sentence_page(page: Page) -> Response:
     sentence = page.call_store(lambda store: load_expected_sentence(store, **vars(tokens.query)))
     labels = dict(mark.partition(":")[::2] for mark in page.urls.parameters.get("mark", ()))
     marks = {position: labels[str(position)] for position in range(len(sentence)) if str(position) in labels}
-    figure = lay_out_tree(sentence, marks) if len(sentence) <= MAX_DRAWN_TOKENS else None
+    is_drawn = sentence.scheme != "linear" and len(sentence) <= MAX_DRAWN_TOKENS
+    figure = lay_out_tree(sentence, marks) if is_drawn else None
     similar = page.run_query("similar-sentences", id=sentence.sentence_id, k=_SIMILAR_SENTENCE_COUNT)
     return page.render("sentence.html", sentence=sentence, marks=marks, figure=figure, tokens=tokens, similar=similar)
 
@@ -195,15 +198,30 @@ def _build_lines_page(
 
 
 def _select_examples(page: Page) -> ExampleQueries:
-    """The words are frequent ones of each open class, or of the whole store if its tag set is unknown."""
-    tags = {row.tag for row in page.call_store(Store.tags)}
+    """The words are frequent ones of each open class, or of the whole store if its tag set is unknown.
+
+    Plain text has no word classes.
+    """
+    schemes = set(page.call_store(Store.info).schemes)
+    has_plain_text = "linear" in schemes
+    tags = set() if has_plain_text else {row.tag for row in page.call_store(Store.tags)}
     tag_by_class: dict[str, str | None] = {
         name: tag for name, candidates in _TAGS_BY_CLASS.items() for tag in candidates if tag in tags
     }
-    words = {name: _list_frequent_words(page, tag) for name, tag in (tag_by_class or {"words": None}).items()}
+    if has_plain_text:
+        words = {"words": _list_content_words(page)}
+    else:
+        words = {name: _list_frequent_words(page, tag) for name, tag in (tag_by_class or {"words": None}).items()}
     words = {name: items for name, items in words.items() if items}
     comparison = next((items[:2] for items in reversed(words.values()) if len(items) > 1), [])
-    return ExampleQueries(words, comparison, _select_analogy(page, words.get("nouns", [])))
+    analogy = _select_analogy(page, words.get("words" if has_plain_text else "nouns", []))
+    return ExampleQueries(words, comparison, analogy, schemes != {"linear"})
+
+
+def _list_content_words(page: Page) -> list[str]:
+    """Return the longest of the frequent words, since function words are short in most languages."""
+    rows = page.run_query("words", lemma=True, limit=_CONTENT_CANDIDATE_COUNT).result or []
+    return sorted((row.word for row in rows if row.word.isalpha()), key=len, reverse=True)[:_WORD_COUNT]
 
 
 def _list_frequent_words(page: Page, tag: str | None) -> list[str]:

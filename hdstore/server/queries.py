@@ -108,6 +108,7 @@ def list_sentence_tokens(
 ) -> Listing[dict[str, Any]]:
     """List the tokens of one sentence. position and head count from 0."""
     sentence = load_expected_sentence(store, id, line, context)
+    heads = sentence.heads if sentence.scheme == "dependency" else None
     columns: dict[str, Any] = {
         "position": range(len(sentence)),
         "form": sentence.words,
@@ -115,7 +116,7 @@ def list_sentence_tokens(
         "tag": sentence.tags,
         "xpos": sentence.xpos,
         "features": sentence.features,
-        "head": [head - 1 if head else None for head in sentence.heads or ()],
+        "head": [head - 1 if head else None for head in heads or ()],
         "relation": sentence.relations,
     }
     defined = {name: values for name, values in columns.items() if any(item not in (None, {}) for item in values or ())}

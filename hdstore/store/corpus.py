@@ -10,6 +10,7 @@ from hdstore.limits import MAX_CONTEXT
 from hdstore.metadata import Conditions
 from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
 from hdstore.query import frequencies, summary, word_vectors
+from hdstore.query.plain_text import DEFAULT_WINDOW, MAX_WINDOW
 from hdstore.results.catalog import Context, Info, Keyword, PathCount, TagCount
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import BaseListing, Listing, RowRange
@@ -23,7 +24,7 @@ Headword = Annotated[str, Parameter('Any form of a word, or a phrase such as "gi
 CollocateCount = Annotated[
     int | None, Parameter("The number of collocates in each role.", min=1, none_is_unlimited=True, flags=("-k",))
 ]
-RoleNames = Annotated[Strings | None, Parameter('Only these roles, such as "object of".', metavar="ROLE")]
+RoleNames = Annotated[Strings | None, Parameter('Only these roles, such as "object of" or "left 2".', metavar="ROLE")]
 RoleCount = Annotated[
     int | Literal["auto"] | None,
     Parameter("The number of roles; auto gives those of a dictionary entry.", min=1, none_is_unlimited=True),
@@ -36,6 +37,16 @@ UsePaths = Annotated[bool, Parameter("Use word forms and the path roles of the m
 MaxMoves = Annotated[
     int | None, Parameter("The longest path; it implies path roles.", min=1, default_text="2, or 5 in phrase trees")
 ]
+WindowWidth = Annotated[
+    int | None,
+    Parameter(
+        "List the collocates within this many tokens to the left and to the right.",
+        min=1,
+        max=MAX_WINDOW,
+        default_text=f"{DEFAULT_WINDOW} in plain text; trees get grammatical relations",
+        metavar="N",
+    ),
+]
 
 # Concordances
 _SEARCH_HELP = "A word or a phrase; * matches any text in a word, and ? one character."
@@ -45,7 +56,7 @@ Partner = Annotated[str | None, Parameter("Only pairs with this other word.", fl
 PartnerRole = Annotated[
     str | None,
     Parameter(
-        'The partner\'s role: a name such as "object of", a dependency label, or a path code.',
+        'The partner\'s role: a name such as "object of" or "left 2", a dependency label, or a path code.',
         flags=("--role", "--path"),
     ),
 ]
@@ -145,7 +156,10 @@ class CorpusMethods(StoreBase):
         tag: LexemeTag = None,
         exact: ExactLemma = False,
         partner: Annotated[
-            str | None, Parameter("Only the occurrences that are linked to this word.", flags=("--with",))
+            str | None,
+            Parameter(
+                "Only the occurrences that are linked to this word or, in plain text, near it.", flags=("--with",)
+            ),
         ] = None,
         role: RoleNames = None,
         roles: RoleCount = "auto",
@@ -159,8 +173,9 @@ class CorpusMethods(StoreBase):
         ] = None,
         paths: UsePaths = False,
         moves: MaxMoves = None,
+        window: WindowWidth = None,
     ) -> Sketch:
-        """List a word's typical collocates, by grammatical relation.
+        """List a word's typical collocates, by grammatical relation or, in plain text, to its left and right.
 
         The result also has `headword` and `tables`.
         """
@@ -168,7 +183,7 @@ class CorpusMethods(StoreBase):
         from hdstore.query.sketch.tables import sketch_word
 
         role_names = list_strings("role", role or ())
-        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves)
+        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves, window)
         with self._read_corpus() as corpus:
             within = Subcorpus.from_arguments(source, where).compile(corpus)
             return sketch_word(corpus, word, partner, within, options, examples, by)
@@ -198,6 +213,7 @@ class CorpusMethods(StoreBase):
         where_b: Annotated[Conditions | None, Parameter("Other metadata for side B.")] = None,
         paths: UsePaths = False,
         moves: MaxMoves = None,
+        window: WindowWidth = None,
     ) -> Comparison:
         """List the collocates that two words or subcorpora share, and those that distinguish them.
 
@@ -207,7 +223,7 @@ class CorpusMethods(StoreBase):
         from hdstore.query.sketch.tables import compare_words
 
         role_names = list_strings("role", role or ())
-        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves)
+        options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves, window)
         subcorpus_a = Subcorpus.from_arguments(source, where)
         subcorpus_b = Subcorpus.from_arguments(source_b, where_b)
         with self._read_corpus() as corpus:

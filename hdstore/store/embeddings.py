@@ -15,7 +15,7 @@ from hdstore.query import similarity, word_vectors
 from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.results.listing import Listing
-from hdstore.results.similarity import Exported, Score, SentenceMatch
+from hdstore.results.similarity import Exported, Score
 from hdstore.store.base import AnswerCount, ExactLemma, MinCount, Sources, StoreBase, Tree, Where, Word
 
 if TYPE_CHECKING:
@@ -121,10 +121,15 @@ class EmbeddingMethods(StoreBase):
 
     @publish(endpoint="encode-sentence")
     def encode_sentence(self, tree: Tree, *, parse: Pipeline = None) -> np.ndarray:
-        """Return a sentence's vector: float32, of unit length."""
-        from hdstore.query.sentence_search import encode_sentence
+        """Return a sentence's vector: float32, of unit length.
 
-        return encode_sentence(self._thesaurus, self._parse_sentence(tree, parse))
+        A list of texts or trees gives a matrix with a row for each.
+        """
+        from hdstore.query.sentence_search import encode_sentences, is_batch
+
+        sentences = [self._parse_sentence(item, parse) for item in (tree if is_batch(tree) else [tree])]
+        vectors = encode_sentences(self._thesaurus, sentences)
+        return vectors if is_batch(tree) else vectors[0]
 
     @publish(
         command="search",
@@ -133,15 +138,18 @@ class EmbeddingMethods(StoreBase):
     )
     def search_sentences(
         self, tree: Tree, k: AnswerCount = 10, where: Where = None, *, source: Sources = None, parse: Pipeline = None
-    ) -> Listing[SentenceMatch]:
+    ) -> Any:
         """List the stored sentences nearest in meaning. The first search builds the sentence index.
 
-        `tree` may also be a sentence vector: an array, or a list of numbers.
+        `tree` may also be a sentence vector: an array, or a list of numbers. A list of texts, trees or vectors, or
+        a matrix, gives a list with the `Listing` of `SentenceMatch` rows for each.
         """
-        from hdstore.query.sentence_search import is_vector, search_sentences
+        from hdstore.query.sentence_search import is_batch, is_vector, search_sentences
 
-        query = np.asarray(tree) if is_vector(tree) else self._parse_sentence(tree, parse)
-        return search_sentences(self._thesaurus, query, k, Subcorpus.from_arguments(source, where))
+        items = tree if is_batch(tree) else [tree]
+        queries = [np.asarray(item) if is_vector(item) else self._parse_sentence(item, parse) for item in items]
+        listings = search_sentences(self._thesaurus, queries, k, Subcorpus.from_arguments(source, where))
+        return listings if is_batch(tree) else listings[0]
 
     @publish(command="evaluate", examples=["words.hd SimLex-999.txt questions-words.txt"])
     def evaluate(

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from hdstore.algebra import make_symbol
 from hdstore.corpus.lexemes import check_written_tag, find_word
 from hdstore.parameters import Parameter, publish
+from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.sentence import Sentence, check_path_code
 from hdstore.store.base import AnswerCount, StoreBase, Tree, Word
 
-RoleTag = Annotated[str, Parameter("A tag, as written.")]
-PathCode = Annotated[str, Parameter("A path code, such as 1100 or 0:amod.")]
+RoleTag = Annotated[str, Parameter("A tag, as written. That of most words of plain text is _.")]
+PathCode = Annotated[str, Parameter("A path code, such as 1100, 0:amod or, in plain text, +1.")]
 
 
 class MemoryMethods(StoreBase):
@@ -55,7 +56,7 @@ class MemoryMethods(StoreBase):
         with self._read_corpus() as corpus:
             return clean_up_vector(corpus, self._get_word_index(), check_vector(vector, self.dim), k)
 
-    @publish(command="probe", endpoint="probe", examples=["words.hd mosses NNS 10"])
+    @publish(command="probe", endpoint="probe", examples=["words.hd mosses NNS 10", "books.hd -- night _ -1"])
     def probe(self, word: Word, tag: RoleTag, path: PathCode, k: AnswerCount = 10) -> Answers:
         """Unbind a role from a word's memory vector, and clean up.
 
@@ -66,12 +67,14 @@ class MemoryMethods(StoreBase):
         check_path_code(path)
         with self._read_corpus() as corpus:
             word_id = find_word(corpus, word).id
+            check_tag_scheme(corpus, tag)
+            check_path_scheme(corpus, path)
             check_written_tag(corpus, tag)
             return unbind_roles(corpus, word_id, [(tag, path)], np.ones(1)).clean_up(corpus, self._get_word_index(), k)
 
     @publish()
     def parse_sentence(self, tree: Tree, parse: Pipeline = None) -> Sentence:
-        """Return one `Sentence`. Without `parse`, plain text goes to the installed pipeline that the store records."""
+        """Return one `Sentence`. Without `parse`, plain text is read as the store's own text was."""
         return self._parse_sentence(tree, parse)
 
     @publish(command="encode", endpoint="encode", examples=["words.hd '(S (NP (NNS Owls)) (VP (VBP hunt)))' --json"])

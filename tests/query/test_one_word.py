@@ -66,15 +66,42 @@ def generate_phrase(rng, depth=0):
     return label, [generate_phrase(rng, depth + 1) for _ in range(rng.randint(1, 3))]
 
 
-@pytest.fixture(scope="module", params=[*LABELS, "brackets", "ud with the setting lemmas"])
+def generate_linear_sentence(rng):
+    rows = []
+    for _ in range(rng.randint(2, 10)):
+        form, lemma, upos, *_ = choose_type(rng)
+        xpos = "_" if form.lower() == lemma else "INFLECTED"
+        rows.append(f"{form}\t{lemma}\t{upos if upos == 'PUNCT' else '_'}\t{xpos}\t_\t0")
+    return hdstore.Sentence("\n".join(rows).encode(), "linear")
+
+
+def generate_sentence(rng, scheme):
+    if scheme == "linear":
+        return generate_linear_sentence(rng)
+    return format_tree(generate_phrase(rng) if scheme == "brackets" else generate_rows(rng, scheme))
+
+
+@pytest.fixture(
+    scope="module",
+    params=[*LABELS, "brackets", "ud with the setting lemmas", "linear", "linear with the setting lemmas"],
+)
 def random_store(request, tmp_path_factory):
     rng = random.Random(21)
     scheme = request.param.split()[0]
     with hdstore.create(tmp_path_factory.mktemp("words") / "s.hd", 64, lemmas="lemmas" in request.param) as store:
         for genre in ("a", "removed", "b"):
-            trees = [generate_phrase(rng) if scheme == "brackets" else generate_rows(rng, scheme) for _ in range(80)]
-            store.add(list(map(format_tree, trees)), genre, metadata={"genre": genre})
+            store.add([generate_sentence(rng, scheme) for _ in range(80)], genre, metadata={"genre": genre})
         store.remove("removed")
+        yield store
+
+
+@pytest.fixture(scope="module")
+def mixed_store(tmp_path_factory):
+    rng = random.Random(22)
+    with hdstore.create(tmp_path_factory.mktemp("mixed") / "s.hd", 64) as store:
+        for genre, scheme in (("a", "ud"), ("b", "linear"), ("b", "ud"), ("c", "linear")):
+            sentences = [generate_sentence(rng, scheme) for _ in range(60)]
+            store.add(sentences, genre + scheme, metadata={"genre": genre}, mix=True)
         yield store
 
 
@@ -103,10 +130,10 @@ def test_word_lists_and_keywords_count_their_lines(random_store, lemma):
 
 
 @pytest.mark.parametrize("where", SUBCORPORA)
-@pytest.mark.parametrize("paths", [False, True])
-def test_sketches_count_their_lines(random_store, where, paths):
+@pytest.mark.parametrize(("paths", "window"), [(False, None), (True, None), (False, 1), (False, 5)])
+def test_sketches_count_their_lines(random_store, where, paths, window):
     for spelling in ("said", "founded", "thought", "n’t"):
-        sketch = random_store.sketch(spelling, where=where, paths=paths, **ALL_ROWS)
+        sketch = random_store.sketch(spelling, where=where, paths=paths, window=window, **ALL_ROWS)
         assert sketch
         for row in sketch[:: 1 + len(sketch) // 25]:
             pair = {"role": row.role, "partner": row.word, "partner_tag": row.tag}
@@ -118,9 +145,55 @@ def test_sketches_count_their_lines(random_store, where, paths):
             assert random_store.sketch(lemma, tag=tag, exact=True, where=where).headword.frequency == count
 
 
-def test_comparisons_count_their_lines(random_store):
+def check_window_sketch(store, word, **options):
+    sketch = store.sketch(word, **options, **ALL_ROWS)
+    where = options.get("where")
+    assert [table.role.split()[0] for table in sketch.tables] == ["left", "right"]
+    assert count_headword_lines(store, sketch.headword, role="headword", where=where) == sketch.headword.frequency
+    for table in sketch.tables:
+        assert count_headword_lines(store, sketch.headword, role=table.role, where=where) == table.total
+        for row in table.rows[:3]:
+            pair = {"role": row.role, "partner": row.word, "where": where}
+            assert count_headword_lines(store, sketch.headword, **pair) == row.count
+    return sketch
+
+
+def test_windows_of_multiword_headwords_count_their_lines(random_store):
+    check_window_sketch(random_store, "said", partner="work", window=4)
+    check_window_sketch(random_store, "work said", window=4)
+
+
+def test_windows_equal_a_count_over_the_sentences(random_store):
+    sketch = random_store.sketch("work", window=2, **ALL_ROWS)
+    expected = Counter()
+    for line in random_store.sentences("work", role="headword"):
+        for position, word in enumerate(line.words):
+            if 0 < abs(position - line.position) <= 2 and word != ",":
+                expected["left 2" if position < line.position else "right 2"] += 1
+    assert {table.role: table.total for table in sketch.tables} == expected
+
+
+@pytest.mark.parametrize("where", SUBCORPORA)
+def test_a_sketch_of_a_mixed_store_covers_both_schemes(mixed_store, where):
+    for word in ("work", "said", "thought"):
+        headword = check_window_sketch(mixed_store, word, where=where).headword
+        assert headword.frequency == count_lines(mixed_store, headword.lemma, lemma=True, exact=True, where=where)
+        for lemma, tag, count in headword.alternatives:
+            assert mixed_store.sketch(lemma, tag=tag, exact=True, where=where).headword.frequency == count
+    check_window_sketch(mixed_store, "work said", where=where)
+    check_window_sketch(mixed_store, "said", partner="work", where=where)
+    for options in ({"tag": "VERB"}, {"role": "object"}):
+        sketch = mixed_store.sketch("said", where=where, **options, **ALL_ROWS)
+        assert "object" in {table.role for table in sketch.tables}
+        for row in sketch[:10]:
+            pair = {"role": row.role, "partner": row.word, "where": where}
+            assert count_headword_lines(mixed_store, sketch.headword, **pair) == row.count
+
+
+@pytest.mark.parametrize("window", [None, 2])
+def test_comparisons_count_their_lines(random_store, window):
     for a, b, where in (("said", "founded", None), ("thought", None, {"genre": "b"})):
-        comparison = random_store.compare(a, b, where=where, **ALL_ROWS)
+        comparison = random_store.compare(a, b, where=where, window=window, **ALL_ROWS)
         assert comparison
         for row in comparison[:: 1 + len(comparison) // 25]:
             pair = {"role": row.role, "partner": row.word, "where": where}
@@ -145,7 +218,8 @@ def test_every_query_takes_the_lexeme_that_has_most_tokens_of_the_spelling(rando
             form = form.lower().replace("’", "'")
             past_lemma = {"said": "say", "found": "find", "thought": "think", "founded": "found"}.get(form)
             inferred = past_lemma if tag == "VBD" else lemmas[form] if tag == "NNS" else form
-            tokens.append((form, lemma or inferred, None if tag.startswith("t") else get_universal_tag(tag)))
+            is_untagged = tag.startswith("t") or sentence.scheme == "linear"
+            tokens.append((form, lemma or inferred, None if is_untagged else get_universal_tag(tag)))
     for spelling in SPELLINGS:
         key = spelling.replace("’", "'")
         (((lemma, tag), _),) = Counter(token[1:] for token in tokens if key in token[:2]).most_common(1)

@@ -12,6 +12,7 @@ from hdstore.cli.render.concordance import format_concordance, format_tree, tabu
 from hdstore.cli.render.sketch import format_comparison, format_sketch, format_summary
 from hdstore.cli.render.summaries import format_properties, list_properties
 from hdstore.cli.render.table import format_documents, format_listing
+from hdstore.errors import ArgumentError
 from hdstore.parameters import Parameter
 from hdstore.results.concordance import DETAIL_COLUMNS
 from hdstore.results.listing import BaseListing, Listing
@@ -124,6 +125,8 @@ def present_words(call: CommandCall) -> Output:
 
 def _find_lines(call: CommandCall, tree: bool) -> BaseListing:
     """Without --limit, a sample is shown whole, and a terminal shows fewer trees than lines."""
+    if tree and list(call.store.info().schemes) == ["linear"]:
+        raise ArgumentError("a tree needs a parse, but the store has only plain text", "needs_parse")
     limit = call.arguments["limit"]
     if "limit" not in call.given_values:
         if call.arguments["sample"] is not None:

@@ -101,7 +101,10 @@ def format_tree(row: ConcordanceLine | Match) -> Iterator[str]:
         heading += f"  [{row.path_code}]"
         starred_nodes.update(*row.tree.find_route(row.position, row.partner_position))
     yield heading
-    yield from _format_tree_nodes(sentence, marks, starred_nodes)
+    if sentence.scheme == "linear":
+        yield from ("  plain text has no tree", "")
+    else:
+        yield from _format_tree_nodes(sentence, marks, starred_nodes)
 
 
 def _format_tree_nodes(sentence: Sentence, labels: Mapping[int, str], starred_nodes: Collection[int]) -> Iterator[str]:

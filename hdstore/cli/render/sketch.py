@@ -15,8 +15,10 @@ from hdstore.cli.render.cells import (
 )
 from hdstore.cli.render.table import Panel, arrange_panels, build_table
 from hdstore.results.concordance import ConcordanceLine
+from hdstore.results.listing import LexemeCount
 from hdstore.results.marking import mark_row, split_text
 from hdstore.results.sketch import Comparison, ComparisonTable, Headword, Sketch, SketchTable, Spread
+from hdstore.sentence import ABSENT
 
 _MIN_TABLE_WIDTH = 38
 _MAX_TABLE_WIDTH = 60
@@ -83,10 +85,7 @@ def _format_header(headword: Headword) -> Iterator[str]:
     if parts and spread.matching_part_count < spread.part_count:
         parts[0] = f"{spread.matching_part_count:,} of {spread.part_count:,}: {parts[0]}"
     own_name = _get_display_name(headword)
-    alternatives = [
-        f"{item.tag} {item.count:,}" if item.lemma == own_name else f"{item.lemma} {item.tag} {item.count:,}"
-        for item in headword.alternatives
-    ]
+    alternatives = [f"{_format_lexeme(item, own_name)} {item.count:,}" for item in headword.alternatives]
     lines = [
         ("forms", [f"{item.form} {item.count:,}" for item in headword.forms]),
         ("also", alternatives),
@@ -97,6 +96,13 @@ def _format_header(headword: Headword) -> Iterator[str]:
         if items:
             text = _join_items(items, width - label_width)
             yield (render_cell([Span(label, "dim")], label_width) + render_cell(text, width - label_width)).rstrip(" ")
+
+
+def _format_lexeme(lexeme: LexemeCount, headword_lemma: str) -> str:
+    """Omit the lemma if it is the headword's."""
+    if lexeme.lemma == headword_lemma:
+        return "untagged" if lexeme.tag == ABSENT else lexeme.tag
+    return lexeme.lemma if lexeme.tag == ABSENT else f"{lexeme.lemma} {lexeme.tag}"
 
 
 def _join_items(items: list[str], width: int) -> str:

@@ -125,6 +125,7 @@ class PatternScope:
             case syntax.ComparisonClause():
                 yield self._compile_comparison(clause)
             case syntax.StructureClause(name="projective", expected=expected):
+                self.conditions.require_parse("projectivity")
                 yield Predicate((SENTENCE,), lambda corpus, nodes: graph.is_projective(corpus, nodes) == expected)
             case syntax.StructureClause(name=name, expected=expected):  # with its anchor, every sentence is a tree
                 yield Predicate((SENTENCE,), lambda _, nodes: np.full(len(nodes), (name != "cyclic") == expected))
@@ -137,6 +138,7 @@ class PatternScope:
             raise clause.location.make_error("an edge needs a named node at one end")
         if any(test.key == "enhanced" and test.operator != "!" for test in clause.tests):
             raise clause.location.make_unsupported_error("enhanced dependencies")
+        self.conditions.require_parse("an edge")
         dependent = _UNBOUND_NAME if clause.dependent == WILDCARD else clause.dependent
         constraints: list[Constraint] = [self._compile_test("edge", dependent, test) for test in clause.tests]
         if clause.head == WILDCARD:
@@ -154,6 +156,7 @@ class PatternScope:
         right = clause.right
         edge_flags = left in self.edges, right in self.edges
         if not any(edge_flags) and operator == "->>":
+            self.conditions.require_parse("an edge")
             return Dominance((left, right), self.conditions.deadline)
         if not any(edge_flags) and operator in _NODE_ORDERS:
             return Distance((left, right), *_NODE_ORDERS[operator])

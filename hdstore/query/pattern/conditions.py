@@ -6,6 +6,7 @@ Regular expressions run in the `regex` library, which can time out and be interr
 from __future__ import annotations
 
 import difflib
+import itertools
 import math
 import re
 import unicodedata
@@ -15,14 +16,21 @@ from typing import Literal
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import UNIVERSAL_TAGS
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringTable
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
 from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature
 from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
+from hdstore.query.plain_text import PLAIN_TEXT_TAGS, check_tag_scheme, has_plain_text, require_parse
 
 FeatureOwner = Literal["token", "edge", "sentence"]
+_PARSER_KEYS = frozenset(  # fields of CoNLL-U, and the universal FEATS
+    "deprel head Abbr Animacy Aspect Case Clusivity Definite Degree Evident Foreign Gender Mood NounClass Number "  # noqa: SIM905
+    "NumType Person Polarity Polite Poss PronType Reflex Tense Typo VerbForm Voice".split()
+)
 _MAX_NOTICES = 10
 _MAX_SUGGESTED_LENGTH = 100
 
@@ -30,7 +38,9 @@ _MAX_REPEAT_PRODUCT = 100_000  # the library unrolls counted repeats when it com
 
 
 class ConditionCompiler:
-    def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
+    def __init__(self, corpus: Corpus, deadline: Deadline, within: TokenRanges | None = None) -> None:
+        self._corpus = corpus
+        self._within = within
         self._schema = Schema(corpus, deadline)
         self.deadline = deadline
         self._progress = corpus.resources.progress
@@ -40,17 +50,27 @@ class ConditionCompiler:
         for notice in self._notices.values():
             self._progress.notice(notice)
 
+    def require_parse(self, subject: str) -> None:
+        require_parse(self._corpus, subject, self._within)
+
     def get_feature(self, owner: FeatureOwner, key: str, is_required: bool = True) -> Feature:
         """Add a notice if a required feature is defined nowhere."""
         schema = self._schema
+        if owner == "edge":
+            self.require_parse("an edge")
         get_feature, list_keys, noun = {
             "token": (schema.get_node_feature, schema.list_node_keys, "feature"),
             "edge": (schema.get_edge_feature, lambda: EDGE_KEYS, "feature"),
             "sentence": (schema.get_metadata_feature, schema.list_metadata_keys, "metadata key"),
         }[owner]
         feature = get_feature(key)
+        if owner == "token" and key in _PARSER_KEYS:
+            self.require_parse(f"the feature {key!r}")
         if is_required and not feature.is_present:
-            self._add_notice(f"no {owner} has the {noun} {key!r}", key, list_keys())
+            if (owner, key) == ("token", "lemma") and has_plain_text(self._corpus):
+                self._add_notice("no token has a lemma: plain text has them only in a store with a language", key, ())
+            else:
+                self._add_notice(f"no {owner} has the {noun} {key!r}", key, list_keys())
         return feature
 
     def compile_test(self, owner: FeatureOwner, test: FeatureTest) -> Condition:
@@ -63,12 +83,24 @@ class ConditionCompiler:
         elif test.operator in ("=", "<>"):
             for value in test.values:
                 mask[self._find_value_ids(owner, test.key, feature, value)] = True
+                if owner == "token" and test.key in ("upos", "xpos"):
+                    self._check_tag(test.key, value)
             if test.operator == "<>":
                 mask[:UNDEFINED] ^= True
         else:
             numbers = np.array([parse_number(text) for text in feature.texts])
             mask[:ANCHOR_FORM] = OPERATORS[test.operator](numbers, parse_number(str(test.values[0])))
         return Condition(feature, mask)
+
+    def _check_tag(self, key: str, value: str | Regex) -> None:
+        """A regular expression needs a parse unless it can select only tags of plain text."""
+        if isinstance(value, str):
+            check_tag_scheme(self._corpus, value, self._within)
+        elif has_plain_text(self._corpus):
+            is_match = _match_texts(value, [*PLAIN_TEXT_TAGS, *UNIVERSAL_TAGS], self.deadline)
+            matched = set(itertools.compress([*PLAIN_TEXT_TAGS, *UNIVERSAL_TAGS], is_match))
+            if not matched or not matched <= PLAIN_TEXT_TAGS:
+                self.require_parse(f"{key}=/{value.source[:60]}/")
 
     def _find_value_ids(self, owner: FeatureOwner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
         self.deadline.check()

@@ -33,7 +33,7 @@ class Search:
         self._corpus = corpus
         self._deadline = Deadline(timeout)
         self._within = subcorpus.compile(corpus) or corpus.live_ranges
-        conditions = ConditionCompiler(corpus, self._deadline)
+        conditions = ConditionCompiler(corpus, self._deadline, self._within)
         self._pattern, scope = compile_request(parse_request(request), conditions)
         self._matcher = Matcher(corpus, self._pattern, self._within, self._deadline)
         self._keys = compile_keys(self._matcher, scope, by)

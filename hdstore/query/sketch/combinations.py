@@ -1,8 +1,12 @@
-"""Finds multiword headwords: tokens that grammatical relations connect, whether or not they are adjacent."""
+"""Finds multiword headwords: tokens that grammatical relations connect, whether or not they are adjacent.
+
+In plain text, the words of a phrase are adjacent, and the phrases of a combination are within the default window.
+"""
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,16 +15,18 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.corpus.links import get_role_table
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.query.plain_text import DEFAULT_WINDOW, has_plain_text, is_plain_text
 
 _UNMATCHED = -1
 Edges = dict[tuple[int, int], np.ndarray]  # for (dependent's column, governor's column), rows of their token ids
 
 
 def find_combinations(
-    corpus: Corpus, type_sets: list[np.ndarray], within: TokenRanges | None, is_phrase: bool
+    corpus: Corpus, type_sets: list[np.ndarray], within: TokenRanges | None, phrase_lengths: list[int]
 ) -> tuple[np.ndarray, int]:
     """Return token ids in shape (occurrences, words), and the column of the head word, whose ids are distinct.
 
+    `phrase_lengths` has the number of words in each part of a combination, or in the only part of a phrase.
     The head of a phrase is the word that governs the others, and its words must be in order unless that is a verb.
     Otherwise the head is the first word, and the order is free.
     """
@@ -29,7 +35,10 @@ def find_combinations(
     sentences = TokenRanges(sentence_ids, sentence_ids + corpus.get_column("length", sentence_ids))
     candidates = [corpus.find_tokens("type", type_ids, sentences) for type_ids in type_sets]
     edges = _find_edges(corpus, candidates)
-    if not is_phrase:
+    if has_plain_text(corpus):
+        for columns, pairs in _find_linear_edges(corpus, candidates, phrase_lengths).items():
+            edges[columns] = np.concatenate([edges[columns], pairs])
+    if len(phrase_lengths) > 1:
         return _connect_words(candidates, edges, 0, np.zeros(len(candidates[0]), bool)), 0
     table = get_lexeme_table(corpus)
     downward_results = []
@@ -54,6 +63,30 @@ def _find_edges(corpus: Corpus, candidates: list[np.ndarray]) -> Edges:
         for other, other_ids in enumerate(candidates):
             if other != column:
                 edges[column, other] = pairs[is_in_sorted(pairs[:, 1], other_ids)]
+    return edges
+
+
+def _find_linear_edges(corpus: Corpus, candidates: list[np.ndarray], phrase_lengths: list[int]) -> Edges:
+    """A word depends on the previous one of its phrase, also across a hyphen; a first word on those of near phrases."""
+    candidates = [ids[is_plain_text(corpus, corpus.get_column("type", ids))] for ids in candidates]
+
+    def find_pairs(column: int, other: int, offsets: Iterable[int]) -> np.ndarray:
+        token_ids = candidates[column]
+        pairs = np.concatenate([np.column_stack([token_ids, token_ids + offset]) for offset in offsets])
+        pairs = pairs[is_in_sorted(pairs[:, 1], candidates[other])]
+        return pairs[corpus.get_sentence_ids(pairs[:, 0]) == corpus.get_sentence_ids(pairs[:, 1])]
+
+    starts = itertools.accumulate(phrase_lengths, initial=0)
+    lengths_by_start = {start: length for start, length in zip(starts, phrase_lengths, strict=False) if length}
+    hyphen_ids = corpus.get_strings("form_key").find_ids(["-"])
+    edges = {}
+    for column in set(range(len(candidates))) - lengths_by_start.keys():
+        pairs = find_pairs(column, column - 1, (-1, -2))
+        follows_hyphen = corpus.get_column("form_key", pairs[:, 0] - 1) == hyphen_ids
+        edges[column, column - 1] = pairs[(pairs[:, 0] - pairs[:, 1] == 1) | follows_hyphen]
+    for (start, length), (other_start, other_length) in itertools.combinations(lengths_by_start.items(), 2):
+        offsets = [offset for gap in range(DEFAULT_WINDOW) for offset in (length + gap, -other_length - gap)]
+        edges[start, other_start] = find_pairs(start, other_start, offsets)
     return edges
 
 

@@ -1,4 +1,4 @@
-"""The pairs of tokens behind a table or a row of a sketch by grammatical relations."""
+"""The pairs of tokens behind a table or a row of a sketch by grammatical relations or by windows."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import find_term, match_tag, match_term, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.contexts import PairScope, find_scope_tokens
+from hdstore.query.plain_text import require_parse
 from hdstore.query.sketch.headwords import Occurrences, factorize_forms, find_occurrences
 from hdstore.query.sketch.profile import CollocatePairs, Collocates
 from hdstore.query.sketch.relation_roles import RelationRoles, match_roles
+from hdstore.query.sketch.window_roles import WindowRoles, parse_window
 from hdstore.results.listing import WordChoice
 
 if TYPE_CHECKING:
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 HEADWORD_ROLE = "headword"  # selects each occurrence once
 
 
-def find_relation_pairs(
+def find_sketch_pairs(
     corpus: Corpus, query: WordQuery, within: TokenRanges | None
 ) -> tuple[np.ndarray, list[WordChoice]] | None:
     """Return the sorted (token id, partner's token id) rows that a sketch counts, or None if it has no such role.
@@ -29,8 +31,11 @@ def find_relation_pairs(
     The word selects a headword as in a sketch; with `exact` and without `lemma`, it is a form of any lexeme.
     """
     role = HEADWORD_ROLE if query.role is None else query.role
-    if role != HEADWORD_ROLE and not match_roles(corpus, role):
-        return None
+    window = parse_window(corpus, role)
+    if role != HEADWORD_ROLE and not window:
+        if not match_roles(corpus, role):
+            return None
+        require_parse(corpus, f"the role {role!r}", within)
     is_form = query.exact and not query.lemma
     if is_form:
         term = find_term(corpus, "form_key", query.word)
@@ -41,6 +46,8 @@ def find_relation_pairs(
 
     if role == HEADWORD_ROLE:
         pairs = _pair_with_members(corpus, occurrences)
+    elif window:
+        pairs = CollocatePairs.concatenate(WindowRoles(corpus, occurrences, [window]).iter_pairs())
     elif RelationRoles(corpus, occurrences).find_role_id(role) is None:
         return None
     else:

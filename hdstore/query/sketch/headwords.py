@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import LEXEME_TAGS, find_spelled_types, get_lexeme_table, match_tag, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
+from hdstore.query.plain_text import has_plain_text, is_plain_text
 from hdstore.query.sketch.combinations import find_combinations
 from hdstore.results.listing import LexemeCount, WordChoice, escape_pattern
 from hdstore.sentence import ABSENT
@@ -52,15 +54,21 @@ class Occurrences(NamedTuple):
 def find_occurrences(
     corpus: Corpus, word: str, tag: str | None, exact: bool, within: TokenRanges | None
 ) -> Occurrences:
-    """Without `tag`, select the most frequent part of speech. A stored token is never split into words."""
+    """Without `tag`, select the most frequent part of speech. A stored token is never split into words.
+
+    Plain text has no parts of speech, so a headword that occurs both in it and in trees is taken in all of them.
+    """
     if len(find_spelled_types(corpus, word)):
         return _find_lexeme_occurrences(corpus, word, tag, exact, within)
-    spellings = word.replace(COMBINATION_SEPARATOR, " ").split()
-    spellings = [part for spelling in spellings for part in _split_hyphenated(corpus, spelling)]
+    phrases = [
+        [part for spelling in text.split() for part in _split_hyphenated(corpus, spelling)]
+        for text in word.split(COMBINATION_SEPARATOR)
+    ]
+    spellings = list(itertools.chain(*phrases))
     if len(spellings) > MAX_WORD_COUNT:
         raise ArgumentError(f"a headword can have at most {MAX_WORD_COUNT} words, not {len(spellings)}")
     if len(spellings) > 1:
-        return _find_linked_occurrences(corpus, word, spellings, tag, exact, within)
+        return _find_linked_occurrences(corpus, word, phrases, tag, exact, within)
     if not spellings or len(find_spelled_types(corpus, spellings[0])):
         return _find_lexeme_occurrences(corpus, spellings[0] if spellings else word, tag, exact, within)
     return _find_contraction_occurrences(corpus, spellings[0], tag, within)
@@ -85,13 +93,28 @@ def _find_lexeme_occurrences(
     resolution = resolve_spelling(corpus, word, tag, exact, within)
     lexeme = resolution.lexeme
     choice = resolution.describe()
+    type_ids = lexeme.type_ids
+    if tag is None and len(lemma_type_ids := _find_types_across_schemes(corpus, lexeme.lemma_id)):
+        type_ids = lemma_type_ids
+        own_count = [LexemeCount(lexeme.lemma, lexeme.tag, lexeme.frequency)] if lexeme.frequency else []
+        choice = choice._replace(tag=None, alternatives=[*own_count, *choice.alternatives])
     tag = tag or choice.tag
     is_lemma_typed = not exact and corpus.settings.make_search_key(word) == lexeme.lemma
     if is_lemma_typed or resolve_spelling(corpus, lexeme.lemma, tag, within=within).lexeme.id == lexeme.id:
         word = lexeme.lemma
         exact = False
-    members = corpus.find_tokens("type", lexeme.type_ids, within)[:, None]
+    members = corpus.find_tokens("type", type_ids, within)[:, None]
     return Occurrences(word, exact, [lexeme.lemma], tag, members, 0, choice.alternatives, within)
+
+
+def _find_types_across_schemes(corpus: Corpus, lemma_id: int) -> np.ndarray:
+    """Return the occurring types of a lemma if it is both in plain text and in trees, and otherwise none."""
+    if len(corpus.catalog.schemes) == 1:
+        return np.zeros(0, np.int64)
+    type_ids = corpus.lexicon.find_types("lemma_key", np.array([lemma_id]))
+    type_ids = type_ids[corpus.count_values("type")[type_ids] > 0]
+    is_plain = is_plain_text(corpus, type_ids)
+    return type_ids if is_plain.any() and not is_plain.all() else type_ids[:0]
 
 
 def _split_hyphenated(corpus: Corpus, spelling: str) -> list[str]:
@@ -103,14 +126,14 @@ def _split_hyphenated(corpus: Corpus, spelling: str) -> list[str]:
 
 
 def _find_linked_occurrences(
-    corpus: Corpus, word: str, spellings: list[str], tag: str | None, exact: bool, within: TokenRanges | None
+    corpus: Corpus, word: str, phrases: list[list[str]], tag: str | None, exact: bool, within: TokenRanges | None
 ) -> Occurrences:
     """`exact` applies to the first word of a combination."""
     is_phrase = COMBINATION_SEPARATOR not in word
     exact = exact and not is_phrase
     lemmas: list[str] = []
     type_sets = []
-    for spelling in spellings:
+    for spelling in itertools.chain(*phrases):
         is_exact = exact and not lemmas
         lexeme = resolve_spelling(corpus, spelling, exact=is_exact, within=within).lexeme
         lemmas.append(lexeme.lemma)
@@ -118,7 +141,7 @@ def _find_linked_occurrences(
         if is_exact or spelling in word.split():  # a part of a hyphenated word does not stand for its whole lemma
             type_ids = np.union1d(type_ids, corpus.lexicon.find_types("lemma_key", np.array([lexeme.lemma_id])))
         type_sets.append(type_ids)
-    members, head_column = find_combinations(corpus, type_sets, within, is_phrase)
+    members, head_column = find_combinations(corpus, type_sets, within, [len(phrase) for phrase in phrases])
     lemmas = _find_commonest_lemmas(corpus, members) if len(members) else lemmas
     return _select_head_tag(corpus, Occurrences(word, exact, lemmas, tag, members, head_column, [], within))
 
@@ -149,7 +172,7 @@ def _select_head_tag(corpus: Corpus, occurrences: Occurrences) -> Occurrences:
     tag_indexes = get_lexeme_table(corpus).tag_indexes[head_types]
     counts = np.bincount(tag_indexes, minlength=len(LEXEME_TAGS))
     tag = LEXEME_TAGS[counts.argmax()] if occurrences.tag is None else occurrences.tag
-    if occurrences.tag is None and (tag == ABSENT or not counts.any()):
+    if occurrences.tag is None and (tag == ABSENT or not counts.any() or has_plain_text(corpus)):
         return occurrences
     is_selected = match_tag(corpus, tag)[head_types]
     counts[tag_indexes[is_selected]] = 0

@@ -1,6 +1,6 @@
 """`Profile`: all collocates of one headword, from which a sketch or a comparison selects its rows.
 
-A `RoleSet` supplies the pairs. There is one for grammatical relations, and one for the paths of the memory vectors.
+A `RoleSet` supplies the pairs. There is one each for grammatical relations, windows and the memory vectors' paths.
 """
 
 from __future__ import annotations
@@ -39,6 +39,7 @@ class SketchOptions(NamedTuple):
     sort: str
     paths: bool
     moves: int | None
+    window: int | None
 
     def get_role_limit(self, default: int) -> int | None:
         """Roles that are requested by name are not limited by default."""
@@ -87,6 +88,10 @@ class RoleSet(ABC):
     @abstractmethod
     def select_tables(self, profiles: Sequence[Profile[Self]]) -> list[str]:
         """Return the keys of the tables that a sketch of one profile, or a comparison of two, shows, in order."""
+
+    def find_function_words(self, collocates: Collocates, frequencies: np.ndarray) -> np.ndarray:
+        """Return which rows are demoted as pronouns and numbers are. `frequencies` has that of each row's word."""
+        return np.zeros(len(frequencies), bool)
 
     def list_phrase_tokens(self, pairs: CollocatePairs) -> np.ndarray:
         """Return a row for each pair, with the ids of the tokens that its phrase must have."""
@@ -160,7 +165,9 @@ class Profile(Generic[Roles]):
             lambda: np.array([get_universal_tag(label) in _DEMOTED_TAGS for label in self._labels]),
             len(self._labels),
         )
-        self.is_demoted = demoted_labels[self.collocates.tag_ids]
+        self.is_demoted = demoted_labels[self.collocates.tag_ids] | roles.find_function_words(
+            self.collocates, frequencies
+        )
 
         role_ids, starts = np.unique(self.collocates.role_ids, return_index=True)
         keys = list(map(roles.get_key, role_ids.tolist()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -16,19 +17,21 @@ from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.query.examples import order_examples, score_examples
 from hdstore.query.lines import load_lines
+from hdstore.query.plain_text import check_path_scheme, check_tag_scheme, has_plain_text, is_plain_text, require_parse
 from hdstore.query.sketch.header import describe_headword
 from hdstore.query.sketch.headwords import COMBINATION_SEPARATOR, Occurrences, find_occurrences
 from hdstore.query.sketch.phrases import find_phrases
-from hdstore.query.sketch.profile import Profile, RoleSet, SketchOptions
+from hdstore.query.sketch.profile import Profile, RoleSet, SketchOptions, make_unknown_role_error
 from hdstore.query.sketch.relation_roles import RelationRoles
+from hdstore.query.sketch.window_roles import Window, WindowRoles, list_windows, parse_window
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.sketch import Collocate, Comparison, ComparisonTable, Contrast, Sketch, SketchTable
-from hdstore.sentence import ABSENT
+from hdstore.sentence import ABSENT, is_path_code
 
 _PENALTY_PER_TOKEN_BETWEEN = 0.1  # a long link is harder to read, and more often a parser's error
 _MIN_SCORE_DIFFERENCE = 2.0  # in logDice: four times as typical of one headword as of the other
 _WEAK_ROW_PENALTY = 100  # more than the range of logDice
-_ALL_ROWS = SketchOptions(None, False, None, None, (), 1, "score", False, None)
+_ALL_ROWS = SketchOptions(None, False, None, None, (), 1, "score", False, None, None)
 
 
 class _Association(NamedTuple):
@@ -118,32 +121,81 @@ def find_shared_collocates(
     """Return, for each of `other_type_ids`, the `count` collocates that its tokens share best with those of `type_ids`.
 
     A collocate is as good as the lesser of its two logDice scores, and one that either has only once comes last.
+    The roles are windows if either word occurs in plain text, and otherwise grammatical relations.
     """
 
-    def build_profile(ids: np.ndarray) -> Profile[RelationRoles]:
-        occurrences = Occurrences.from_tokens("", None, corpus.find_tokens("type", ids), None)
-        return Profile(corpus, RelationRoles(corpus, occurrences), _ALL_ROWS)
+    @functools.cache
+    def build_own_profile(uses_windows: bool) -> Profile:
+        return build_profile(type_ids, uses_windows)
 
-    first = build_profile(type_ids)
-    return [_list_shared_rows(first, build_profile(ids), count) for ids in other_type_ids]
+    def build_profile(ids: np.ndarray, uses_windows: bool) -> Profile:
+        occurrences = Occurrences.from_tokens("", None, corpus.find_tokens("type", ids), None)
+        roles = WindowRoles(corpus, occurrences, list_windows()) if uses_windows else RelationRoles(corpus, occurrences)
+        return Profile(corpus, roles, _ALL_ROWS)
+
+    is_live = corpus.count_values("type") > 0
+    results = []
+    for ids in other_type_ids:
+        both_ids = np.append(type_ids, ids)
+        uses_windows = bool(is_plain_text(corpus, both_ids[is_live[both_ids]]).any())
+        results.append(_list_shared_rows(build_own_profile(uses_windows), build_profile(ids, uses_windows), count))
+    return results
 
 
 def _make_role_sets(
     corpus: Corpus, words: list[str], subcorpora: list[TokenRanges | None], options: SketchOptions
 ) -> list[RoleSet]:
     """Return the roles of the one headword of a sketch, or of the two of a comparison."""
+    for within in subcorpora:
+        check_tag_scheme(corpus, options.tag, within)
     if options.paths or options.moves:
         from hdstore.query.sketch.path_roles import PathRoles
 
+        if options.window is not None:
+            raise ArgumentError("window is mutually exclusive with paths and moves")
+        for name in options.role_names:
+            if is_path_code(name):
+                check_path_scheme(corpus, name, subcorpora[0])
+            else:
+                require_parse(corpus, f"the role {name!r}", subcorpora[0])
         return [PathRoles(corpus, word, within, options) for word, within in zip(words, subcorpora, strict=True)]
     sides = [find_occurrences(corpus, words[0], options.tag, options.exact, subcorpora[0])]
     if len(words) > 1:
         is_same_word = words[0] == words[1]
         word = sides[0].exact_word if is_same_word else words[1]
         sides.append(find_occurrences(corpus, word, options.tag, options.exact or is_same_word, subcorpora[1]))
-        if sides[0].tag != sides[1].tag and (tag := _find_shared_tag(*sides)):
+        spans_schemes = has_plain_text(corpus) and None in (sides[0].tag, sides[1].tag)
+        if sides[0].tag != sides[1].tag and not spans_schemes and (tag := _find_shared_tag(*sides)):
             sides = [find_occurrences(corpus, side.exact_word, tag, True, side.within) for side in sides]
+    if windows := _select_windows(corpus, sides, options):
+        return [WindowRoles(corpus, occurrences, windows) for occurrences in sides]
+    for occurrences in sides:
+        if options.role_names:
+            require_parse(corpus, f"the role {options.role_names[0]!r}", occurrences.within)
     return [RelationRoles(corpus, occurrences, options.role_names) for occurrences in sides]
+
+
+def _select_windows(corpus: Corpus, sides: list[Occurrences], options: SketchOptions) -> list[Window]:
+    """Return the requested windows, or the default ones if a headword is in plain text. Relations get no windows."""
+    if distance := next((name for name in options.role_names if is_path_code(name) and name[0] in "+-"), None):
+        raise ArgumentError(f"the role {distance!r} is a path code, which requires paths; a window is 'right 1'")
+    if not options.role_names:
+        uses_windows = options.window is not None or any(_is_in_plain_text(corpus, side) for side in sides)
+        return list_windows(options.window) if uses_windows else []
+    windows = {name: parse_window(corpus, name, options.window) for name in options.role_names}
+    other_names = [name for name, window in windows.items() if window is None]
+    if options.window is None and len(other_names) == len(windows):
+        return []
+    if other_names:
+        raise make_unknown_role_error(other_names[0], [window.name for window in list_windows(options.window)])
+    return [window for window in windows.values() if window]
+
+
+def _is_in_plain_text(corpus: Corpus, occurrences: Occurrences) -> bool:
+    """A headword without occurrences counts as plain text if the store has some, so that its result is no error."""
+    if not has_plain_text(corpus):
+        return False
+    return not len(occurrences.heads) or bool(is_plain_text(corpus, corpus.get_column("type", occurrences.heads)).any())
 
 
 def _find_shared_tag(a: Occurrences, b: Occurrences) -> str | None:
