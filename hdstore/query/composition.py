@@ -23,6 +23,8 @@ from hdstore.vectors.tree_table import TreeTable
 _VOTING_TOKEN_COUNT = 8  # the tokens nearest to the gap
 _MAX_SAMPLED_TOKENS = 8_000  # of each voting word
 _PRIOR_COUNT = 5  # added to a word's frequency, so that one chance co-occurrence is not a perfect fit
+_SMOOTHING_COUNT = 0.1  # in plain text, added to the observed and to the expected count
+_FREQUENCY_WEIGHT = 0.6  # in plain text, of the logarithm of a word's frequency
 
 
 def tokenize_sentence(sentence: Sentence, base: Lexicon, settings: Settings, resources: Resources) -> TokenBatch:
@@ -45,7 +47,11 @@ def encode_contexts(sentence: Sentence, settings: Settings, resources: Resources
 
 
 def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: int) -> Answers:
-    """Each nearby token votes for the words that it has had in the gap's role, weighted by their lift over chance."""
+    """Each nearby token votes for the words that it has had in the gap's role, weighted by their lift over chance.
+
+    A gap in plain text has no tag that limits the candidates, so there a token also counts against the words that it
+    has had less often than chance predicts, as in naive Bayes.
+    """
     position = _find_gap(sentence, gap)
     is_linear = sentence.scheme == "linear"
     if not is_linear:
@@ -62,7 +68,8 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         for token, term in enumerate(terms)
         if term and token != position
     }
-    scores = np.zeros(len(frequencies))
+    scores = _FREQUENCY_WEIGHT * np.log1p(frequencies) if is_linear else np.zeros(len(frequencies))
+    has_vote = np.zeros(len(frequencies), bool)
     gap_tag = ABSENT if is_linear else sentence.tags[position]  # the tokenizer tags underscores as punctuation
     excluded_tags = ("PUNCT", "SYM") if is_linear else ()
     for token in sorted(paths, key=lambda token: (paths[token].moves, abs(token - position)))[:_VOTING_TOKEN_COUNT]:
@@ -80,9 +87,17 @@ def fill_gap(corpus: Corpus, sentence: Sentence, gap: str | int | None, count: i
         ]
         contexts = contexts.select(np.isin(contexts.roles, fitting))
         ids, counts = sum_by_id(contexts.words, contexts.counts)
-        expected = (frequencies[ids] + _PRIOR_COUNT) * counts.sum() / corpus.catalog.token_count
-        scores[ids] += np.log1p(counts) * np.log1p(counts / expected) / path.moves
-    ids = np.flatnonzero(scores)
+        has_vote[ids] = True
+        if is_linear:
+            scores[ids] += np.log1p(counts / _SMOOTHING_COUNT) / path.moves
+            expected = frequencies * (counts.sum() / corpus.catalog.token_count)
+            scores -= np.log1p(expected / _SMOOTHING_COUNT) / path.moves
+        else:
+            expected = (frequencies[ids] + _PRIOR_COUNT) * counts.sum() / corpus.catalog.token_count
+            scores[ids] += np.log1p(counts) * np.log1p(counts / expected) / path.moves
+    ids = np.flatnonzero(has_vote)
+    if not len(ids):
+        corpus.report_notice("no stored sentence has a word in the gap's role to any of the other words")
     words = corpus.get_strings("word")
     ids = ids[rank_top(scores[ids], count, lambda indexes: words.get_texts(ids[indexes]))]
     return Answers(map(Answer, words.get_texts(ids), scores[ids].tolist()), "exact")

@@ -17,11 +17,11 @@ from hdstore.query.paging import LineOptions, build_listing, select_page
 from hdstore.query.pattern.limits import Deadline, check_row_count
 from hdstore.query.pattern.phrases import PhraseSearch
 from hdstore.query.plain_text import (
+    NO_LEMMAS_NOTICE,
     check_path_scheme,
+    check_role_scheme,
     check_tag_scheme,
     has_plain_text,
-    make_needs_parse_error,
-    require_parse,
 )
 from hdstore.results.concordance import CONTEXT_COLUMNS, DETAIL_COLUMNS, PARTNER_COLUMNS, TEXT_COLUMNS, ConcordanceLine
 from hdstore.results.listing import LazyListing, Listing, RowRange, WordChoice
@@ -115,6 +115,8 @@ def _find_rows(
     """Return batches of sorted rows of two token ids: a word and its partner, or the ends of a phrase."""
     for tag in (query.tag, query.partner_tag):
         check_tag_scheme(corpus, tag, within)
+    if query.lemma and not query.exact and has_plain_text(corpus) and corpus.settings.language is None:
+        corpus.report_notice(NO_LEMMAS_NOTICE)
     if query.role is not None or query.form is not None:
         from hdstore.query.sketch.evidence import find_sketch_pairs
 
@@ -168,11 +170,9 @@ def _check_path_role(corpus: Corpus, role: str, within: TokenRanges | None) -> N
         check_path_scheme(corpus, role, within)
         if has_plain_text(corpus) or role[0] not in "+-":
             return
-    elif match_term(corpus, "deprel", role):
-        require_parse(corpus, f"the role {role!r}", within)
+    elif match_term(corpus, "deprel", role) or corpus.catalog.schemes == {"linear"}:
+        check_role_scheme(corpus, role, within)
         return
-    elif corpus.catalog.schemes == {"linear"}:
-        raise make_needs_parse_error(f"the role {role!r}, unlike 'left 2' or +1,")
     message = (
         f"the store has no role {role!r}; give a name such as 'object of' or 'left 2', a dependency label, or a path "
         "code such as 1100 or 0:amod"

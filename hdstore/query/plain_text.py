@@ -15,6 +15,7 @@ from hdstore.sentence import INFLECTED_TAG
 
 DEFAULT_WINDOW = 3  # tokens on each side of a headword
 MAX_WINDOW = 20
+NO_LEMMAS_NOTICE = "the plain text has no lemmas; for those, import it into a new store with a language"
 PLAIN_TEXT_TAGS = frozenset({"PUNCT", "NUM", "SYM", INFLECTED_TAG})
 
 
@@ -29,7 +30,7 @@ def is_plain_text(corpus: Corpus, type_ids: np.ndarray) -> np.ndarray:
     return is_linear
 
 
-def make_needs_parse_error(subject: str, scope: str = "store") -> ArgumentError:
+def _make_needs_parse_error(subject: str, scope: str = "store") -> ArgumentError:
     """`subject` is what needs the parse, and `scope` is what lacks one."""
     return ArgumentError(f"{subject} needs a parse, but the {scope} has only plain text", "needs_parse")
 
@@ -42,14 +43,19 @@ def require_parse(corpus: Corpus, subject: str, within: TokenRanges | None = Non
     if not has_plain_text(corpus):
         return
     if len(corpus.catalog.schemes) == 1:
-        raise make_needs_parse_error(subject)
+        raise _make_needs_parse_error(subject)
     counts = corpus.count_values("scheme", within)
     plain_count = int(counts[corpus.get_strings("scheme").find_ids(["linear"])[0]])
     total = int(counts.sum())
     if plain_count and plain_count == total:
-        raise make_needs_parse_error(subject, "subcorpus")
+        raise _make_needs_parse_error(subject, "subcorpus")
     if plain_count:
         corpus.report_notice(f"{subject} needs a parse, and {plain_count:,} of the {total:,} tokens are plain text")
+
+
+def check_role_scheme(corpus: Corpus, role: str, within: TokenRanges | None = None) -> None:
+    """Call `require_parse` for a role that is neither a window nor a distance."""
+    require_parse(corpus, f"the role {role!r}, unlike a window such as 'left 2',", within)
 
 
 def check_tag_scheme(corpus: Corpus, tag: str | None, within: TokenRanges | None = None) -> None:

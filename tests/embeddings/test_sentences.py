@@ -117,7 +117,7 @@ def test_sentences_are_found_without_any_thesaurus_word(store):
 
 
 def test_invalid_queries(built_store):
-    for query in (np.ones(5), np.ones((2, 608)), None, [OWLS_TREE, BEES_TREE]):
+    for query in (np.ones(5), np.ones((2, 5)), np.ones((2, 2, 608)), None, [OWLS_TREE, None], OWLS_TREE + BEES_TREE):
         with pytest.raises(hdstore.ArgumentError):
             built_store.search_sentences(query)
     with pytest.raises(hdstore.ArgumentError, match="genre"):

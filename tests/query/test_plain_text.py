@@ -51,6 +51,8 @@ PARSE_QUERIES = [
     lambda store: store.count_matches("pattern { X [Number=Plur] }"),
     lambda store: store.count_matches("global { is_projective }"),
     lambda store: store.group_matches("pattern { X < Y }", "X -> Y"),
+    lambda store: store.group_matches("pattern { X < Y }", "X.upos"),
+    lambda store: store.group_occurrences("hunt", "upos"),
 ]
 
 
@@ -176,6 +178,24 @@ def test_a_gap_is_filled_with_words_and_a_distance_is_a_path(text_store):
     assert answers[0].word == "mice"
     assert all(answer.word[-1].isalpha() for answer in text_store.fill("Foxes hunt mice at night _", 50))
     assert text_store.probe("night", "_", "-1")[0].word == "at"
+
+
+def test_the_words_on_both_sides_decide_a_gap(store):
+    store.add(
+        ["We must be free."] * 60 + ["We must cut the deficit."] * 2 + ["They cut the deficit."] * 9, format="text"
+    )
+    store.add(["They see the sea."] * 200, "other", format="text")
+    assert store.fill("We must _ the deficit.")[0].word == "cut"
+
+
+def test_a_search_by_lemma_reports_text_without_lemmas(tmp_path):
+    log = NoticeLog()
+    with hdstore.create(tmp_path / "s.hd", 64, progress=log) as store:
+        store.add(SENTENCES, format="text")
+        log.messages.clear()
+        assert len(store.sentences("owls", lemma=True)) == 2
+        assert store.count_matches("pattern { X [lemma=owl] }") == 0
+    assert ["has no lemmas" in message for message in log.messages] == [True, True]
 
 
 def test_a_distance_is_no_role_of_a_tree(topic_store):

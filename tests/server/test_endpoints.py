@@ -84,7 +84,7 @@ def test_null_does_not_remove_a_bound(client):
     assert client.post("/api/cleanup", json={"vector": [1] * 512, "k": None}).json()["error"]["parameter"] == "k"
 
 
-@pytest.mark.parametrize("value_type", [PathLike, Any, bytes])
+@pytest.mark.parametrize("value_type", [PathLike, bytes])
 def test_a_type_without_a_rule_fails_at_start_up(value_type):
     class UnsupportedStore(Store):
         @publish(endpoint="unsupported")

@@ -24,7 +24,7 @@ from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, 
 from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
-from hdstore.query.plain_text import PLAIN_TEXT_TAGS, check_tag_scheme, has_plain_text, require_parse
+from hdstore.query.plain_text import NO_LEMMAS_NOTICE, PLAIN_TEXT_TAGS, check_tag_scheme, has_plain_text, require_parse
 
 FeatureOwner = Literal["token", "edge", "sentence"]
 _PARSER_KEYS = frozenset(  # fields of CoNLL-U, and the universal FEATS
@@ -67,11 +67,21 @@ class ConditionCompiler:
         if owner == "token" and key in _PARSER_KEYS:
             self.require_parse(f"the feature {key!r}")
         if is_required and not feature.is_present:
-            if (owner, key) == ("token", "lemma") and has_plain_text(self._corpus):
-                self._add_notice("no token has a lemma: plain text has them only in a store with a language", key, ())
+            if (
+                (owner, key) == ("token", "lemma")
+                and has_plain_text(self._corpus)
+                and not self._corpus.settings.language
+            ):
+                self._add_notice(NO_LEMMAS_NOTICE, key, ())
             else:
                 self._add_notice(f"no {owner} has the {noun} {key!r}", key, list_keys())
         return feature
+
+    def get_grouping_feature(self, owner: FeatureOwner, key: str) -> Feature:
+        """Groups by `upos` would put every word of plain text in one."""
+        if (owner, key) == ("token", "upos"):
+            self.require_parse("grouping by upos")
+        return self.get_feature(owner, key)
 
     def compile_test(self, owner: FeatureOwner, test: FeatureTest) -> Condition:
         feature = self.get_feature(owner, test.key, not (owner == "edge" and test.operator == "!"))

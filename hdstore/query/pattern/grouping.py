@@ -80,7 +80,7 @@ def _compile_token_keys(corpus: Corpus, by: str | Iterable[str], deadline: Deadl
     keys = []
     for text in list_key_texts(by):
         key = text.removeprefix(f"{METADATA}.")
-        feature = conditions.get_feature("token" if key == text else "sentence", key)
+        feature = conditions.get_grouping_feature("token" if key == text else "sentence", key)
         keys.append(make_feature_key(corpus, feature, SENTENCE))
     conditions.report_notices()
     return keys

@@ -67,7 +67,7 @@ def _compile_key(matcher: Matcher, scope: PatternScope, key: GroupingKey) -> Key
             raise key.location.make_unsupported_error(
                 f"fallbacks (/) between metadata keys or over {MAX_KEYS} features"
             )
-        features = [scope.conditions.get_feature(owner, feature_key) for feature_key in feature_keys]
+        features = [scope.conditions.get_grouping_feature(owner, feature_key) for feature_key in feature_keys]
         return make_feature_key(matcher.corpus, reduce(FallbackFeature, features), name)
     names = [scope.resolve_node(name, key.location) for name in key.names]
     if key.kind in DISTANCE_FUNCTIONS:

@@ -10,7 +10,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import find_term, match_tag, match_term, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.contexts import PairScope, find_scope_tokens
-from hdstore.query.plain_text import require_parse
+from hdstore.query.plain_text import check_role_scheme
 from hdstore.query.sketch.headwords import Occurrences, factorize_forms, find_occurrences
 from hdstore.query.sketch.profile import CollocatePairs, Collocates
 from hdstore.query.sketch.relation_roles import RelationRoles, match_roles
@@ -35,7 +35,7 @@ def find_sketch_pairs(
     if role != HEADWORD_ROLE and not window:
         if not match_roles(corpus, role):
             return None
-        require_parse(corpus, f"the role {role!r}", within)
+        check_role_scheme(corpus, role, within)
     is_form = query.exact and not query.lemma
     if is_form:
         term = find_term(corpus, "form_key", query.word)

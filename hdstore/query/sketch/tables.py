@@ -17,7 +17,13 @@ from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.query.examples import order_examples, score_examples
 from hdstore.query.lines import load_lines
-from hdstore.query.plain_text import check_path_scheme, check_tag_scheme, has_plain_text, is_plain_text, require_parse
+from hdstore.query.plain_text import (
+    check_path_scheme,
+    check_role_scheme,
+    check_tag_scheme,
+    has_plain_text,
+    is_plain_text,
+)
 from hdstore.query.sketch.header import describe_headword
 from hdstore.query.sketch.headwords import COMBINATION_SEPARATOR, Occurrences, find_occurrences
 from hdstore.query.sketch.phrases import find_phrases
@@ -157,7 +163,7 @@ def _make_role_sets(
             if is_path_code(name):
                 check_path_scheme(corpus, name, subcorpora[0])
             else:
-                require_parse(corpus, f"the role {name!r}", subcorpora[0])
+                check_role_scheme(corpus, name, subcorpora[0])
         return [PathRoles(corpus, word, within, options) for word, within in zip(words, subcorpora, strict=True)]
     sides = [find_occurrences(corpus, words[0], options.tag, options.exact, subcorpora[0])]
     if len(words) > 1:
@@ -171,7 +177,7 @@ def _make_role_sets(
         return [WindowRoles(corpus, occurrences, windows) for occurrences in sides]
     for occurrences in sides:
         if options.role_names:
-            require_parse(corpus, f"the role {options.role_names[0]!r}", occurrences.within)
+            check_role_scheme(corpus, options.role_names[0], occurrences.within)
     return [RelationRoles(corpus, occurrences, options.role_names) for occurrences in sides]
 
 

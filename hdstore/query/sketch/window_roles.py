@@ -12,12 +12,13 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.corpus.links import get_role_table
 from hdstore.corpus.relations import get_universal_tag
+from hdstore.errors import ArgumentError
 from hdstore.query.plain_text import DEFAULT_WINDOW, MAX_WINDOW
 from hdstore.query.sketch.headwords import COMBINATION_SEPARATOR, Occurrences
 from hdstore.query.sketch.profile import CollocatePairs, Collocates, Profile, RoleSet
 
 _SIDES = ("left", "right")
-_ROLE_NAME = re.compile(r"(left|right)(?: ([1-9][0-9]?))?")
+_ROLE_NAME = re.compile(r"(left|right)(?: ([1-9][0-9]{0,8}))?")
 _PAIRS_PER_BATCH = 1 << 18
 _FUNCTION_TAGS = frozenset({"AUX", "CCONJ", "SCONJ"})
 _MIN_FREQUENT_SHARE = 0.001  # of the tokens; about 100 lemmas of English have it
@@ -54,7 +55,9 @@ def parse_window(corpus: Corpus, role: str, width: int | None = None) -> Window 
     if not match or (width is None and role in get_role_table(corpus).ids):
         return None
     window = Window(match[1], int(match[2] or width or DEFAULT_WINDOW))
-    return window if window.width <= MAX_WINDOW else None
+    if window.width > MAX_WINDOW:
+        raise ArgumentError(f"the width of the role {role!r} must be at most {MAX_WINDOW}")
+    return window
 
 
 class WindowRoles(RoleSet):
