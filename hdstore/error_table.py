@@ -135,6 +135,11 @@ def _suggest_html_option(values: Values, invocation: Invocation) -> str | None:
     return "to read its text, pass --strip-html" if is_applicable else None
 
 
+def _suggest_reimport(values: Values, invocation: Invocation) -> str:
+    command = format_command("import", invocation.store_path, "FILES", options=["--parse", "PIPELINE", "--replace"])
+    return f"parse it with a spaCy pipeline such as {_EXAMPLE_PIPELINE}: {command}"
+
+
 def _suggest_repair(values: Values, invocation: Invocation) -> str | None:
     return f"rebuild it from the sentences with: {format_command('verify', values['path'], options=['--repair'])}"
 
@@ -247,6 +252,13 @@ ERROR_TABLE = {
         _suggest_default_method,
         "The method auto needs no link.",
         "Nothing links the first two words",
+        422,
+    ),
+    "needs_parse": ErrorEntry(
+        f'parse it with a spaCy pipeline: import_files(files, parse="{_EXAMPLE_PIPELINE}", replace=True)',
+        _suggest_reimport,
+        "Parse it with a spaCy pipeline: hdstore import STORE FILES --parse PIPELINE --replace",
+        "This needs parsed text",
         422,
     ),
     "wrong_dimensions": ErrorEntry(_suggest_vector_method),

@@ -1,5 +1,6 @@
 """Builds the typer application, and runs one command line."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from hdstore.cli.command import Command, ShellSession, list_commands
 from hdstore.cli.process import print_diagnostic
 from hdstore.errors import MAX_COUNT
 
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+")
 _HELP_ORDER = """
     demo init import sources remove merge upsert get delete documents set-metadata
     analogy similar similarity search evaluate export plot
@@ -25,6 +27,7 @@ class _StrictCommand(TyperCommand):
     """Rejects a repeated single-valued option, and a count that exceeds 64 bits."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.ignore_unknown_options = any(map(_NEGATIVE_NUMBER.fullmatch, args))  # so that the path -1 is an argument
         _, _, occurrences = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(occurrences).items():
             if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):

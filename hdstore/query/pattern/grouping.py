@@ -87,7 +87,7 @@ def _compile_token_keys(corpus: Corpus, by: str | Iterable[str], deadline: Deadl
     keys = []
     for text in list_key_texts(by):
         key = parse_metadata_key(text)
-        feature = conditions.get_feature("token", text) if key is None else conditions.get_feature("sentence", key)
+        feature = conditions.get_grouping_feature("token" if key is None else "sentence", key or text)
         keys.append(make_feature_key(corpus, feature, SENTENCE))
     conditions.report_notices()
     return keys
