@@ -16,6 +16,7 @@ from benchmarks.bench import Bench
 
 # Each part is a module of this package with a function `run_benchmark(bench)`.
 PARTS = (
+    "plain_text",
     "importing",
     "changes",
     "documents",

@@ -1,6 +1,6 @@
 """The accuracy of analogies beside FastText and version 0.1.0, the reliability of `uncertain`, and latency."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import Any, NamedTuple
 
@@ -40,38 +40,44 @@ class Outcomes(NamedTuple):
 
 
 def run_benchmark(bench: Bench) -> None:
-    confidence_rows = []
-    for corpus in _CORPORA:
-        with hdstore.open(bench.get_store(corpus)) as store:
-            groups = _load_reported_groups(bench, store, corpus)
-            outcomes = _answer_questions(bench, store, corpus, [row for rows in groups.values() for row in rows])
-        title = f"Analogies on `{corpus}`{', held-out half' if corpus == FITTING_CORPUS else ''}: top answer"
-        print_table(title, ["Method", *GROUPS, "Mean", "Ratio to FastText"], _iter_accuracy_rows(groups, outcomes))
-        confidence_rows.append([f"`{corpus}`", *_summarize_confidence(outcomes)])
-    columns = ["Corpus", "Not `uncertain`", "Right among those", "Share of all right answers", "Right if `uncertain`"]
-    print_table("Uncertain answers", columns, confidence_rows)
+    print_accuracy_tables(bench, _CORPORA, with_baseline=True)
     columns = ["Treebank", "Questions", "hdstore", "FastText"]
     print_table("Generated inflection questions: top answer", columns, _iter_inflection_rows(bench))
     print_poster_table(bench)
     print_latency_table(bench)
 
 
+def print_accuracy_tables(bench: Bench, corpora: Sequence[str], with_baseline: bool) -> None:
+    confidence_rows = []
+    for corpus in corpora:
+        with hdstore.open(bench.get_store(corpus)) as store:
+            groups = _load_reported_groups(bench, store, corpus)
+            questions = [row for rows in groups.values() for row in rows]
+            outcomes = _answer_questions(bench, store, corpus, questions, with_baseline)
+        title = f"Analogies on `{corpus}`{', held-out half' if corpus.startswith(FITTING_CORPUS) else ''}: top answer"
+        print_table(title, ["Method", *GROUPS, "Mean", "Ratio to FastText"], _iter_accuracy_rows(groups, outcomes))
+        confidence_rows.append([f"`{corpus}`", *_summarize_confidence(outcomes)])
+    columns = ["Corpus", "Not `uncertain`", "Right among those", "Share of all right answers", "Right if `uncertain`"]
+    print_table("Uncertain answers", columns, confidence_rows)
+
+
 def _load_reported_groups(bench: Bench, store: hdstore.Store, corpus: str) -> Groups:
     groups = load_groups(bench.test_sets, list_vocabulary(store))
-    if corpus == FITTING_CORPUS:
+    if corpus.startswith(FITTING_CORPUS):
         return {name: [row for row in rows if not is_fitting_question(row)] for name, rows in groups.items()}
     return groups
 
 
-def _answer_questions(bench: Bench, store: hdstore.Store, corpus: str, questions: list[Question]) -> Outcomes:
+def _answer_questions(
+    bench: Bench, store: hdstore.Store, corpus: str, questions: list[Question], with_baseline: bool
+) -> Outcomes:
     answers = [store.analogy(*question[:3], 1) for question in questions]
-    baseline_default, baseline_offset = bench.run_baseline(_BASELINE_SCRIPT, corpus, questions)
     words = {
         "hdstore": [rows[0].word if rows else None for rows in answers],
         "FastText": _answer_by_peer(bench.get_peer_vectors(corpus, "fasttext"), questions),
-        "0.1.0 default": baseline_default,
-        "0.1.0 `offset`": baseline_offset,
     }
+    if with_baseline:
+        words["0.1.0 default"], words["0.1.0 `offset`"] = bench.run_baseline(_BASELINE_SCRIPT, corpus, questions)
     is_right = {name: _check_answers(questions, top_words) for name, top_words in words.items()}
     return Outcomes(is_right, [not rows or rows[0].uncertain for rows in answers])
 

@@ -35,13 +35,17 @@ def run_benchmark(bench: Bench) -> None:
         print_table(title, ["Measure", "hdstore", "0.1.0", *PEER_MODELS, "To the best peer"], rows)
 
 
-def score_vectors(vectors: KeyedVectors, scratch: Path) -> Iterator[tuple[str, float]]:
+def score_pairs(vectors: KeyedVectors, scratch: Path) -> Iterator[tuple[str, float]]:
     """The recipe was chosen on the even rows of each set, counted from 0; the odd rows are held out."""
     for name, file_name in _PAIR_FILES.items():
         rows = [line for line in Path(datapath(file_name)).read_text("utf-8").splitlines() if line[0] != "#"]
         for label, selected in (("", rows), (", held-out half", rows[1::2])):
             (scratch / "pairs").write_text("\n".join(selected), "utf-8")
             yield name + label, vectors.evaluate_word_pairs(scratch / "pairs")[1].statistic
+
+
+def score_vectors(vectors: KeyedVectors, scratch: Path) -> Iterator[tuple[str, float]]:
+    yield from score_pairs(vectors, scratch)
     path = Path(datapath("questions-words.txt"))
     accuracy, (*sections, _) = vectors.evaluate_word_analogies(path)
     questions = [tuple(line.upper().split()) for line in path.read_text("utf-8").splitlines() if line[0] != ":"]

@@ -14,7 +14,7 @@ SHARES = {
     # Importing.
     "staged_blocks": 0.05,  # compressed sentences; more spill to disk
     "stream_group": 0.1,  # sentences that arrived on a pipe together
-    "parser_workers": 0.5,  # the processes that run spaCy
+    "parser_workers": 0.5,  # the processes that tokenize or parse raw text
     "interning_round": 0.05,
     "interning_jobs": 0.02,
     "postings_run": 0.2,

@@ -78,7 +78,8 @@ class ValueTable:
     def intern_value(self, value: Value) -> int:
         identity = value if isinstance(value, str) else (repr(value),)  # 1, 1.0 and True stay distinct
         if (id := self._ids.get(identity)) is None:
-            id = self._ids[identity] = len(self.values)
+            id = len(self.values)
+            self._ids[identity] = id
             self.values.append(value)
             for element in value if isinstance(value, list) else [value]:
                 key = make_key(element)

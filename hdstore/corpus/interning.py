@@ -80,7 +80,9 @@ def _read_type_text(records: np.ndarray, annotations: np.ndarray, keys: np.ndarr
 @kernel
 def _intern_lines(text: Any, numbers: Any, keys: Any, slots: Any) -> tuple[int, int]:
     """Fill `numbers`, and move the distinct lines to the start of `text`. Return their count and their size."""
-    offset = size = key_count = 0
+    offset = 0
+    size = 0
+    key_count = 0
     for line in range(len(numbers)):
         start = offset
         code = 0
@@ -92,7 +94,8 @@ def _intern_lines(text: Any, numbers: Any, keys: Any, slots: Any) -> tuple[int, 
         numbers[line] = _intern_key(text, text, (start, offset, start, start, code), keys, slots, key_count)
         if numbers[line] == key_count:
             keys[key_count, _START] = size
-            keys[key_count, _STOP] = size = _copy_span(text, start, offset, text, size)
+            size = _copy_span(text, start, offset, text, size)
+            keys[key_count, _STOP] = size
             key_count += 1
     return key_count, size
 
@@ -129,7 +132,11 @@ def _intern_tokens(
     label_slots: Any,
 ) -> tuple[int, int]:
     """Fill `starts` and the three token columns. Return the numbers of distinct types and labels."""
-    offset = extra_offset = sentence = type_count = label_count = 0
+    offset = 0
+    extra_offset = 0
+    sentence = 0
+    type_count = 0
+    label_count = 0
     for token in range(len(types)):
         start = offset
         extra_start = extra_offset
@@ -152,7 +159,8 @@ def _intern_tokens(
                 extra_offset += 1
             extra_offset += annotations[extra_offset] == _NEWLINE
         key = (start, offset, extra_start, extra_stop, code)
-        types[token] = id = _intern_key(records, annotations, key, type_keys, type_slots, type_count)
+        id = _intern_key(records, annotations, key, type_keys, type_slots, type_count)
+        types[token] = id
         type_count = max(type_count, id + 1)
 
         start = offset
@@ -161,7 +169,8 @@ def _intern_tokens(
             code = (code * 31 + records[to_unsigned(offset)]) & _HASH_MASK
             offset = offset + 1
         key = (start, offset, start, start, code)
-        labels[token] = id = _intern_key(records, annotations, key, label_keys, label_slots, label_count)
+        id = _intern_key(records, annotations, key, label_keys, label_slots, label_count)
+        labels[token] = id
         label_count = max(label_count, id + 1)
 
         number = 0

@@ -266,7 +266,8 @@ def _count_targets(
         if targets[index, _IS_LAST]:
             word_count += 1
             for family in range(FAMILY_COUNT):
-                bounds[word_count, family] = cursors[family, 0] = cursors[family, 1]
+                bounds[word_count, family] = cursors[family, 1]
+                cursors[family, 0] = cursors[family, 1]
 
 
 @kernel

@@ -139,7 +139,8 @@ def _replace_white_space(words: list[str]) -> dict[str, str]:
     used_names = set(words)
     renamed = {}
     for word in filter(_WHITE_SPACE.search, words):
-        name = joined = _WHITE_SPACE.sub("_", word)
+        name = _WHITE_SPACE.sub("_", word)
+        joined = name
         number = 1
         while name in used_names:
             number += 1

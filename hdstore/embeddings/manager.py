@@ -79,13 +79,15 @@ class ThesaurusManager:
     def get_sentence_index(self) -> SentenceIndex:
         from hdstore.embeddings.sentence_index import SentenceIndex
 
-        index = self._sentence_index = self._sentence_index or SentenceIndex(self._database)
+        index = self._sentence_index or SentenceIndex(self._database)
+        self._sentence_index = index
         return index
 
     def refresh(self, full: bool = False) -> None:
         """Bring the files up to date, or with `full` build them again. Raise `StoreError` if that fails."""
         self._cancel_background_refresh()
-        self._state = self._checked_header = None  # so that the files are read and verified
+        self._state = None  # so that the files are read and verified
+        self._checked_header = None
         self._refresh_files(self._database.resources, full)
 
     def refresh_after_edit(self, commit: Commit) -> None:
@@ -131,7 +133,8 @@ class ThesaurusManager:
 
     def close(self) -> None:
         self._cancel_background_refresh()
-        self._state = self._sentence_index = None
+        self._state = None
+        self._sentence_index = None
 
     @contextmanager
     def _report_refresh_errors(self) -> Iterator[None]:
@@ -194,7 +197,8 @@ class ThesaurusManager:
         if not (build := Build.from_cache(self._caches.load(BUILD_FILE, snapshot), corpus)):
             return None
         folded = FoldedWords.from_cache(self._caches.load(FOLDED_FILE, snapshot), corpus, build)
-        state = self._state = _State(build, folded, None)
+        state = _State(build, folded, None)
+        self._state = state
         return state
 
     def _fold_in(self, corpus: Corpus, state: _State) -> _State | None:
@@ -216,7 +220,8 @@ class ThesaurusManager:
             tables = fold_in_keys(corpus, basis, build.tables, tables, *(keys.ids for keys in new_keys))
             with suppress(BusyError), self._caches.lock_kind(FOLDED_FILE, 0, required=False) as save_cache:
                 save_cache(FOLDED_FILE, FoldedWords(commit, tables).to_cache(corpus, build))
-        state = self._state = _State(build, FoldedWords(commit, tables), basis)
+        state = _State(build, FoldedWords(commit, tables), basis)
+        self._state = state
         return state
 
     def _load_basis(self, corpus: Corpus, build: Build) -> ContextBasis | None:

@@ -39,7 +39,8 @@ class SentenceEncoder:
     """Valid while the thesaurus's snapshot is open. Threads may share it."""
 
     def __init__(self, thesaurus: Thesaurus) -> None:
-        corpus = self._corpus = thesaurus.corpus
+        corpus = thesaurus.corpus
+        self._corpus = corpus
         self._thesaurus = thesaurus
         self._symbol_shape = (thesaurus.dimensions, corpus.settings.seed)
         lemma_count = round_capacity(corpus.lexicon.count_ids("lemma_key"))

@@ -19,17 +19,16 @@ from hdstore.corpus.extents import SourceSpan
 from hdstore.corpus.tokens import TokenBatch
 from hdstore.errors import ArgumentError, ClusterError, import_optional
 from hdstore.ingest.editor import ContentEditor, batch_blocks
-from hdstore.ingest.executors import stage_part
+from hdstore.ingest.executors import stage_part, stage_remotely
 from hdstore.ingest.shards import sum_shard, tokenize_shard
-from hdstore.ingest.staged_source import BlockSpool, StagedSource
-from hdstore.ingest.staging import Outcome, StagingOptions, Stamps, stage_file
+from hdstore.ingest.staged_source import BlockSpool
+from hdstore.ingest.staging import Outcome, StagingOptions, Stamps
 from hdstore.ingest.survey import FilePart
 from hdstore.progress import Advance, ignore_progress
 from hdstore.readers.paths import InputFile
 from hdstore.readers.pipelines import PipelineIdentity, identify_pipeline, is_loaded_pipeline
 from hdstore.resources import Resources
 from hdstore.settings import Settings
-from hdstore.storage.disk import get_file_size
 from hdstore.vectors.path_counts import add_path_counts
 
 _CONNECT_TIMEOUT_SECONDS = 10
@@ -80,13 +79,7 @@ class ClusterExecutor:
     def stage_files(
         self, files: list[InputFile], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
     ) -> Generator[list[Outcome]]:
-        tasks = (_make_staging_task(file, options, stamps) for file in files)
-        for file, outcomes in zip(files, self._map_tasks(_stage_on_worker, tasks), strict=True):
-            advance(get_file_size(file.path))
-            for staged in outcomes:
-                if isinstance(staged, StagedSource):
-                    staged.blocks = list(map(spool.add_block, staged.iter_blocks()))
-            yield outcomes
+        yield from stage_remotely(self._map_tasks, [[file] for file in files], options, stamps, spool, advance)
 
     def add_blocks(
         self, editor: ContentEditor, blocks: Iterable[StoredBlock], token_count: int, advance: Advance
@@ -187,16 +180,3 @@ def _check_version(expected: str, actual: str, worker: str) -> None:
 def _run_task(expected_version: str, call: Callable[..., Any], *inputs: Any) -> Any:
     _check_version(expected_version, get_version(), "a worker")  # it may have joined after the first check
     return call(*inputs)
-
-
-def _make_staging_task(
-    file: InputFile, options: StagingOptions, stamps: Stamps
-) -> tuple[InputFile, StagingOptions, Stamps]:
-    prefix = options.name or file.name
-    return file, options, {name: stamp for name, stamp in stamps.items() if name.startswith(prefix)}
-
-
-def _stage_on_worker(task: tuple[InputFile, StagingOptions, Stamps]) -> list[Outcome]:
-    if not task[0].path.exists():
-        return [ClusterError(f"a worker cannot see {task[0].path}; files must have the same path on every worker")]
-    return stage_file(*task)

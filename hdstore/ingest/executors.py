@@ -10,9 +10,11 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from typing import Any, Protocol
 
+from hdstore.arrays import batch_by_size
 from hdstore.corpus.block_table import StoredBlock
+from hdstore.errors import ClusterError
 from hdstore.ingest.editor import ContentEditor
-from hdstore.ingest.staged_source import BlockSpool
+from hdstore.ingest.staged_source import BlockSpool, StagedSource
 from hdstore.ingest.staging import Outcome, StagingOptions, Stamps, stage_file
 from hdstore.ingest.survey import FilePart, get_parsing_window
 from hdstore.progress import Advance, ignore_progress
@@ -20,6 +22,12 @@ from hdstore.readers.parser_pool import ParserPool
 from hdstore.readers.paths import InputFile
 from hdstore.readers.pipelines import PipelineIdentity, identify_pipeline, is_loaded_pipeline
 from hdstore.resources import Resources
+from hdstore.storage.disk import get_file_size
+
+# Tokenizing holds the GIL, so threads would only slow it. Much text is read in processes, a group of files at a time.
+_MIN_POOLED_TEXT_BYTES = 6 << 20
+_MAX_POOLED_FILE_BYTES = 32 << 20  # a worker holds a file's blocks in memory
+_TEXT_BYTES_PER_TASK = 1 << 19
 
 
 class Executor(Protocol):
@@ -70,6 +78,40 @@ def stage_part(
     return stage_file(part.file, options, stamps, spool, ignore_progress, map_with_progress, part.member_names)
 
 
+def stage_remotely(
+    map_function: Callable[..., Iterable[Any]],
+    groups: list[list[InputFile]],
+    options: StagingOptions,
+    stamps: Stamps,
+    spool: BlockSpool,
+    advance: Advance,
+) -> Iterator[list[Outcome]]:
+    """Stage each group of files in another process, and yield each file's outcomes with their blocks in `spool`."""
+
+    def select_stamps(group: list[InputFile]) -> Stamps:
+        prefixes = tuple(options.name or file.name for file in group)
+        return {name: stamp for name, stamp in stamps.items() if name.startswith(prefixes)}
+
+    tasks = ((group, options, select_stamps(group)) for group in groups)
+    for group, outcome_lists in zip(groups, map_function(_stage_on_worker, tasks), strict=True):
+        for file, outcomes in zip(group, outcome_lists, strict=True):
+            advance(get_file_size(file.path))
+            for staged in outcomes:
+                if isinstance(staged, StagedSource):
+                    staged.blocks = list(map(spool.add_block, staged.iter_blocks()))
+            yield outcomes
+
+
+def _stage_on_worker(task: tuple[list[InputFile], StagingOptions, Stamps]) -> list[list[Outcome]]:
+    files, options, stamps = task
+    return [
+        stage_file(file, options, stamps)
+        if file.path.exists()
+        else [ClusterError(f"a worker cannot see {file.path}; files must have the same path on every worker")]
+        for file in files
+    ]
+
+
 class ThreadExecutor:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
@@ -104,7 +146,18 @@ class ThreadExecutor:
         self, files: list[InputFile], options: StagingOptions, stamps: Stamps, spool: BlockSpool, advance: Advance
     ) -> Generator[list[Outcome]]:
         stage = partial(stage_file, options=options, stamps=stamps, spool=spool, advance=advance)
-        yield from self._resources.map(stage, files)
+        if not options.read_options.reads_text:
+            yield from self._resources.map(stage, files)
+            return
+        sizes = {file: get_file_size(file.path) for file in files}
+        is_local = sum(size for file, size in sizes.items() if file.name not in stamps) < _MIN_POOLED_TEXT_BYTES
+        with closing(ParserPool(self._resources, is_local, in_process_seconds=0)) as pool:
+            for is_pooled, run in itertools.groupby(files, lambda file: sizes[file] <= _MAX_POOLED_FILE_BYTES):
+                if is_local or not is_pooled:
+                    yield from map(stage, run)
+                    continue
+                groups = list(batch_by_size(run, sizes.__getitem__, _TEXT_BYTES_PER_TASK))
+                yield from stage_remotely(pool.map, groups, options, stamps, spool, advance)
 
     def add_blocks(
         self, editor: ContentEditor, blocks: Iterable[StoredBlock], token_count: int, advance: Advance

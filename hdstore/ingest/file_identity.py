@@ -186,7 +186,8 @@ class OriginIndex:
     def _get_candidates(self, first_digest: str) -> _Candidates:
         """Examine each stored path once, however many files start with the same sentence."""
         if first_digest not in self._candidates:
-            candidates = self._candidates[first_digest] = _Candidates()
+            candidates = _Candidates()
+            self._candidates[first_digest] = candidates
             for row in self._names_by_first_digest.get(first_digest, []):
                 if file_id := get_file_id(row):
                     candidates.by_file_id[file_id].append(row)

@@ -56,7 +56,8 @@ def _merge_names(transaction: Transaction, origin: Corpus, prefix: str, mix: boo
         if duplicate_id is None:
             if source.token_count:
                 check_scheme(prefix + names[0].name, source.scheme, catalog.schemes, mix)
-            target_id = new_ids[source.id] = next_id + len(new_ids)
+            target_id = next_id + len(new_ids)
+            new_ids[source.id] = target_id
             report.added.append(Added(prefix + names[0].name, "new", source.sentence_count, source.token_count))
             first_rank = 0
         else:

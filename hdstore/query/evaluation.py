@@ -129,5 +129,6 @@ def _check_offsets(covered: list[_NumberedQuestion], canonical_rows: np.ndarray,
         cosines = vectors[distinct] @ vectors.T
         for (given, expected), (a, b, c) in zip(covered[block], indexes.reshape(-1, 3), strict=True):
             scores = cosines[b] - cosines[a] + cosines[c]
-            scores[given] = scores[variants[np.isin(canonical_rows[variants], given)]] = -np.inf
+            scores[given] = -np.inf
+            scores[variants[np.isin(canonical_rows[variants], given)]] = -np.inf
             yield int(canonical_rows[scores.argmax()]) in expected

@@ -42,6 +42,7 @@ _LABELLED_BRACKET = re.compile(rb"\([A-Z][A-Z$0-9=-]*+(?:\s|\()")
 _NUMBERED_ROW = re.compile(rb" *+\d++(?:[-.]\d++)?(?:(?:\t[^\t]*+){2}|(?: ++\S++)*? ++_ )")
 COLUMN_DECLARATION = re.compile(rb"# ?global\.columns ?=(.*)")
 _SAMPLE_BYTES = 1 << 16
+_SHAPE_SAMPLE_BYTES = 1 << 11
 
 
 def parse_format_name(name: str | None) -> InputFormat | None:
@@ -144,7 +145,7 @@ def lacks_conllu_rows(text: bytes) -> bool:
 
 def resembles_trees(text: bytes) -> bool:
     """Return whether `text` consists mostly of brackets or rows, malformed or not. Prose may quote a tree."""
-    sample = get_sample(text)
+    sample = get_sample(text)[:_SHAPE_SAMPLE_BYTES]
     if 5 * len(_LABELLED_BRACKET.findall(sample)) > len(sample.split()):
         return True
     lines = [line for line in sample.split(b"\n") if line.strip() and not line.startswith(b"#")]

@@ -43,7 +43,8 @@ class TextReader:
         self._parsed_docs: dict[str, Any] = {}  # by paragraph text
 
     def read_text(self, text: str, name: str, error_log: ErrorLog) -> Iterator[SentenceBatch] | None:
-        options = self._options = self._options or self._get_options()
+        options = self._options or self._get_options()
+        self._options = options
         if not options:
             return None
         paragraphs = raw_text.iter_string_paragraphs(text, name, options, error_log)

@@ -1,4 +1,4 @@
-"""Runs raw-text parsing tasks in worker processes, because spaCy holds the GIL for much of its work."""
+"""Runs tasks on raw text in worker processes, because tokenizing and parsing hold the GIL."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
-from hdstore.errors import HdstoreError, import_optional
+from hdstore.errors import HdstoreError
 from hdstore.resources import Resources
 
 _IN_PROCESS_SECONDS = 1.0  # for less parsing, loading the pipeline in each worker takes longer than it saves
@@ -22,11 +22,11 @@ _WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", 
 class ParserPool:
     """A `map` that threads can share. Its processes start only once there is enough work, and end with `close`."""
 
-    def __init__(self, resources: Resources, is_local: bool) -> None:
+    def __init__(self, resources: Resources, is_local: bool, in_process_seconds: float = _IN_PROCESS_SECONDS) -> None:
         """With `is_local`, every task runs in this process, as a pipeline that the caller has loaded requires."""
         max_count = 1 if is_local else resources.workers
         self._worker_count = min(max_count, resources.get_budget("parser_workers") // _WORKER_MEMORY_BYTES)
-        self._remaining_seconds = _IN_PROCESS_SECONDS
+        self._remaining_seconds = in_process_seconds
         self._executor: Any = None
         self._is_closed = False
         self._lock = threading.Lock()
@@ -62,8 +62,10 @@ class ParserPool:
             if self._is_closed:
                 raise HdstoreError("the import was cancelled")
             if not self._executor and self._worker_count > 1 and self._remaining_seconds <= 0:
+                from joblib.externals.loky import ProcessPoolExecutor
+
                 # Unlike multiprocessing, loky neither forks a threaded process nor runs the caller's script again.
-                self._executor = import_optional("joblib.externals.loky", "text").ProcessPoolExecutor(
+                self._executor = ProcessPoolExecutor(
                     self._worker_count,
                     timeout=_IDLE_TIMEOUT_SECONDS,
                     initializer=signal.signal,

@@ -6,6 +6,7 @@ No word crosses whitespace, so each distinct run of other characters is tokenize
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 import unicodedata
@@ -33,6 +34,7 @@ _CLITIC_BOUNDARIES = {
     "it": _ELISION_BOUNDARY,
     "ca": r"(?<=^[ldsmtn]['’])(?=\w)",
 }
+_NEGATIONS = frozenset(["n't", "n’t", "N'T", "N’T"])
 _ENGLISH_CLITIC_LEMMAS = {"n't": "not", "'m": "be", "'re": "be", "'ve": "have", "'ll": "will"}
 _ENGLISH_NEGATED_LEMMAS = {"ca": "can", "wo": "will", "sha": "shall", "ai": "be"}  # of the host of n't
 
@@ -88,18 +90,18 @@ class Tokenizer:
 
     def tokenize_runs(self, runs: list[str]) -> tuple[bytes, bytes]:
         """Return the record and the annotations of one sentence, given as its runs of text between spaces."""
-        records, annotations = zip(*map(self._runs.__getitem__, runs), strict=True)
-        joined_annotations = b"\n".join(annotations)
-        return b"\n".join(records), joined_annotations if _UNSPACED_ROW in joined_annotations else b""
+        rows = list(itertools.chain.from_iterable(map(self._runs.__getitem__, runs)))
+        annotations = b"\n".join(rows[1::2])
+        has_unspaced_token = len(annotations) > len(runs) * (len(_SPACED_ROW) + 1)
+        return b"\n".join(rows[::2]), annotations if has_unspaced_token else b""
 
     def _tokenize_run(self, run: str) -> tuple[bytes, bytes]:
         if run.isascii() and run.isalnum():
             return self._format_row(run, False), _SPACED_ROW
         words = self._make_word_breaker(run, self._language)
         forms = [form for word in words for form in ([word] if word.isalnum() else self._boundary.split(word))]
-        is_negated = [_fold_spelling(form) == "n't" for form in forms[1:]]
-        rows = map(self._format_row, forms, [*is_negated, False])
-        return b"\n".join(rows), b"\n".join([*[_UNSPACED_ROW] * (len(forms) - 1), _SPACED_ROW])
+        rows = map(self._format_row, forms, [*map(_NEGATIONS.__contains__, forms[1:]), False])
+        return b"\n".join(rows), _format_run_annotations(len(forms))
 
     def _compute_row(self, form: str, is_negated: bool) -> bytes:
         upos = ABSENT if any(map(str.isalpha, form)) else _TAGS_BY_CATEGORY.get(unicodedata.category(form[0])[0], "SYM")
@@ -107,7 +109,7 @@ class Tokenizer:
         xpos = ABSENT
         if self._lemmatize:
             lemma = self._find_lemma(form, is_negated) if upos == ABSENT else form
-            xpos = ABSENT if _fold_spelling(form) == _fold_spelling(lemma) else INFLECTED_TAG
+            xpos = ABSENT if form == lemma or _fold_spelling(form) == _fold_spelling(lemma) else INFLECTED_TAG
         return f"{form}\t{lemma}\t{upos}\t{xpos}\t_\t0".encode()
 
     def _find_lemma(self, form: str, is_negated: bool) -> str:
@@ -131,6 +133,11 @@ class _RunCache(dict[str, tuple[bytes, bytes]]):
         if len(run) <= _MAX_CACHED_RUN_LENGTH:
             self[run] = rows
         return rows
+
+
+@functools.lru_cache(16)
+def _format_run_annotations(token_count: int) -> bytes:
+    return b"\n".join([*[_UNSPACED_ROW] * (token_count - 1), _SPACED_ROW])
 
 
 def _fold_spelling(word: str) -> str:

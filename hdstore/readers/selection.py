@@ -29,6 +29,7 @@ _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _NUL_PADDING = b"?" * 16
 _BYTE_ORDER_MARK_BYTES = (0xFE, 0xFF)  # of UTF-16
 _SIGNATURE_SAMPLE_BYTES = 1 << 14
+_SAMPLE_WORD_COUNT = 100
 _SIGNATURES = {
     "the NEGRA export format": r"(?m)^#(BOS \d|FORMAT \d|BOT [A-Z])",
     "CoNLL-2003": r"\A\s*-DOCSTART-",
@@ -55,7 +56,7 @@ _XML_SIGNATURES = {
 }
 _PROSE_DOCUMENT = re.compile(r"\s*+<doc\b[^\n]*>\n(?:[^<\n].*+\n|\n|</?doc\b.*\n)*+.*")
 _TAGGED_WORD = re.compile(r"[^\s/]+(/[A-Za-z$+*-]{1,8}\d?|_[A-Z$]{2,6}\d?|[/_][.,:])")
-_TAG_COLUMN = re.compile(r"\S+( \S+){0,3} (O|[BIESLU]-\S+|[A-Z$]{2,6})")
+_TAG_COLUMN = re.compile(r"\S++( \S++){0,3}? (O|[BIESLU]-\S+|[A-Z$]{2,6})")
 
 
 def select_format(head: Chunk, name: str, explicit: bool, options: ReadOptions) -> InputFormat | Skipped:
@@ -151,7 +152,7 @@ def _identify_annotated_text(text: bytes) -> str | None:
     is_word_per_line = has_tags and "\n<s" in sample and 2 * sum(" " not in line for line in lines) > len(lines) > 0
     if (len(lines) > 1 and 3 * len(token_rows) > 2 * len(lines)) or is_word_per_line:
         return _OTHER_VERTICAL_FORMAT
-    words = " ".join(lines).split()
+    words = " ".join(lines).split(maxsplit=_SAMPLE_WORD_COUNT)[:_SAMPLE_WORD_COUNT]
     if 3 * sum(bool(_TAGGED_WORD.fullmatch(word)) for word in words) > 2 * len(words) > 2:
         return "tagged text without trees"
     return _OTHER_MARKUP_FORMAT if has_tags and not (lines and _PROSE_DOCUMENT.fullmatch(sample)) else None

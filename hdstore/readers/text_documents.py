@@ -90,8 +90,9 @@ def read_records(head: Chunk, chunks: Iterator[Chunk], name: str, field: str, er
 
 
 def _has_text_heading(sample: str) -> bool:
-    delimiter = detect_delimiter(sample.split("\n"))
-    cells = split_line(sample.partition("\n")[0].lower(), delimiter) if delimiter else []
+    first_line = sample.partition("\n")[0].lower()
+    delimiter = DEFAULT_TEXT_FIELD in first_line and detect_delimiter(sample.split("\n"))
+    cells = split_line(first_line, delimiter) if delimiter else []
     return DEFAULT_TEXT_FIELD in cells and not any(" " in cell for cell in cells)
 
 

@@ -30,6 +30,7 @@ def decode_arrays(data: Any) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     arrays = {}
     offset = len(line) + 1
     for name, (dtype, shape) in header.pop("arrays").items():
-        array = arrays[name] = np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
+        array = np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
+        arrays[name] = array
         offset += array.nbytes + -array.nbytes % _ALIGNMENT
     return arrays, header

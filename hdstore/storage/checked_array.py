@@ -23,7 +23,8 @@ class CheckedArray:
         self._byte_count = snapshot.state.file_sizes[kind]
         verified = self._file.verified_checksums
         if len(verified) < len(checksums):
-            verified = self._file.verified_checksums = np.append(verified, np.full(len(checksums), -1))
+            verified = np.append(verified, np.full(len(checksums), -1))
+            self._file.verified_checksums = verified
         self._verified = verified[: len(checksums)]
         self._is_verified = False
 

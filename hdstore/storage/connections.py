@@ -49,7 +49,8 @@ class ConnectionPool:
         self._log, self._shared_memory = (directory / f"{disk.CATALOG_NAME}-{suffix}" for suffix in ("wal", "shm"))
         self._idle: dict[Mode, list[sqlite3.Connection]] = {"read": [], "write": []}
         self._active_count = 0
-        self._closed = self._forking = False
+        self._closed = False
+        self._forking = False
         with _condition:
             _pools.add(self)
 

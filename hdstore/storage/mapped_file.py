@@ -48,7 +48,8 @@ class MappedFile:
         """Return a view of the first `size` bytes, which must exist. Copy from it; do not keep it."""
         mapped = self._map
         if size > len(mapped):
-            mapped = self._map = mmap.mmap(self._descriptor, self.get_size(), access=mmap.ACCESS_READ)
+            mapped = mmap.mmap(self._descriptor, self.get_size(), access=mmap.ACCESS_READ)
+            self._map = mapped
         return np.frombuffer(mapped, np.uint8, size)
 
     def record_access(self, byte_count: int) -> None:
@@ -87,7 +88,9 @@ class MappedFiles:
                 files[kind] = file
             elif FILE_NAME_PATTERN.fullmatch(name):
                 with suppress(FileNotFoundError):
-                    file = files[kind] = self._current[kind] = MappedFile(self._directory / name, self._resident_limit)
+                    file = MappedFile(self._directory / name, self._resident_limit)
+                    files[kind] = file
+                    self._current[kind] = file
                     with self._lock:
                         self._opened.add(file)
         return files

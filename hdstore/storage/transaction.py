@@ -23,7 +23,8 @@ class Transaction(Snapshot):
 
     def __init__(self, connection: sqlite3.Connection, context: HandleContext) -> None:
         super().__init__(connection, context)
-        self.added_token_count = self.removed_token_count = 0
+        self.added_token_count = 0
+        self.removed_token_count = 0
         self._initial_change_count = connection.total_changes
         self._committed_sizes = dict(self.state.file_sizes)
         self._descriptors: dict[str, int] = {}

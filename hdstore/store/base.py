@@ -77,7 +77,8 @@ class StoreBase:
     def _get_word_index(self) -> "WordIndex":
         from hdstore.vectors.word_index import WordIndex
 
-        index = self._word_index = self._word_index or WordIndex(self._database)
+        index = self._word_index or WordIndex(self._database)
+        self._word_index = index
         return index
 
     def _parse_sentence(self, tree: Any, parse: Any) -> Sentence:

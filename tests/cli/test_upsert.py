@@ -98,7 +98,6 @@ def test_conllu_is_upserted_by_its_document_ids(upsert, store):
         (json.dumps([*RECORDS, {"id": "c", "trees": []}]), "record 3: the document 'c' has no sentences"),
         ('{"key": "a", "text": "x"}\n', "its fields are 'key', 'text'; name the field with --id-field"),
         ("id,body\na,x\n", "line 2: the record has no field 'text'"),
-        ("id,text\na,x\n", "line 2: plain text requires a spaCy pipeline; to parse"),
         (OWLS_CONLLU, "line 1: the sentence is in no document with an id"),
     ],
 )

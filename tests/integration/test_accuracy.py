@@ -7,7 +7,7 @@ import pytest
 from gensim.test.utils import datapath
 
 import hdstore
-from benchmarks.analogy_questions import list_vocabulary, load_groups, sample_questions
+from benchmarks.analogy_questions import list_vocabulary, load_groups, sample_questions, select_covered
 
 pytestmark = pytest.mark.xdist_group("accuracy")
 
@@ -98,3 +98,11 @@ def test_a_turkish_lemma_that_is_rare_as_a_form_has_neighbors(corpora, tmp_path)
         answers = store.similar("git")
         assert answers.choices[0][1:3] == ("git", "VERB")
         assert [row.tag for row in answers] == ["VERB"] * 10
+
+
+def test_plain_text_answers_analogies(gum_store, question_groups, tmp_path):
+    with hdstore.create(tmp_path / "text.hd", 64, language="en") as store:
+        store.add([sentence.text for sentence in gum_store.sentences()], format="text")
+        vocabulary = list_vocabulary(store)
+        groups = [select_covered(questions, vocabulary) for questions in question_groups.values()]
+        assert mean(measure_accuracy(store, questions, "auto") for questions in groups) >= 0.99

@@ -10,7 +10,8 @@ from tests.support.system import get_mode
 
 @pytest.mark.parametrize("is_linked", [False, True])
 def test_export_refuses_a_corpus_file_imported_under_another_name(is_linked, topic_store, tmp_path):
-    path = output_path = tmp_path / "owls.txt"
+    path = tmp_path / "owls.txt"
+    output_path = path
     path.write_text(OWLS_TREE)
     topic_store.import_files(path, name="owls")
     if is_linked:

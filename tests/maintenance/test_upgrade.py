@@ -168,7 +168,8 @@ def test_an_old_store_is_kept_until_the_disk_has_room_for_its_upgrade(name, old_
 
 def test_documents_of_an_upgraded_store_can_be_edited_and_erased(expected, tmp_path):
     with hdstore.open(tmp_path / "tiny.hd") as store:
-        first, second, *_ = documents = store.list_documents()
+        documents = store.list_documents()
+        first, second, *_ = documents
         assert len({row[:2] for row in documents}) == len(documents)
         assert store.delete_documents(first.document) == 1
         record = {"id": second.document, "trees": OWLS_CONLLU}

@@ -67,7 +67,8 @@ def _convert_trees(
         start = starts[sentence]
         end = starts[sentence + 1]
         _mark_existential_verbs(start, end, categories, features)
-        size = top = 0
+        size = 0
+        top = 0
         for token in range(start, end):
             for index in range(phrase_starts[token], phrase_ends[token]):
                 open_phrases[top] = phrases[index]

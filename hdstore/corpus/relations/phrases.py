@@ -110,9 +110,11 @@ def _select_head(category: int, stack: Any, start: int, end: int, state: Any) ->
 def _reduce_coordinations(category: int, stack: Any, start: int, end: int, state: Any) -> int:
     """Replace each run such as "A, B and C" among the children with its first conjunct. Return the new `end`."""
     categories, _, _, heads, labels = state
-    size = index = start
+    size = start
+    index = start
     while index < end:
-        left = right = -1
+        left = -1
+        right = -1
         if categories[stack[index]] == c.COORDINATOR:
             left = size - 1
             while left >= start and is_punctuation(categories[stack[left]]):

@@ -82,7 +82,8 @@ def _describe_choice(corpus: Corpus, spelling: str) -> WordChoice:
     if not (choice := choices.get(spelling)):
         if len(choices) >= _MAX_CACHED_CHOICES:
             choices.clear()
-        choice = choices[spelling] = resolve_spelling(corpus, spelling).describe(covers_lemma=True)
+        choice = resolve_spelling(corpus, spelling).describe(covers_lemma=True)
+        choices[spelling] = choice
     return choice._replace(alternatives=list(choice.alternatives))
 
 

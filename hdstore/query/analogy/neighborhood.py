@@ -37,7 +37,8 @@ class Neighborhood:
         self.lemma = lemma
         self.frequency = int(vocabulary.lemma_counts[lemma])
         self._vocabulary = vocabulary
-        self.token_ids = token_ids = _sample_tokens(corpus, vocabulary, lemma)
+        token_ids = _sample_tokens(corpus, vocabulary, lemma)
+        self.token_ids = token_ids
         own = corpus.tokens.take(token_ids)
         before = np.minimum(own["position"], _MAX_DISTANCE).astype(np.int64)
         after = np.minimum(own["length"] - own["position"] - 1, _MAX_DISTANCE)
@@ -105,7 +106,8 @@ def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Nei
     """Return the neighborhood of `lemma`. Recent ones are cached until the next commit: questions share words."""
     cache: dict[int, Neighborhood] = corpus.memoize(f"analogy_neighborhoods.{vocabulary.attribute}", dict)
     cached = cache.pop(lemma, None)
-    neighborhood = cache[lemma] = cached or Neighborhood(corpus, vocabulary, lemma)
+    neighborhood = cached or Neighborhood(corpus, vocabulary, lemma)
+    cache[lemma] = neighborhood
     entries = list(cache.copy().values())  # least recently used first; other threads may change the dictionary
     excess = sum(entry.byte_count for entry in entries) - min(
         _MAX_CACHE_BYTES, corpus.resources.get_budget("analogy_cache")
