@@ -23,7 +23,8 @@ _FORMAT_VERSION = 4  # a file of another version is ignored
 
 # Fractions of the tokens that a build read.
 _MAX_CURRENT_CHANGE = 0.1  # added, or removed; beyond it, the build is replaced
-_MAX_USABLE_REMOVAL = 0.2  # beyond it, queries wait for the replacement
+_MAX_USABLE_REMOVAL = 0.2  # beyond either of these, queries wait for the replacement
+_MAX_USABLE_GROWTH = 0.5
 
 
 class BuildHeader(NamedTuple):
@@ -66,8 +67,11 @@ class BuildHeader(NamedTuple):
     def is_usable(self, corpus: Corpus) -> bool:
         """Return whether queries may use the build, if only until its replacement is ready."""
         snapshot = corpus.snapshot
-        is_recent = self.count_removed_tokens(snapshot.commit) <= _MAX_USABLE_REMOVAL * self.token_count
-        return is_recent and snapshot.descends_from(self.commit)
+        return (
+            self.count_removed_tokens(snapshot.commit) <= _MAX_USABLE_REMOVAL * self.token_count
+            and self.count_new_tokens(snapshot.commit) <= _MAX_USABLE_GROWTH * self.token_count
+            and snapshot.descends_from(self.commit)
+        )
 
     def count_new_tokens(self, commit: Commit) -> int:
         return commit.added - self.commit.added

@@ -104,7 +104,8 @@ def _lay_out_arcs(
     for token in sorted(range(len(heads)), key=lambda token: abs(heads[token] - token)):
         if heads[token] >= 0:
             gaps = slice(*sorted((token, heads[token])))
-            gap_levels[gaps] = levels[token] = int(gap_levels[gaps].max()) + 1
+            levels[token] = int(gap_levels[gaps].max()) + 1
+        gap_levels[gaps] = levels[token]
     root_level = max(levels.values(), default=0) + 1
     baseline = _MARGIN + root_level * _ARC_LEVEL_HEIGHT
     edges = []

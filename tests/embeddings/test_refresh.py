@@ -173,6 +173,15 @@ def test_queries_do_not_wait_for_the_refresh_and_close_ends_it(built_store, endl
     assert not list_refresh_threads()
 
 
+def test_a_build_that_the_store_has_outgrown_never_answers(built_store, refresh_in_background, monkeypatch):
+    monkeypatch.setattr(background, "_START_DELAY_SECONDS", 600)  # so that `close` cancels the refresh
+    built_store.add(generate_topic_sentences(6, built_store.info().sentences))
+    built_store.close()
+    with hdstore.open(built_store.path) as store:
+        store.similar("dog")
+        assert store.info().thesaurus.new_tokens == 0
+
+
 def test_a_fork_inherits_no_refresh(built_store, endless_build):
     built_store.add(MORE_SENTENCES)
     assert endless_build.wait(60)

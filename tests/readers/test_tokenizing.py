@@ -112,7 +112,7 @@ def test_an_analogy_follows_the_words_between_a_pair(store):
     store.add(["Shoes and socks lay there.", "Mosses and ferns grow here.", "We like shoes."], format="text")
     (answer,) = store.analogy("shoes", "socks", "mosses", 1, why=True)
     assert answer.word == "ferns"
-    assert 'word after "and"' in [reason.role for reason in answer.why]
+    assert "word after 'and'" in [reason.role for reason in answer.why]
 
 
 def test_the_command_line_says_how_to_get_lemmas_and_takes_a_negative_distance(tmp_path, cli):

@@ -15,7 +15,7 @@ from hdstore.cli.render.cells import (
     render_cell,
     wrap_content,
 )
-from hdstore.metadata import format_value
+from hdstore.metadata import DOCUMENT_ID_KEY, format_value
 from hdstore.results.listing import BaseListing, format_cell
 from hdstore.results.sources import Document
 
@@ -121,7 +121,10 @@ def format_documents(documents: Sequence[Document], keys: Sequence[str], may_omi
     if not documents:
         return
     headings = ["document", "sentences", "tokens"]
-    rows = [[row.document or os.path.basename(row.source), row.sentences, row.tokens] for row in documents]
+    rows = [[row.document, row.sentences, row.tokens] for row in documents]
+    if any(DOCUMENT_ID_KEY not in row.metadata for row in documents):  # an id that the store assigned says nothing
+        headings.insert(1, "source")
+        rows = [[id, os.path.basename(row.source), *sizes] for row, (id, *sizes) in zip(documents, rows, strict=True)]
     columns = {key: [format_value(row.metadata.get(key, "")) for row in documents] for key in keys}
     widths = {key: COLUMN_GAP + max(map(measure_content, [key, *values])) for key, values in columns.items()}
     remaining_width = get_terminal_width() - build_table(headings, rows).width

@@ -55,7 +55,7 @@ class LinkCodes:
         steps = [step for step in (link >> _STEP_BITS, link & _STEP_MASK) if step]
         if steps[0] >= self._first_word_step:
             words = [self._lemmas[(step - self._first_word_step) // 2] for step in steps]
-            return f'word before "{" ".join(words[::-1])}"' if steps[0] % 2 else f'word after "{" ".join(words)}"'
+            return f"word before '{' '.join(words[::-1])}'" if steps[0] % 2 else f"word after '{' '.join(words)}'"
         return " > ".join(
             _DISTANCE_NAMES[step - 1] if step < _FIRST_ROLE_STEP else self.roles.roles[step - _FIRST_ROLE_STEP].name
             for step in steps
