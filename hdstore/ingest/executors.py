@@ -151,7 +151,7 @@ class ThreadExecutor:
             return
         sizes = {file: get_file_size(file.path) for file in files}
         is_local = sum(size for file, size in sizes.items() if file.name not in stamps) < _MIN_POOLED_TEXT_BYTES
-        with closing(ParserPool(self._resources, is_local, in_process_seconds=0)) as pool:
+        with closing(ParserPool(self._resources, is_local, starts_at_once=True)) as pool:
             for is_pooled, run in itertools.groupby(files, lambda file: sizes[file] <= _MAX_POOLED_FILE_BYTES):
                 if is_local or not is_pooled:
                     yield from map(stage, run)

@@ -22,11 +22,11 @@ _WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", 
 class ParserPool:
     """A `map` that threads can share. Its processes start only once there is enough work, and end with `close`."""
 
-    def __init__(self, resources: Resources, is_local: bool, in_process_seconds: float = _IN_PROCESS_SECONDS) -> None:
+    def __init__(self, resources: Resources, is_local: bool, starts_at_once: bool = False) -> None:
         """With `is_local`, every task runs in this process, as a pipeline that the caller has loaded requires."""
         max_count = 1 if is_local else resources.workers
         self._worker_count = min(max_count, resources.get_budget("parser_workers") // _WORKER_MEMORY_BYTES)
-        self._remaining_seconds = in_process_seconds
+        self._remaining_seconds = 0 if starts_at_once else _IN_PROCESS_SECONDS
         self._executor: Any = None
         self._is_closed = False
         self._lock = threading.Lock()

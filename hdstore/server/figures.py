@@ -105,7 +105,7 @@ def _lay_out_arcs(
         if heads[token] >= 0:
             gaps = slice(*sorted((token, heads[token])))
             levels[token] = int(gap_levels[gaps].max()) + 1
-        gap_levels[gaps] = levels[token]
+            gap_levels[gaps] = levels[token]
     root_level = max(levels.values(), default=0) + 1
     baseline = _MARGIN + root_level * _ARC_LEVEL_HEIGHT
     edges = []

@@ -85,11 +85,11 @@ def test_a_bad_file_is_reported_with_its_line(client, store, tmp_path):
 
 
 def test_a_path_that_workers_cannot_see(client, store, corpus_directory, monkeypatch):
-    def delete_file(file, *rest, original=cluster._make_staging_task):
-        file.path.unlink()
-        return original(file, *rest)
+    def delete_file(map_function, groups, *rest, original=cluster.stage_remotely):
+        groups[0][0].path.unlink()
+        return original(map_function, groups, *rest)
 
-    monkeypatch.setattr(cluster, "_make_staging_task", delete_file)
+    monkeypatch.setattr(cluster, "stage_remotely", delete_file)
     with pytest.raises(hdstore.ClusterError, match="cannot see"):
         store.import_files(corpus_directory, scheduler=client)
 

@@ -209,3 +209,4 @@ def test_the_token_form_opens_the_requested_page(page, errors, store_path):
         page.keyboard.press("Enter")
         expect(page.locator("h1 bdi")).to_have_text("dog")
         assert "secret" not in page.url
+        page.close()  # before the site stops, since the page may still be loading
