@@ -199,6 +199,7 @@ def test_a_page_shows_the_progress_of_a_build_and_then_reloads(page, paused_buil
     expect(page.locator(".sketch")).to_be_visible()
     resumed.set()
     expect(page.locator(".map")).to_be_visible()
+    page.close()  # before the site stops, since the page may still be loading
 
 
 def test_the_token_form_opens_the_requested_page(page, errors, store_path):
