@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import threading
 import time
@@ -68,8 +69,12 @@ class ParserPool:
                 self._executor = ProcessPoolExecutor(
                     self._worker_count,
                     timeout=_IDLE_TIMEOUT_SECONDS,
-                    initializer=signal.signal,
-                    initargs=(signal.SIGINT, signal.SIG_IGN),
+                    initializer=_prepare_worker,
                     env=_WORKER_ENVIRONMENT,
                 )
             return self._executor
+
+
+def _prepare_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # at the default, collections scan the tokenizer's caches again and again

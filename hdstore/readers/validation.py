@@ -17,6 +17,9 @@ _ROW_PATTERNS = {
     "constituency": re.compile(_FIELD * 3 + r"_\t(?:\([^\t\n]*+)?\t" + _NUMBER),
     "linear": re.compile(_FIELD * 4 + r"_\t0"),
 }
+_RECORD_PATTERNS = {scheme: re.compile(rf"{row.pattern}(?:\n{row.pattern})*+") for scheme, row in _ROW_PATTERNS.items()}
+_HEAD = re.compile(r"\t([0-9]++)$", re.MULTILINE)
+_MAX_SHALLOW_TOKENS = math.isqrt(MAX_FORK)  # so few dependents exceed neither that limit nor `MAX_DEPTH`
 _ANNOTATION_ROW = re.compile(r"[^\t]++\t([^\t]*+)\t[^\t]++\t[^\t]++")
 _INVALID_CHARACTER = re.compile("[\0\r\ud800-\udfff]")
 
@@ -80,22 +83,37 @@ def is_valid_text(value: object) -> bool:
 def _find_record_error(sentence: Sentence) -> str | None:
     if len(sentence) > MAX_TOKENS:
         return scan.CAUSES[scan.TOO_LONG]
-    rows = sentence.record.decode().split("\n")
-    for number, row in enumerate(rows, 1):
-        if not _ROW_PATTERNS[sentence.scheme].fullmatch(row):
-            return f"token {number} of the record does not have the six fields of a {sentence.scheme} token"
+    text = sentence.record.decode()
+    if not _RECORD_PATTERNS[sentence.scheme].fullmatch(text):
+        is_valid = [bool(_ROW_PATTERNS[sentence.scheme].fullmatch(row)) for row in text.split("\n")]
+        return (
+            f"token {is_valid.index(False) + 1} of the record does not have the six fields of a {sentence.scheme} token"
+        )
     if len(sentence.record) > MAX_WORD_BYTES:
         fields = re.split(b"[\t\n]", sentence.record)
         if sentence.scheme == "constituency":
             fields[4::6] = [max(labels.split(b"("), key=len) for labels in fields[4::6]]
         if max(map(len, fields)) > MAX_WORD_BYTES:
             return scan.CAUSES[scan.LONG_WORD]
-    if heads := sentence.heads:
+    if sentence.scheme == "dependency":
+        heads = list(map(int, _HEAD.findall(text)))
         if max(heads) > len(heads):
             return scan.CAUSES[scan.HEAD_OUT_OF_RANGE].format(found=max(heads), expected=len(heads))
-    elif cause := _find_bracket_error(rows):
+        if len(heads) <= _MAX_SHALLOW_TOKENS and not _has_cycle(heads):
+            return None
+    elif sentence.scheme == "constituency" and (cause := _find_bracket_error(text.split("\n"))):
         return cause
     return find_shape_error(sentence.tree.parents)
+
+
+def _has_cycle(heads: list[int]) -> bool:
+    """Each round doubles the distance to every token's ancestor, which ends at 0 unless there is a cycle."""
+    ancestors = [0, *heads]
+    for _ in range(len(heads).bit_length() + 1):
+        if not any(ancestors):
+            return False
+        ancestors = [ancestors[ancestor] for ancestor in ancestors]
+    return True
 
 
 def _find_bracket_error(rows: list[str]) -> str | None:
