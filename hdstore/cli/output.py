@@ -26,9 +26,9 @@ def select_output_format(as_json: bool, as_csv: bool) -> OutputFormat:
 
 
 def format_choice(choice: WordChoice, settings: Settings, option_names: Container[str]) -> str | None:
-    """Describe the lexeme that a query took, or return None if the only possible lemma is the spelling."""
+    """Describe the lexeme that a query took, or return None if there was no choice that the user could have made."""
     lemmas = {choice.lemma, *(item.lemma for item in choice.alternatives)}
-    if lemmas == {settings.make_search_key(choice.spelling)}:
+    if lemmas == {settings.make_search_key(choice.spelling)} or (len(lemmas) == 1 and "exact" not in option_names):
         return None
     lexeme = f"{choice.lemma} {choice.tag}" if choice.tag else choice.lemma
     text = f"{choice.spelling!r} is taken as {lexeme}"

@@ -206,3 +206,10 @@ def test_a_sketch_lists_the_lexemes_of_the_typed_spelling_first(ambiguous_store,
     result = cli("sketch", ambiguous_store.path, "saw")
     assert "also   saw NOUN 2, NOUN 1" in result.stdout.splitlines()
     assert "taken as" not in result.stderr
+
+
+def test_an_analogy_does_not_name_lemmas_that_are_unambiguous(cli, terminal, tmp_path):
+    with hdstore.create(tmp_path / "text.hd", 64, language="en") as store:
+        store.add("Shoes and socks lay there. Mosses and ferns grow here.", format="text")
+    result = cli("analogy", store.path, "shoes", "socks", "mosses")
+    assert "ferns" in result.stdout and "taken as" not in result.stderr

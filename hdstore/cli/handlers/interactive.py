@@ -52,7 +52,7 @@ def run_demo(
     for (a, b, c), answers in results.items():
         evidence = (f"  {line}" for line in format_explanation(answers, a, b))
         lines += ["", f"{a} : {b} :: {c} : {answers[0].word}", *evidence]
-    lines += ["", "Next, with trees of your own: hdstore import words.hd DIRECTORY"]
+    lines += ["", "Next, with text or trees of your own: hdstore import words.hd DIRECTORY"]
     documents = [{"question": question, **to_json_value(answers)} for question, answers in results.items()]
     return Output(documents, lines=lines)
 
