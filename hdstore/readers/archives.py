@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple
 
 from hdstore.errors import ArgumentError, FileError
 from hdstore.readers.doc_bins import is_doc_bin, open_doc_bin
+from hdstore.readers.iterator_streams import open_iterator
 from hdstore.readers.paths import get_exclusion_reason, translate_read_errors
 from hdstore.results.report import Skipped
 
@@ -70,42 +71,25 @@ class LookaheadStream(io.BufferedIOBase):
         return data + self._read(size - len(data))
 
 
-class _ZstdReader(io.RawIOBase):
-    """Reads concatenated frames. Unlike zstandard's own stream reader, it reports a truncated frame."""
+def _iter_zstd_output(stream: IO[bytes]) -> Iterator[bytes]:
+    """Decompress concatenated frames. Unlike zstandard's own stream reader, this reports a truncated frame."""
+    import zstandard
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        import zstandard
-
-        self._stream = stream
-        self._decompressor = zstandard.ZstdDecompressor()
-        self._error_type = zstandard.ZstdError
-        self._frame = self._decompressor.decompressobj()
-        self._output = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._output:
-            data = self._frame.unused_data or self._stream.read(_ZSTD_INPUT_BYTES)
-            if not data:
-                if self._frame.eof:
-                    return 0
-                raise EOFError("the Zstandard frame is incomplete")
-            if self._frame.eof:
-                self._frame = self._decompressor.decompressobj()
-            try:
-                self._output = memoryview(self._frame.decompress(data))
-            except self._error_type as error:
-                raise OSError(str(error)) from None
-        size = min(len(buffer), len(self._output))
-        buffer[:size] = self._output[:size]
-        self._output = self._output[size:]
-        return size
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    while data := frame.unused_data or stream.read(_ZSTD_INPUT_BYTES):
+        if frame.eof:
+            frame = decompressor.decompressobj()
+        try:
+            yield frame.decompress(data)
+        except zstandard.ZstdError as error:
+            raise OSError(str(error)) from None
+    if not frame.eof:
+        raise EOFError("the Zstandard frame is incomplete")
 
 
 def _open_zstd(stream: IO[bytes]) -> IO[bytes]:
-    return io.BufferedReader(_ZstdReader(stream))
+    return open_iterator(_iter_zstd_output(stream))
 
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from hdstore.errors import FileError, HdstoreError, import_optional
+from hdstore.readers.iterator_streams import open_iterator
 from hdstore.readers.pipelines import format_conllu
 
 MAX_DOC_BIN_BYTES = 1 << 29  # decompressed, since it is read whole: about 5 million tokens
@@ -38,7 +38,7 @@ def open_doc_bin(name: str, stream: IO[bytes]) -> IO[bytes] | None:
             return None
         if not any(tokens[:, doc_bin.attrs.index(spacy.attrs.DEP)].any() for tokens in doc_bin.tokens):
             return None
-    return io.BufferedReader(_IteratorReader(_iter_conllu(name, doc_bin.get_docs(spacy.vocab.Vocab()))))
+    return open_iterator(_iter_conllu(name, doc_bin.get_docs(spacy.vocab.Vocab())))
 
 
 def _read_compressed_bytes(name: str, stream: IO[bytes]) -> bytes:
@@ -72,19 +72,3 @@ def _translate_format_errors(name: str) -> Iterator[None]:
         raise
     except Exception as error:  # spaCy does not validate the message, so any error may surface
         raise FileError(f"cannot read {name}: the DocBin is damaged or truncated ({error})", path=name) from None
-
-
-class _IteratorReader(io.RawIOBase):
-    def __init__(self, parts: Iterator[bytes]) -> None:
-        self._parts = parts
-        self._output = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._output = self._output or memoryview(next(self._parts, b""))
-        size = min(len(buffer), len(self._output))
-        buffer[:size] = self._output[:size]
-        self._output = self._output[size:]
-        return size
