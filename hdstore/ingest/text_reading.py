@@ -26,8 +26,7 @@ def resolve_text_options(
     if options.parse:
         register_pipeline(database.path, options.parse, overwrite=not is_query)
         return options
-    with database.read_snapshot() as snapshot:
-        catalog = Corpus(snapshot).catalog
+    catalog = _read_catalog(database)
     parsers = _list_parsers(catalog)
     for parser in parsers:
         if pipeline := find_pipeline(database.path, parser):
@@ -47,8 +46,7 @@ def explain_missing_pipeline(database: Database) -> Iterator[None]:
         yield
     except HdstoreError as error:
         if error.code in ("needs_pipeline", "pipeline_not_found") and "parser" not in error.values:
-            with database.read_snapshot() as snapshot:
-                parser = next(iter(_list_parsers(Corpus(snapshot).catalog)), None)
+            parser = next(iter(_list_parsers(_read_catalog(database))), None)
             error.values |= {"language": database.settings.language, "parser": parser}
             if parser and error.code == "needs_pipeline" and not find_pipeline(database.path, parser):
                 error.message += f"; the pipeline {parser!r}, which parsed the store's text, is not available"
@@ -58,19 +56,19 @@ def explain_missing_pipeline(database: Database) -> Iterator[None]:
 
 def has_raw_text(database: Database) -> bool:
     """Return whether any stored sentence was read from raw text."""
-    with database.read_snapshot() as snapshot:
-        sources = Corpus(snapshot).catalog.list_sources()
+    sources = _read_catalog(database).list_sources()
     return any(source.parser or source.scheme == "linear" for source in sources)
 
 
 def report_missing_lemmatizer(database: Database, added_names: Iterable[str]) -> None:
     """Send a notice if plain text was just added in a language whose lemmas are unknown."""
     language = database.settings.language
-    with database.read_snapshot() as snapshot:
-        catalog = Corpus(snapshot).catalog
+    if not language:
+        return
+    catalog = _read_catalog(database)
     rows = filter(None, map(catalog.names.get, added_names))
     has_plain_text = any(catalog.sources[row.source_id].scheme == "linear" for row in rows)
-    if language and has_plain_text and not has_lemmatizer(language):
+    if has_plain_text and not has_lemmatizer(language):
         database.resources.progress.notice(f"no lemmas are available for the language {language!r}")
 
 
@@ -79,6 +77,11 @@ def report_html(database: Database, name: str, line: int) -> None:
         f"{name}, line {line}: the text contains HTML, which is stored as words; "
         "to remove it, import with --strip-html (in Python, strip_html=True)"
     )
+
+
+def _read_catalog(database: Database) -> SourceCatalog:
+    with database.read_snapshot() as snapshot:
+        return Corpus(snapshot).catalog
 
 
 def _list_parsers(catalog: SourceCatalog) -> list[str]:

@@ -170,7 +170,7 @@ def _check_path_role(corpus: Corpus, role: str, within: TokenRanges | None) -> N
         check_path_scheme(corpus, role, within)
         if has_plain_text(corpus) or role[0] not in "+-":
             return
-    elif match_term(corpus, "deprel", role) or corpus.catalog.schemes == {"linear"}:
+    elif match_term(corpus, "deprel", role) or corpus.catalog.is_linear:
         check_role_scheme(corpus, role, within)
         return
     message = (
