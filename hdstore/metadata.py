@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
     value: Scalar
     key: Key
 
-    def matches(self, key: Key) -> bool:
+    def matches_key(self, key: Key) -> bool:
         """A date is compared at the precision of this comparison's date or year, so 2005-03-01 is at most 2005.
 
         A key does not determine a value's text, so the caller evaluates "$exact".

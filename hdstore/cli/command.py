@@ -221,7 +221,7 @@ class Command:
             given_values = {
                 name: values[name] for name, source in sources.items() if source and source.name != "DEFAULT"
             }
-            raise typer.Exit(self._run(typer_context.obj, given_values))
+            raise typer.Exit(self._run_command(typer_context.obj, given_values))
 
         parameters = [
             inspect.Parameter("typer_context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context),
@@ -241,7 +241,7 @@ class Command:
             if item.name not in replaced_names
         ]
 
-    def _run(self, session: ShellSession | None, given_values: dict[str, Any]) -> int:
+    def _run_command(self, session: ShellSession | None, given_values: dict[str, Any]) -> int:
         """Errors are caught here, because typer discards an interrupt's notes and exits 1 on a closed pipe."""
         output_format = select_output_format(_JSON_PARAMETER.name in given_values, _CSV_PARAMETER.name in given_values)
         call = self._prepare_call(session, given_values)

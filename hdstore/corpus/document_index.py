@@ -50,7 +50,7 @@ class Spans(NamedTuple):
     ids: np.ndarray
 
     @classmethod
-    def merge(cls, parts: Iterable[Spans]) -> Spans:
+    def from_parts(cls, parts: Iterable[Spans]) -> Spans:
         spans = cls(*map(np.concatenate, zip(cls(*np.zeros((3, 0), np.int64)), *parts, strict=True)))
         is_sorted = (spans.starts[1:] > spans.starts[:-1]).all()
         return spans if is_sorted else spans.select(np.argsort(spans.starts, kind="stable"))
@@ -100,7 +100,7 @@ class ValueTable:
             return [id for id in ids if text in map(format_value, list_elements(self.values[id]))]
         if first.operator == "$eq" and not (self._has_dates and isinstance(first.key, Decimal | tuple)):
             return self._ids_by_key.get(first.key, [])
-        return [id for id, key in self.ordered_keys if all(item.matches(key) for item in comparisons)]
+        return [id for id, key in self.ordered_keys if all(item.matches_key(key) for item in comparisons)]
 
 
 class MetadataColumn:
@@ -151,7 +151,7 @@ class _KeyState:
     def __init__(self, key: str) -> None:
         self.table = ValueTable(is_exact=key in (DOCUMENT_ID_KEY, SENTENCE_ID_KEY))
         self.value_ids = np.zeros(0, np.int64)  # by row
-        self.sentence_spans = Spans.merge([])  # from comments
+        self.sentence_spans = Spans.from_parts([])  # from comments
         self.scanned = TokenRanges([], [])  # the tokens whose comments have been read
 
 
@@ -205,7 +205,7 @@ class DocumentIndex:
         if (column := self._columns.get((key, with_sentences))) is not None:
             return column
         if not (with_sentences or key in self._shared.keys or key == DOCUMENT_ID_KEY):
-            return MetadataColumn(Spans.merge([]), ValueTable())
+            return MetadataColumn(Spans.from_parts([]), ValueTable())
         with self._shared.lock:
             state = self._shared.states.get(key) or _KeyState(key)
             self._read_document_values(key, state)
@@ -214,20 +214,20 @@ class DocumentIndex:
                 parts = [spans.select(spans.ids >= 0)]
                 if with_sentences:
                     parts.append(_read_sentence_values(corpus, key, state, spans.select(spans.ids == _UNDEFINED)))
-                spans = Spans.merge(parts)
+                spans = Spans.from_parts(parts)
             column = MetadataColumn(spans, state.table)
             if column:  # a mistyped key is not kept
                 self._shared.states[key] = state
                 self._columns[key, with_sentences] = column
         return column
 
-    def update(self, corpus: Corpus) -> DocumentIndex | None:
+    def derive_index(self, corpus: Corpus) -> DocumentIndex | None:
         """Return the index of a later commit of the same history, or None if it must be read afresh."""
         snapshot = corpus.snapshot
         is_later = snapshot.generation == self.generation and snapshot.descends_from(self.commit)
         if not is_later or len(self.rows) > max(2 * len(self.spans.ids), _MIN_REBUILT_ROW_COUNT):
             return None
-        added = Spans.merge(
+        added = Spans.from_parts(
             [
                 self._shared.append_rows(
                     corpus, snapshot.select_rows(DOCUMENTS, "WHERE revision > ?", self.commit.number)
@@ -241,7 +241,7 @@ class DocumentIndex:
                 is_kept, self.spans.starts, TokenRanges([0], [len(corpus.tokens)]).subtract(corpus.live_ranges)
             )
         _clear_ranges(is_kept, self.spans.starts, replaced)
-        spans = Spans.merge([self.spans if is_kept.all() else self.spans.select(is_kept), added])
+        spans = Spans.from_parts([self.spans if is_kept.all() else self.spans.select(is_kept), added])
         if (spans.stops - spans.starts).sum() != corpus.live_ranges.token_count:
             return None
         return DocumentIndex(snapshot.commit, self.generation, self._shared, spans)
@@ -266,11 +266,11 @@ def get_document_index(corpus: Corpus) -> DocumentIndex:
         cached: DocumentIndex | None = snapshot.context.memo.get(_MEMO_KEY)
         if cached and cached.commit == snapshot.commit:
             return cached
-        if not (index := cached and cached.update(corpus)):
+        if not (index := cached and cached.derive_index(corpus)):
             shared = _Rows()
             rows = [row for source in corpus.catalog.list_sources() for row in list_documents(snapshot, source)]
             index = DocumentIndex(
-                snapshot.commit, snapshot.generation, shared, Spans.merge([shared.append_rows(corpus, rows)])
+                snapshot.commit, snapshot.generation, shared, Spans.from_parts([shared.append_rows(corpus, rows)])
             )
         if not cached or cached.generation != index.generation or cached.commit.number <= index.commit.number:
             snapshot.context.memo[_MEMO_KEY] = index  # a slow reader evicts nothing
@@ -304,7 +304,7 @@ def _read_sentence_values(corpus: Corpus, key: str, state: _KeyState, documents:
         for stored in _iter_token_blocks(corpus, documents, unread):
             spans = _read_block_values(corpus, key, state.table, stored)
             parts.append(spans.select(unread.contains(spans.starts)))
-        state.sentence_spans = Spans.merge(parts)
+        state.sentence_spans = Spans.from_parts(parts)
         state.scanned = TokenRanges(
             np.append(state.scanned.starts, unread.starts), np.append(state.scanned.stops, unread.stops)
         )

@@ -87,7 +87,7 @@ class ExtentMap:
         """The spans must not overlap."""
         return TokenRanges(*self.map_spans(spans)[1:])
 
-    def renumber(self, new_ids: Mapping[int, int]) -> ExtentMap:
+    def renumber_sources(self, new_ids: Mapping[int, int]) -> ExtentMap:
         """Return the map of the sources in `new_ids`, under their new ids and without holes in their offsets."""
         token_counts = dict.fromkeys(new_ids, 0)
         extents = []

@@ -62,7 +62,7 @@ def copy_source_rows(transaction: Transaction, origin: Snapshot, new_ids: Mappin
 def copy_encoded_sources(editor: ContentEditor, origin: Corpus, new_ids: Mapping[int, int], advance: Advance) -> None:
     """Copy sources without encoding them again. `advance` receives fractions of the work."""
     transaction = editor.transaction
-    extents = origin.extents.renumber(new_ids)
+    extents = origin.extents.renumber_sources(new_ids)
     blocks = copy_source_rows(transaction, origin.snapshot, new_ids)
 
     def iter_batches() -> Iterator[tuple[TokenBatch, list[SourceSpan]]]:

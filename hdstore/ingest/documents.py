@@ -55,7 +55,7 @@ def upsert_documents(
             staged.add_batch(batch, spool)
         if not staged.token_count:
             return Upserted(0, 0, 0), None
-        staged.finish()
+        staged.compute_summary()
         with database.acquire_writer() as writer, writer.begin_transaction() as transaction:
             counts = _Upsert(ContentEditor(transaction), staged, source_name is None, mix, spool).run()
     return counts, transaction.commit if transaction.added_token_count else None

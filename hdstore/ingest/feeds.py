@@ -60,7 +60,7 @@ class Feed:
             if not staged.token_count:
                 return
             staged.parser = get_parser()
-            staged.finish()
+            staged.compute_summary()
             with database.acquire_writer() as writer, writer.begin_transaction() as transaction:
                 editor = ContentEditor(transaction)
                 source = open_feed(editor, self._name, staged.scheme, self._mix)

@@ -118,7 +118,7 @@ class StagedSource:
             self.token_count += block.token_count
             self.blocks.append(spool.add_block(block) if spool else block)
 
-    def finish(self) -> None:
+    def compute_summary(self) -> None:
         """Compute what follows from all the batches. A reader's thread calls this, to spare the writer's."""
         keys = {key for start in self.document_starts for key in start.header if may_describe_document(key)}
         self.header_keys = keys - self.find_sentence_keys(keys)

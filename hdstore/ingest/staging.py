@@ -149,7 +149,7 @@ class _MemberStager:
             if error.code == "undecodable":  # its valid trees are only those that happen to be ASCII
                 raise error
         staged.html_line = member.error_log.html_line
-        staged.finish()
+        staged.compute_summary()
 
     def _resolve_error(self, error: ParseError, name: str, explicit: bool) -> Outcome:
         """Return `error`, or the entry that lists its file as skipped."""

@@ -181,7 +181,9 @@ class MetadataComparison(Constraint):
             Comparison(name, item, make_key(item)) for item in list_elements(self.features[1].values[right_id])
         )
         applicable = (comparison for comparison in comparisons if name == "$eq" or is_ordered(comparison.key))
-        return any(comparison.matches(key) for comparison in applicable for key in left_keys) != (self.operator == "<>")
+        return any(comparison.matches_key(key) for comparison in applicable for key in left_keys) != (
+            self.operator == "<>"
+        )
 
 
 def convert_values(feature: Feature, value_ids: np.ndarray, convert: Callable[[str | None], Any]) -> np.ndarray:
