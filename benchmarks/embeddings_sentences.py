@@ -19,13 +19,13 @@ from hdstore import Sentence, Store
 from hdstore.readers.pipelines import run_pipeline
 
 Row = tuple[str, str]  # a measure and its result
-_PIPELINE = os.environ.get("HDSTORE_PIPELINE", "en_core_web_sm")
+PIPELINE = os.environ.get("HDSTORE_PIPELINE", "en_core_web_sm")
 _CASE_COUNT = 200
 _QUERY_COUNT = 100
 
 
 def parse_texts(store: Store, texts: list[str]) -> list[Sentence]:
-    return [store.parse_sentence(doc) for doc in run_pipeline(_PIPELINE, texts, split_sentences=False)]
+    return [store.parse_sentence(doc) for doc in run_pipeline(PIPELINE, texts, split_sentences=False)]
 
 
 def read_rated_pairs(store: Store, path: Path) -> tuple[list[Sentence], list[float]]:

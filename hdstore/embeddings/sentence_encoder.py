@@ -9,7 +9,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,6 +20,7 @@ from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table, rank_lexemes
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.relations import names
 from hdstore.corpus.tokens import TokenBatch
+from hdstore.embeddings.encoder import Terms, bundle_terms
 from hdstore.embeddings.hashing import hash_symbol_bits, make_symbols
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
@@ -130,11 +130,9 @@ class SentenceEncoder:
     ) -> np.ndarray:
         distinct_ids, role_indexes = factorize_ids(relation_ids)
         roles = np.array([self._get_role(relations[id]) for id in distinct_ids.tolist()])
-        vectors = np.empty((len(lengths), fillers.shape[1]), np.float32)
-        for vector, (start, stop) in zip(vectors, itertools.pairwise([0, *np.cumsum(lengths).tolist()]), strict=True):
-            operands = fillers.take(filler_indexes[start:stop], 0), roles.take(role_indexes[start:stop], 0)
-            np.einsum("td,td->d", *operands, out=vector)
-        return normalize_rows(vectors, min_length=0)
+        rows = np.repeat(np.arange(len(lengths)), lengths)
+        terms = Terms(rows, filler_indexes, role_indexes, np.ones(len(rows)))
+        return normalize_rows(bundle_terms(terms, len(lengths), fillers, roles), min_length=0)
 
     def _get_role(self, relation: str) -> np.ndarray:
         if relation not in self._roles:

@@ -1,0 +1,39 @@
+"""The one encoder of dense vectors: thesaurus vectors, the fillers, are bound to roles and bundled.
+
+    vector = sum over terms of weight * filler * role
+
+A sentence has a term for each of its tokens (sentence_encoder.py), and an occurrence has terms for the tokens around
+it (occurrences.py). Sums of occurrences give the vectors of phrases, subcorpora and new words.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from hdstore.arrays import factorize_ids
+
+
+class Terms(NamedTuple):
+    """An element for each term."""
+
+    rows: np.ndarray  # the vector that it is added to
+    filler_indexes: np.ndarray
+    role_indexes: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def concatenate(cls, parts: Iterable[Terms]) -> Terms:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def bundle_terms(terms: Terms, row_count: int, fillers: np.ndarray, roles: np.ndarray) -> np.ndarray:
+    """Return the float32 sums of `terms`, in the shape (row_count, dimensions). Each distinct pair is bound once."""
+    pairs, pair_indexes = factorize_ids(terms.filler_indexes.astype(np.int64) * len(roles) + terms.role_indexes)
+    bound = fillers.take(pairs // len(roles), axis=0)
+    bound *= roles.take(pairs % len(roles), axis=0)
+    matrix = sparse.csr_array((terms.weights.astype(np.float32), (terms.rows, pair_indexes)), (row_count, len(pairs)))
+    return matrix @ bound
