@@ -68,6 +68,16 @@ def sample_evenly(values: np.ndarray, max_count: int) -> np.ndarray:
     return values[np.arange(count) * len(values) // max(count, 1)]
 
 
+def sample_groups(groups: np.ndarray, max_count: int) -> np.ndarray:
+    """Return the indexes of at most `max_count` evenly spaced elements of each non-negative group, in group order."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)
+    counts = np.minimum(sizes, max_count)
+    ranks = expand_ranges(np.zeros(len(counts), np.int64), counts)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return order[(np.cumsum(sizes) - sizes)[owners] + ranks * sizes[owners] // counts[owners]]
+
+
 def expand_ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Concatenate `arange(start, start + length)` for each pair, as int64."""
     ends = np.cumsum(lengths, dtype=np.int64)

@@ -30,6 +30,7 @@ SHARES = {
     "thesaurus_counts": 0.6,
     "thesaurus_columns": 0.22,
     "thesaurus_vectors": 0.6,
+    "context_slots": 0.5,  # the sample from which the context model is fitted
     # Querying.
     "matcher": 0.2,  # the partial matches of a Grew request
     "misc_column": 0.1,
@@ -55,6 +56,7 @@ STAGES = {
     "counting contexts": (*_SCANNING, "thesaurus_batch", "thesaurus_jobs", "thesaurus_counts"),
     "weighting contexts": (*_SCANNING, "thesaurus_counts", "thesaurus_columns"),
     "factorizing": (*_SCANNING, "thesaurus_vectors"),
+    "fitting contexts": (*_QUERYING, "context_slots"),
     "matching": (*_QUERYING, "matcher", "misc_column", "phrase_window", "result_ids"),
     "grouping": (*_QUERYING, "matcher", "misc_column", "groups"),
     "sorting": (*_QUERYING, "result_ids", "sort_keys"),

@@ -8,7 +8,6 @@ it (occurrences.py). Sums of occurrences give the vectors of phrases, subcorpora
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +24,13 @@ class Terms(NamedTuple):
     role_indexes: np.ndarray
     weights: np.ndarray
 
-    @classmethod
-    def concatenate(cls, parts: Iterable[Terms]) -> Terms:
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-
-def bundle_terms(terms: Terms, row_count: int, fillers: np.ndarray, roles: np.ndarray) -> np.ndarray:
-    """Return the float32 sums of `terms`, in the shape (row_count, dimensions). Each distinct pair is bound once."""
-    pairs, pair_indexes = factorize_ids(terms.filler_indexes.astype(np.int64) * len(roles) + terms.role_indexes)
-    bound = fillers.take(pairs // len(roles), axis=0)
-    bound *= roles.take(pairs % len(roles), axis=0)
-    matrix = sparse.csr_array((terms.weights.astype(np.float32), (terms.rows, pair_indexes)), (row_count, len(pairs)))
-    return matrix @ bound
+def bundle_terms(terms: Terms, row_count: int, fillers: np.ndarray, roles: np.ndarray | None) -> np.ndarray:
+    """Return the float32 sums of `terms`, in the shape (row_count, dimensions). Without `roles`, nothing is bound."""
+    columns = terms.filler_indexes
+    if roles is not None:
+        pairs, columns = factorize_ids(columns.astype(np.int64) * len(roles) + terms.role_indexes)
+        fillers = fillers.take(pairs // len(roles), axis=0)
+        fillers *= roles.take(pairs % len(roles), axis=0)
+    matrix = sparse.csr_array((terms.weights.astype(np.float32), (terms.rows, columns)), (row_count, len(fillers)))
+    return matrix @ fillers

@@ -1,0 +1,239 @@
+"""Occurrence vectors: the poster's context vectors, with thesaurus vectors as their fillers.
+
+An occurrence is a token or a phrase. Its vector has three parts, each as long as a thesaurus vector:
+
+    topic       = sum over the words around it of  weight * thesaurus(word) / distance
+    substitutes = sum over its neighbors of  weight * mean thesaurus vector of the other words that fill its slot
+    neighbors   = sum over its neighbors of  weight * thesaurus(neighbor) * r(role)
+
+A distance is the lesser of those in the tree and in the text. A neighbor is a linked or an adjacent token, and its
+role is a grammatical relation or a signed distance. The occurrence's own lemma is left out, so it may be a new word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hdstore.arrays import expand_ranges, factorize_ids, slice_blocks
+from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table
+from hdstore.corpus.links import Links, find_links, get_role_table
+from hdstore.embeddings.encoder import Terms, bundle_terms
+from hdstore.embeddings.hashing import hash_texts, make_symbols
+from hdstore.embeddings.slots import SlotTable, make_slot_keys
+from hdstore.embeddings.table import EmbeddingTable
+from hdstore.embeddings.vocabulary import compute_idf_weights
+
+_TOPIC_RADIUS = 25  # in tokens, within the sentence
+_ANCESTOR_COUNT = 2  # a distance in the tree is known if a common ancestor is this near to both tokens
+_WEIGHT_OFFSET = 1.5  # added to the inverse frequency of a context word
+_SLOT_OFFSETS = (-1, 1)
+_NEIGHBOR_OFFSETS = (*_SLOT_OFFSETS, -2, 2)
+_OCCURRENCES_PER_JOB = 4096
+
+
+class Part(IntEnum):
+    TOPIC = 0
+    SUBSTITUTES = 1
+    NEIGHBORS = 2
+
+
+_PART_LENGTHS = {Part.TOPIC: 1.0, Part.SUBSTITUTES: 0.7, Part.NEIGHBORS: 0.7}  # the norm of an occurrence's weights
+
+
+class Occurrences(NamedTuple):
+    """The first and the last token id of each occurrence, which are equal for a word."""
+
+    firsts: np.ndarray
+    lasts: np.ndarray
+
+    @classmethod
+    def from_tokens(cls, token_ids: np.ndarray) -> Occurrences:
+        return cls(token_ids, token_ids)
+
+    def select(self, indexes: np.ndarray | slice) -> Occurrences:
+        return Occurrences(self.firsts[indexes], self.lasts[indexes])
+
+
+class NeighborFinder:
+    """Finds the neighbors and the slots of tokens. `table` has the lexemes of a build."""
+
+    def __init__(self, corpus: Corpus, table: EmbeddingTable) -> None:
+        self.corpus = corpus
+        self.table = table
+        self.rows_by_type = _get_rows_by_type(corpus, table)
+        relation_names = [role.name for role in get_role_table(corpus).roles]
+        self.role_names = relation_names + [f"{offset:+}" for offset in _NEIGHBOR_OFFSETS]
+        self.role_distances = np.abs(np.array([1] * len(relation_names) + list(_NEIGHBOR_OFFSETS), np.float32))
+        self._first_offset_role = len(relation_names)
+        self._role_hashes = hash_texts(self.role_names, 0)
+
+    def find_neighbors(self, token_ids: np.ndarray, offsets: tuple[int, ...]) -> Links:
+        """Return the links of the tokens, and the tokens at `offsets` from them. Role ids index `role_names`."""
+        records = self.corpus.tokens.take(token_ids)
+        parts = list(find_links(self.corpus, token_ids))
+        for offset in offsets:
+            positions = records["position"] + np.int32(offset)
+            origins = np.flatnonzero((positions >= 0) & (positions < records["length"]))
+            role_id = self._first_offset_role + _NEIGHBOR_OFFSETS.index(offset)
+            parts.append(Links(origins, token_ids[origins] + offset, np.full(len(origins), role_id)))
+        return Links(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def get_slot_keys(self, links: Links) -> np.ndarray:
+        """Return the slot that the origin of each link fills."""
+        return make_slot_keys(self.get_rows(links.targets), self._role_hashes.take(links.role_ids))
+
+    def get_rows(self, token_ids: np.ndarray) -> np.ndarray:
+        """Return the row of each token's lexeme in `table`, or -1."""
+        return self.rows_by_type.take(self.corpus.get_column("type", token_ids))
+
+    def observe_slots(self, token_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a batch for `SlotTable.from_observations`."""
+        links = self.find_neighbors(token_ids, _SLOT_OFFSETS)
+        return self.get_slot_keys(links), self.get_rows(token_ids).take(links.origins)
+
+
+class OccurrenceEncoder:
+    """Valid while the snapshot of `corpus` is open. Threads may share it."""
+
+    def __init__(self, corpus: Corpus, table: EmbeddingTable, slots: SlotTable) -> None:
+        self.finder = NeighborFinder(corpus, table)
+        self.corpus = corpus
+        self.table = table
+        self._slots = slots
+        self._row_lemmas = table.ids >> TAG_BITS
+        self._row_weights = (compute_idf_weights(table.counts, int(table.counts.sum())) + _WEIGHT_OFFSET).astype("f4")
+
+    def encode(self, occurrences: Occurrences) -> np.ndarray:
+        """Return float32 vectors in the shape (occurrences, parts * dimensions)."""
+        count = len(occurrences.firsts)
+        return self.sum_groups(occurrences, np.arange(count), count)
+
+    def sum_groups(
+        self, occurrences: Occurrences, groups: np.ndarray, group_count: int, parts: tuple[Part, ...] = tuple(Part)
+    ) -> np.ndarray:
+        """Return the sum of the vectors of each group, in the shape (group_count, parts * dimensions).
+
+        `groups` has the group of each occurrence. It should ascend, so that a job adds to few rows.
+        """
+        sums = np.zeros((group_count, len(parts), self.table.dimensions), np.float32)
+
+        def sum_job(job: slice) -> tuple[np.ndarray, np.ndarray]:
+            job_groups, indexes = factorize_ids(groups[job])
+            vectors = []
+            for part, terms in zip(parts, self.iter_terms(occurrences.select(job), parts), strict=True):
+                rows, filler_indexes = factorize_ids(terms.filler_indexes)
+                terms = terms._replace(rows=indexes.take(terms.rows), filler_indexes=filler_indexes)
+                vectors.append(bundle_terms(terms, len(job_groups), self.table.get_vectors(rows), self.get_roles(part)))
+            return job_groups, np.stack(vectors, axis=1)
+
+        for job_groups, vectors in self.corpus.resources.map(sum_job, slice_blocks(len(groups), _OCCURRENCES_PER_JOB)):
+            sums[job_groups] += vectors
+        return sums.reshape(group_count, len(parts) * self.table.dimensions)
+
+    def iter_terms(self, occurrences: Occurrences, parts: tuple[Part, ...]) -> Iterator[Terms]:
+        """Yield the terms of each part. They index `occurrences`, the rows of `table` and `get_roles(part)`."""
+        job = _Job(self.finder, occurrences)
+        for part in parts:
+            if part == Part.TOPIC:
+                terms = self._list_topic_terms(job)
+            elif part == Part.SUBSTITUTES:
+                terms = self._list_substitute_terms(job)
+            else:
+                terms = self._list_neighbor_terms(job)
+            yield terms._replace(weights=_PART_LENGTHS[part] * _normalize_weights(terms.rows, terms.weights))
+
+    def get_roles(self, part: Part) -> np.ndarray | None:
+        """Return the symbols that the fillers of `part` are bound to, if any."""
+        return self._role_symbols if part == Part.NEIGHBORS else None
+
+    @cached_property
+    def _role_symbols(self) -> np.ndarray:
+        return make_symbols("path", self.finder.role_names, self.table.dimensions, self.corpus.settings.seed)
+
+    def _list_topic_terms(self, job: _Job) -> Terms:
+        corpus = self.corpus
+        records = corpus.tokens.take(job.token_ids)
+        before = np.minimum(records["position"], _TOPIC_RADIUS).astype(np.int64)
+        counts = before + np.minimum(records["length"] - records["position"], _TOPIC_RADIUS + 1)
+        members = np.repeat(np.arange(len(counts)), counts)
+        context_ids = expand_ranges(job.token_ids - before, counts)
+        types = corpus.get_column("type", context_ids)
+        rows = self.finder.rows_by_type.take(types)
+        is_kept = (rows >= 0) & get_lexeme_table(corpus).is_word("lemma_key", types)
+        is_kept &= (self._row_lemmas.take(rows) != job.lemma_ids.take(members)) & job.is_outside(members, context_ids)
+        members, context_ids, rows = (values[is_kept] for values in (members, context_ids, rows))
+        distances = np.abs(context_ids - job.token_ids.take(members)).astype(np.int8)
+        if not corpus.catalog.is_linear:
+            own_ancestors = [ids.take(members) for ids in _list_ancestors(corpus, job.token_ids)]
+            for steps, ancestors in enumerate(_list_ancestors(corpus, context_ids)):
+                for own_steps, own in enumerate(own_ancestors):
+                    if steps + own_steps:
+                        np.minimum(distances, steps + own_steps, out=distances, where=own == ancestors)
+        return _make_unbound_terms(job.owners.take(members), rows, self._row_weights.take(rows) / distances)
+
+    def _list_substitute_terms(self, job: _Job) -> Terms:
+        links = job.find_neighbors(_SLOT_OFFSETS)
+        indexes, rows, weights = self._slots.find_fillers(self.finder.get_slot_keys(links))
+        is_other = self._row_lemmas.take(rows) != job.lemma_ids.take(links.origins).take(indexes)
+        indexes, rows, weights = (values[is_other] for values in (indexes, rows, weights))
+        slot_weights = self._row_weights.take(self.finder.get_rows(links.targets))
+        weights = _normalize_weights(indexes, weights) * slot_weights.take(indexes)
+        return _make_unbound_terms(job.owners.take(links.origins).take(indexes), rows, weights)
+
+    def _list_neighbor_terms(self, job: _Job) -> Terms:
+        links = job.find_neighbors(_NEIGHBOR_OFFSETS)
+        rows = self.finder.get_rows(links.targets)
+        weights = self._row_weights.take(rows) / self.finder.role_distances.take(links.role_ids)
+        terms = Terms(job.owners.take(links.origins), rows, links.role_ids, weights)
+        return Terms(*(values[rows >= 0] for values in terms))
+
+
+class _Job:
+    """Some occurrences, and their member tokens."""
+
+    def __init__(self, finder: NeighborFinder, occurrences: Occurrences) -> None:
+        lengths = occurrences.lasts - occurrences.firsts + 1
+        self._finder = finder
+        self.token_ids = expand_ranges(occurrences.firsts, lengths)
+        self.owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)  # each member's occurrence
+        self.lemma_ids = finder.corpus.get_column("lemma_key", self.token_ids)
+        self._spans = occurrences.select(self.owners)
+
+    def is_outside(self, members: np.ndarray, token_ids: np.ndarray) -> np.ndarray:
+        """Return whether each token is outside the occurrence of the corresponding member."""
+        return (token_ids < self._spans.firsts.take(members)) | (token_ids > self._spans.lasts.take(members))
+
+    def find_neighbors(self, offsets: tuple[int, ...]) -> Links:
+        links = self._finder.find_neighbors(self.token_ids, offsets)
+        return links.select(np.flatnonzero(self.is_outside(links.origins, links.targets)))
+
+
+def _get_rows_by_type(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
+    rows_by_table = corpus.memoize("filler_rows", WeakKeyDictionary[EmbeddingTable, np.ndarray])
+    if table not in rows_by_table:
+        rows_by_table[table] = table.find_rows(get_lexeme_table(corpus).ids).astype(np.int32)
+    return rows_by_table[table]
+
+
+def _list_ancestors(corpus: Corpus, token_ids: np.ndarray) -> list[np.ndarray]:
+    """Return the tokens, their governors, and so on. A root is its own governor."""
+    ancestors = [token_ids]
+    for _ in range(_ANCESTOR_COUNT):
+        ancestors.append(ancestors[-1] + corpus.get_column("governor", ancestors[-1]))
+    return ancestors
+
+
+def _make_unbound_terms(rows: np.ndarray, filler_indexes: np.ndarray, weights: np.ndarray) -> Terms:
+    return Terms(rows, filler_indexes, np.zeros(len(rows), np.int32), weights)
+
+
+def _normalize_weights(groups: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Scale the positive `weights` of each group to a norm of 1."""
+    return weights / np.sqrt(np.bincount(groups, np.square(weights))).astype(np.float32).take(groups)
