@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from hdstore.cancellation import check_cancelled, shield_build
+
 INDEX_KINDS = ("words", "thesaurus", "sentences")
 
 
@@ -46,13 +48,15 @@ class BuildState:
 
     @contextmanager
     def record_build(self, kind: str) -> Iterator[None]:
-        """Wrap the code that builds an index or waits for its lock."""
+        """Wrap the code that builds an index or waits for its lock. Cancelling the query does not stop it."""
         if self._is_deferring():
             raise BuildDeferredError(kind)
+        check_cancelled()
         build = RunningBuild(kind, kind in self._used_kinds)
         self._builds.append(build)
         try:
-            yield
+            with shield_build():
+                yield
         finally:
             self._builds.remove(build)
 

@@ -274,6 +274,7 @@ ERROR_TABLE = {
         "The query took too long",
         504,
     ),
+    "query_cancelled": ErrorEntry(title="The query was cancelled", status=503),
     "result_too_large": ErrorEntry(_suggest_smaller_python_result, _suggest_smaller_result, status=422),
     "stale_result": ErrorEntry("run the query again", "run the command again"),
     # The server

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import math
 import operator
 import os
@@ -16,6 +17,7 @@ from typing import TypedDict, TypeVar
 import numpy as np
 
 from hdstore.budget import LIBRARY_BYTES, SHARES
+from hdstore.cancellation import check_cancelled
 from hdstore.errors import ArgumentError, check_type
 from hdstore.progress import Progress
 
@@ -49,6 +51,17 @@ def parse_size(size: object) -> int:
     if isinstance(size, int | float | np.integer | np.floating) and -(2**70) < size < 2**70:
         return int(size)
     raise ArgumentError(f"memory must be a byte count or a size such as 800MB or 4GB, not {size!r}")
+
+
+def _bind_context(function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    """Return `function`, run in the caller's cancel scopes on any thread, and checked before each call."""
+    context = contextvars.copy_context()
+
+    def call_checked(item: Item) -> Result:
+        check_cancelled()
+        return function(item)
+
+    return lambda item: context.copy().run(call_checked, item)
 
 
 @dataclass(frozen=True)
@@ -86,6 +99,7 @@ class Resources:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """`map` on threads, in order, with at most `2 * workers` results buffered."""
+        function = _bind_context(function)
         if self.workers == 1 or (isinstance(items, list) and len(items) <= 1):
             yield from map(function, items)
             return
@@ -100,6 +114,7 @@ class Resources:
 
     def run_all(self, function: Callable[[Item], object], items: list[Item]) -> None:
         """Call `function` on every item, on threads. Unlike in `map`, a slow item does not delay the later ones."""
+        function = _bind_context(function)
         if self.workers == 1 or len(items) <= 1:
             deque(map(function, items), maxlen=0)
             return

@@ -8,25 +8,17 @@ import importlib
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TypeVar
 
+from hdstore.cancellation import CancelScope
 from hdstore.errors import HdstoreError
 from hdstore.progress import Progress
 from hdstore.resources import Resources
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 _START_DELAY_SECONDS = 1.0  # a command that is about to exit starts no work
 _FORK_TIMEOUT_SECONDS = 30.0
 _jobs: weakref.WeakSet[BackgroundJob] = weakref.WeakSet()
-
-
-class _CancelledError(Exception):
-    pass
 
 
 class _SilentProgress(Progress):
@@ -34,22 +26,13 @@ class _SilentProgress(Progress):
         pass
 
 
-@dataclass(frozen=True)
-class _CancellableResources(Resources):
-    cancelled: threading.Event = field(default_factory=threading.Event)
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        for item in items:
-            if self.cancelled.is_set():
-                raise _CancelledError
-            yield function(item)
-
-
 class BackgroundJob:
-    """Runs `function` with single-threaded resources, whose `map` ends the job once it is cancelled."""
+    """Runs `function` with single-threaded resources, in a scope that `cancel` stops."""
 
     def __init__(self, function: Callable[[Resources], object], resources: Resources) -> None:
-        self._resources = _CancellableResources(1, resources.memory, 0, _SilentProgress())
+        self._resources = Resources(1, resources.memory, 0, _SilentProgress())
+        self._scope = CancelScope(stops_builds=True)
+        self._skip_delay = threading.Event()
         self._thread = threading.Thread(target=self._run_task, args=(function,), name="hdstore-refresh", daemon=True)
         _register_handlers()
         _jobs.add(self)
@@ -61,12 +44,13 @@ class BackgroundJob:
     def cancel(self, timeout: float | None = None) -> None:
         """Stop the job, and wait for its thread to end."""
         if self.is_running() and self._thread is not threading.current_thread():
-            self._resources.cancelled.set()
+            self._scope.cancel()
+            self._skip_delay.set()
             self._thread.join(timeout)
 
     def _run_task(self, function: Callable[[Resources], object]) -> None:
-        if not self._resources.cancelled.wait(_START_DELAY_SECONDS):
-            with suppress(_CancelledError, HdstoreError):  # a foreground call meets and reports the same error
+        if not self._skip_delay.wait(_START_DELAY_SECONDS):
+            with self._scope, suppress(HdstoreError):  # a foreground call meets and reports the same error
                 function(self._resources)
 
 

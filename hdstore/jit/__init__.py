@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hdstore.cancellation import check_cancelled
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
@@ -46,6 +48,7 @@ def expect_steps(step_count: float) -> None:
 def run_kernel(function: Callable[..., Result], step_count: float, *arguments: Any) -> Result:
     """Call a kernel that would take the interpreter about `step_count` steps."""
     global remaining_steps
+    check_cancelled()
     remaining_steps -= step_count
     if remaining_steps > 0:
         # Indexing a memoryview yields Python integers, which are faster than NumPy scalars and do not overflow.

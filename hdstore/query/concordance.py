@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.cancellation import CancelScope, check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
@@ -14,7 +15,7 @@ from hdstore.errors import ArgumentError
 from hdstore.query.contexts import PairScope, find_pair_term, iter_path_pairs
 from hdstore.query.lines import load_lines
 from hdstore.query.paging import LineOptions, build_listing, select_page
-from hdstore.query.pattern.limits import Deadline, check_row_count
+from hdstore.query.pattern.limits import check_row_count
 from hdstore.query.pattern.phrases import PhraseSearch
 from hdstore.query.plain_text import (
     NO_LEMMAS_NOTICE,
@@ -56,13 +57,14 @@ def build_concordance(
     options: LineOptions,
     timeout: float | None,
 ) -> Listing[ConcordanceLine] | LazyListing[ConcordanceLine]:
-    deadline = Deadline(timeout)
-    batches, choices = _find_rows(corpus, query, within, deadline)
-    if group is not None:
-        from hdstore.query.pattern.grouping import select_token_group
+    with CancelScope(timeout):
+        batches, choices = _find_rows(corpus, query, within)
+        if group is not None:
+            from hdstore.query.pattern.grouping import select_token_group
 
-        batches = select_token_group(corpus, batches, group, deadline)
-    rows, skipped_count = _collect_rows(corpus, batches, None if options.needs_all_rows else options.row_range.stop)
+            batches = select_token_group(corpus, batches, group)
+        max_count = None if options.needs_all_rows else options.row_range.stop
+        rows, skipped_count = _collect_rows(corpus, batches, max_count)
     indexes, total = select_page(corpus, rows[:, 0], rows[:, 0 if query.is_pair else 1], options)
     token_ids, other_ids = rows[indexes].T
 
@@ -88,10 +90,10 @@ def group_occurrences(
 ) -> Listing[Group]:
     from hdstore.query.pattern.grouping import group_tokens
 
-    deadline = Deadline(timeout)
-    batches, choices = _find_rows(corpus, query, within, deadline)
-    token_ids = (rows[:, 0] for rows in batches)
-    listing = group_tokens(corpus, token_ids, by, within or corpus.live_ranges, row_range, deadline)
+    with CancelScope(timeout):
+        batches, choices = _find_rows(corpus, query, within)
+        token_ids = (rows[:, 0] for rows in batches)
+        listing = group_tokens(corpus, token_ids, by, within or corpus.live_ranges, row_range)
     listing.choices = choices
     return listing
 
@@ -110,7 +112,7 @@ def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int 
 
 
 def _find_rows(
-    corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
+    corpus: Corpus, query: WordQuery, within: TokenRanges | None
 ) -> tuple[Iterable[np.ndarray], list[WordChoice]]:
     """Return batches of sorted rows of two token ids: a word and its partner, or the ends of a phrase."""
     for tag in (query.tag, query.partner_tag):
@@ -126,16 +128,16 @@ def _find_rows(
         if query.form is not None:
             raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
     if query.is_pair:
-        return _find_path_rows(corpus, query, within, deadline)
+        return _find_path_rows(corpus, query, within)
     has_tag = None if query.tag is None else match_tag(corpus, query.tag)
-    search = PhraseSearch(corpus, query.word, within, deadline, query.lemma, query.exact, query.tag)
+    search = PhraseSearch(corpus, query.word, within, query.lemma, query.exact, query.tag)
     if has_tag is None:
         return search.iter_rows(), search.choices
     return (rows[has_tag[corpus.get_column("type", rows[:, 0])]] for rows in search.iter_rows()), search.choices
 
 
 def _find_path_rows(
-    corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
+    corpus: Corpus, query: WordQuery, within: TokenRanges | None
 ) -> tuple[Iterator[np.ndarray], list[WordChoice]]:
     role = query.role
     if role is not None:
@@ -155,7 +157,7 @@ def _find_path_rows(
         for partner in partners:
             row_count = 0
             for rows in iter_path_pairs(corpus, PairScope(word, query.tag, partner, within), role, query.partner_tag):
-                deadline.check()
+                check_cancelled()
                 row_count += len(rows)
                 yield rows
             if row_count:

@@ -18,6 +18,7 @@ from contextlib import suppress
 from dataclasses import make_dataclass
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
+from hdstore.cancellation import check_cancelled
 from hdstore.errors import HdstoreError, StoreError
 from hdstore.sentence import Sentence
 
@@ -126,6 +127,7 @@ class BaseListing(Sequence[Row]):
 
     def values(self, row: Row) -> list[Any]:
         """Return the value of each column in `row`."""
+        check_cancelled()
         if isinstance(row, dict):
             return [row.get(column) for column in self.columns]
         if type(row) is list:

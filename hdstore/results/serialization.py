@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from hdstore.cancellation import check_cancelled
 from hdstore.errors import ParseError
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.listing import UNSAFE_CHARACTERS, BaseListing, LazyListing, format_cell
@@ -35,6 +36,7 @@ def to_json_value(result: Any) -> Any:
         return result
     if isinstance(result, float):
         return float(result) if math.isfinite(result) else None
+    check_cancelled()
     if hasattr(result, "to_json"):
         return to_json_value(result.to_json())
     if isinstance(result, dict):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from hdstore.arrays import slice_by_size
+from hdstore.cancellation import check_cancelled
 from hdstore.storage.mapped_file import FAULT_BYTES
 from hdstore.storage.snapshot import Snapshot
 from hdstore.storage.tables import compute_checksum
@@ -84,6 +85,7 @@ class CheckedArray:
         return np.array(rows, np.int64)
 
     def _get_view(self, field: str | None) -> np.ndarray:
+        check_cancelled()
         values = self._file.get_bytes(self._byte_count).view(self._dtype)
         return values[field] if field else values
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hdstore.cancellation import check_cancelled
 from hdstore.errors import DamageError
 from hdstore.resources import Resources
 from hdstore.settings import Settings
@@ -117,6 +118,7 @@ class Snapshot:
     def _iter_checked_rows(
         self, table: Table[Row], clause: str, parameters: Sequence[Any]
     ) -> Iterator[tuple[Row, int]]:
+        check_cancelled()
         for *values, checksum in self._connection.execute(f"{table.select_sql} {clause}", parameters).fetchall():
             if compute_row_checksum(table.name, values) != checksum:
                 raise self.make_damage_error(f"a row of the table {table.name} fails its checksum", table.repairable)

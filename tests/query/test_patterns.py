@@ -150,16 +150,19 @@ def test_unknown_name_gives_no_match_and_a_notice(tiny_store, capsys, clause, su
     assert f"close spellings: {suggestion}" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("text", [EXPLOSIVE_REQUEST, "pattern { X [form=/(a|aa)+[bc]/] }"])
-def test_explosive_request_stops_at_the_timeout_in_bounded_memory(long_store, text):
+@pytest.mark.parametrize(
+    ("text", "timeout", "code"),
+    [(EXPLOSIVE_REQUEST, 0.5, "query_timeout"), ("pattern { X [form=/(a|aa)+[bc]/] }", None, "request_limit")],
+)
+def test_explosive_request_stops_in_bounded_memory(long_store, text, timeout, code):
     tracemalloc.start()
     try:
         with pytest.raises(hdstore.HdstoreError) as caught:
-            long_store.count_matches(text, timeout=0.5)
+            long_store.count_matches(text, timeout=timeout)
         assert tracemalloc.get_traced_memory()[1] < 10**8
     finally:
         tracemalloc.stop()
-    assert caught.value.code == "query_timeout"
+    assert caught.value.code == code
 
 
 def test_matches_beyond_the_memory_budget_are_refused(long_store):

@@ -159,7 +159,7 @@ class PatternScope:
         edge_flags = left in self.edges, right in self.edges
         if not any(edge_flags) and operator == "->>":
             self.conditions.require_parse("an edge")
-            return Dominance((left, right), self.conditions.deadline)
+            return Dominance((left, right))
         if not any(edge_flags) and operator in _NODE_ORDERS:
             return Distance((left, right), *_NODE_ORDERS[operator])
         if all(edge_flags) and operator in _EDGE_ORDERS:

@@ -9,12 +9,16 @@ import difflib
 import itertools
 import math
 import re
+import time
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
+from hdstore.cancellation import check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import UNIVERSAL_TAGS
 from hdstore.corpus.ranges import TokenRanges
@@ -23,7 +27,6 @@ from hdstore.corpus.subcorpus import check_ordered_values
 from hdstore.metadata import RANGE_OPERATOR_BY_SYMBOL, Comparison, make_key
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
 from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature, MetadataFeature
-from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.schema import EDGE_KEYS, Schema
 from hdstore.query.pattern.syntax import FeatureTest, Regex
 from hdstore.query.plain_text import NO_LEMMAS_NOTICE, PLAIN_TEXT_TAGS, check_tag_scheme, has_plain_text, require_parse
@@ -36,15 +39,16 @@ _PARSER_KEYS = frozenset(  # fields of CoNLL-U, and the universal FEATS
 _MAX_NOTICES = 10
 _MAX_SUGGESTED_LENGTH = 100
 
+_MAX_MATCH_SECONDS = 0.25  # for a regular expression on one value, which usually takes microseconds
+_REGEX_BLOCK_SIZE = 20_000
 _MAX_REPEAT_PRODUCT = 100_000  # the library unrolls counted repeats when it compiles them
 
 
 class ConditionCompiler:
-    def __init__(self, corpus: Corpus, deadline: Deadline, within: TokenRanges | None = None) -> None:
+    def __init__(self, corpus: Corpus, within: TokenRanges | None = None) -> None:
         self._corpus = corpus
         self._within = within
-        self._schema = Schema(corpus, deadline)
-        self.deadline = deadline
+        self._schema = Schema(corpus)
         self._progress = corpus.resources.progress
         self._notices: dict[str, str] = {}  # by their text without the suggestions
 
@@ -120,7 +124,7 @@ class ConditionCompiler:
         """Equality is that of filters. A list matches if one of its elements does."""
         if isinstance(value, Regex):
             texts, value_ids = feature.element_texts
-            return value_ids[np.array(_match_texts(value, texts, self.deadline), bool)]
+            return value_ids[np.array(_match_texts(value, texts), bool)]
         comparisons = (Comparison("$eq", spelling, make_key(spelling)) for spelling in _list_spellings(value))
         ids = np.concatenate(list(map(feature.find_value_ids, comparisons)))
         if not len(ids) and feature.is_present and len(self._notices) < _MAX_NOTICES:
@@ -132,13 +136,13 @@ class ConditionCompiler:
         if isinstance(value, str):
             check_tag_scheme(self._corpus, value, self._within)
         elif has_plain_text(self._corpus):
-            is_match = _match_texts(value, [*PLAIN_TEXT_TAGS, *UNIVERSAL_TAGS], self.deadline)
+            is_match = _match_texts(value, [*PLAIN_TEXT_TAGS, *UNIVERSAL_TAGS])
             matched = set(itertools.compress([*PLAIN_TEXT_TAGS, *UNIVERSAL_TAGS], is_match))
             if not matched or not matched <= PLAIN_TEXT_TAGS:
                 self.require_parse(f"{key}=/{value.source[:60]}/")
 
     def _find_value_ids(self, owner: FeatureOwner, key: str, feature: Feature, value: str | Regex) -> np.ndarray:
-        self.deadline.check()
+        check_cancelled()
         if isinstance(feature, MetadataFeature):
             return self._find_metadata_ids(key, feature, value)
         texts = feature.texts
@@ -148,7 +152,7 @@ class ConditionCompiler:
             else:
                 ids = np.arange(len(texts))
             ids = ids[feature.counts[ids] > 0]
-            is_match = _match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT], self.deadline)
+            is_match = _match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT])
             return np.append(ids, ANCHOR_FORM)[is_match]
         spellings = _list_spellings(value)
         if isinstance(texts, StringTable):
@@ -197,7 +201,7 @@ def _get_required_prefix(expression: Regex) -> str:
     return match[0] if match else ""
 
 
-def _match_texts(expression: Regex, texts: Sequence[str], deadline: Deadline) -> list[bool]:
+def _match_texts(expression: Regex, texts: Sequence[str]) -> list[bool]:
     """Return whether `expression` matches the whole of each text."""
     import regex
 
@@ -217,13 +221,32 @@ def _match_texts(expression: Regex, texts: Sequence[str], deadline: Deadline) ->
         )
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise expression.location.make_error(f"invalid regular expression: {error}") from None
-    try:
-        if line_pattern and (lines := "\n".join(texts)).count("\n") < len(texts):  # one search is several times faster
-            matched = {found[0] for found in line_pattern.finditer(lines, timeout=deadline.check())}
-            return [text in matched for text in texts]
-        return [match(text, timeout=deadline.check()) is not None for text in texts]
-    except (TimeoutError, MemoryError):
-        raise deadline.make_error(f"the regular expression /{expression.source[:60]}/") from None
+    is_match = list[bool]()
+    for part in slice_blocks(len(texts), _REGEX_BLOCK_SIZE):
+        check_cancelled()
+        block = texts[part]
+        if line_pattern and (lines := "\n".join(block)).count("\n") < len(block):  # one search is several times faster
+            with suppress(TimeoutError, MemoryError):
+                matched = {found[0] for found in line_pattern.finditer(lines, timeout=_MAX_MATCH_SECONDS)}
+                is_match += [text in matched for text in block]
+                continue
+        is_match += [_match_text(expression, match, text) for text in block]
+    return is_match
+
+
+def _match_text(expression: Regex, match: Callable[..., object], text: str) -> bool:
+    """A running match cannot be cancelled, so its time is limited. The library counts the CPU time of all threads."""
+    start_time = time.thread_time()
+    with suppress(MemoryError):
+        while time.thread_time() - start_time < _MAX_MATCH_SECONDS:
+            check_cancelled()
+            with suppress(TimeoutError):
+                return match(text, timeout=_MAX_MATCH_SECONDS) is not None
+    check_cancelled()
+    cause = (
+        f"the regular expression backtracks for over {_MAX_MATCH_SECONDS:g} s on {text[:40]!r}; simplify its repeats"
+    )
+    raise expression.location.make_error(cause, "request_limit")
 
 
 def _is_single_line_regex(source: str) -> bool:

@@ -16,7 +16,6 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.metadata import RANGE_OPERATOR_BY_SYMBOL, Comparison, is_ordered, list_elements, make_key
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.features import UNDEFINED, ColumnFeature, Feature, MetadataFeature
-from hdstore.query.pattern.limits import Deadline
 
 Rows = dict[str, np.ndarray]  # partial matches: for each bound name, a node in each row
 
@@ -104,14 +103,11 @@ class EdgeConstraint(Constraint):
 class Dominance(Constraint):
     """The first node is the second or one of its ancestors."""
 
-    deadline: Deadline  # a tree may have thousands of levels
-
     def test_rows(self, corpus: Corpus, rows: Rows) -> np.ndarray:
         upper = rows[self.names[0]]
         lower = rows[self.names[1]]
         result = np.zeros(len(lower), bool)
         for indexes, ancestors in graph.iter_ancestors(corpus, lower):
-            self.deadline.check()
             result[indexes[ancestors == upper[indexes]]] = True
         return result
 

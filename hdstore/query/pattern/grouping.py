@@ -22,7 +22,7 @@ from hdstore.query.pattern.keys import (
     make_feature_key,
     parse_metadata_key,
 )
-from hdstore.query.pattern.limits import Deadline, make_memory_error
+from hdstore.query.pattern.limits import make_memory_error
 from hdstore.results.listing import Listing, RowRange
 from hdstore.results.matches import Group
 
@@ -61,29 +61,22 @@ def is_in_group(rows: Rows, keys: Sequence[Key], values: Sequence[str]) -> np.nd
 
 
 def group_tokens(
-    corpus: Corpus,
-    batches: Iterable[np.ndarray],
-    by: str | Iterable[str],
-    within: TokenRanges,
-    row_range: RowRange,
-    deadline: Deadline,
+    corpus: Corpus, batches: Iterable[np.ndarray], by: str | Iterable[str], within: TokenRanges, row_range: RowRange
 ) -> Listing[Group]:
     """Count batches of token ids by keys, each of which is `meta.KEY` or a feature's name."""
-    keys = _compile_token_keys(corpus, by, deadline)
+    keys = _compile_token_keys(corpus, by)
     return count_groups(corpus, ({SENTENCE: to_nodes(token_ids)} for token_ids in batches), keys, within, row_range)
 
 
-def select_token_group(
-    corpus: Corpus, batches: Iterable[np.ndarray], group: Mapping[str, str], deadline: Deadline
-) -> Iterator[np.ndarray]:
+def select_token_group(corpus: Corpus, batches: Iterable[np.ndarray], group: Mapping[str, str]) -> Iterator[np.ndarray]:
     """Keep the rows of token ids whose first token is in one group of `group_tokens`."""
-    keys = _compile_token_keys(corpus, list(group), deadline)
+    keys = _compile_token_keys(corpus, list(group))
     values = list(map(str, group.values()))
     return (rows[is_in_group({SENTENCE: to_nodes(rows[:, 0])}, keys, values)] for rows in batches)
 
 
-def _compile_token_keys(corpus: Corpus, by: str | Iterable[str], deadline: Deadline) -> list[Key]:
-    conditions = ConditionCompiler(corpus, deadline)
+def _compile_token_keys(corpus: Corpus, by: str | Iterable[str]) -> list[Key]:
+    conditions = ConditionCompiler(corpus)
     keys = []
     for text in list_key_texts(by):
         key = parse_metadata_key(text)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from hdstore.arrays import drop_repeats, expand_ranges, slice_by_size
+from hdstore.cancellation import check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.pattern import graph
@@ -20,7 +21,7 @@ from hdstore.query.pattern.constraints import (
     Rows,
     get_nodes,
 )
-from hdstore.query.pattern.limits import MAX_NODES, Deadline, check_row_count
+from hdstore.query.pattern.limits import MAX_NODES, check_row_count
 from hdstore.query.pattern.planner import Plan, Step, plan_request
 
 _ExtensionBatches = Iterator[tuple[np.ndarray, np.ndarray]]  # batches of (index of a row, node that extends it)
@@ -32,9 +33,8 @@ _SENTENCE_TOKENS = 24  # the typical number of tokens that are scanned for each 
 
 
 class Matcher:
-    def __init__(self, corpus: Corpus, pattern: Pattern, within: TokenRanges, deadline: Deadline) -> None:
+    def __init__(self, corpus: Corpus, pattern: Pattern, within: TokenRanges) -> None:
         self.corpus = corpus
-        self._deadline = deadline
         self._plan, self._within = plan_request(corpus, pattern, within)
         self.names = list(pattern.names) or [self._plan.steps[0].name]
         self._window = self._within
@@ -99,7 +99,7 @@ class Matcher:
     def _match_window(self, window: TokenRanges) -> Iterator[Rows]:
         self._window = window
         step = self._plan.steps[0]
-        self._deadline.check()
+        check_cancelled()
         if step.index_conditions:
             nodes = self._read_postings(step, window)
         else:
@@ -112,7 +112,7 @@ class Matcher:
         self, rows: Rows, plan: Plan, step_index: int, finished: tuple[str, np.ndarray] | None = None
     ) -> Iterator[Rows]:
         """`finished` has the name of a column of row indexes, and a bool for each index that needs no further match."""
-        self._deadline.check()
+        check_cancelled()
         if step_index == len(plan.steps):
             for filter_plan, expected in plan.filters:
                 rows = select_rows(rows, self.can_extend(rows, filter_plan) == expected)
@@ -158,7 +158,7 @@ class Matcher:
         else:
             candidates = self._find_candidates(step, bound)
             for indexes, ancestors in graph.iter_ancestors(corpus, candidates):
-                self._deadline.check()
+                check_cancelled()
                 yield from self._join_on_keys(bound, ancestors, candidates[indexes])
 
     def _find_candidates(self, step: Step, bound: np.ndarray) -> np.ndarray:
@@ -179,7 +179,7 @@ class Matcher:
             condition.feature.find_tokens(self.corpus, condition.mask, window) for condition in step.index_conditions
         )
         for other in others:
-            self._deadline.check()
+            check_cancelled()
             token_ids = drop_repeats(np.sort(np.concatenate([token_ids, other]), kind="stable"))
         implied = [[condition] for condition in step.index_conditions]
         tests = [test for test in step.node_tests if not (isinstance(test, NodeTest) and test.alternatives == implied)]
@@ -217,7 +217,7 @@ class Matcher:
         for test in tests:
             if not len(get_nodes(rows, SENTENCE)):
                 break
-            self._deadline.check()
+            check_cancelled()
             rows = select_rows(rows, test.test_rows(self.corpus, rows))
         return rows
 
@@ -231,4 +231,6 @@ def select_rows(rows: Rows, mask: np.ndarray) -> Rows:
 
 def _sort_matches(parts: Sequence[np.ndarray], max_count: int | None) -> np.ndarray:
     matches = np.concatenate(parts)
+    if (np.diff(matches[:, 0]) > 0).all():
+        return matches[:max_count]
     return matches[np.lexsort(matches.T[::-1])[:max_count]]

@@ -14,13 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdstore.cancellation import check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import find_multiword_ends, find_term, make_unknown_word_error, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.constraints import Condition, Constraint, Distance, NodeTest, Pattern, Predicate
-from hdstore.query.pattern.limits import MAX_NODES, MAX_REQUEST_LENGTH, Deadline
+from hdstore.query.pattern.limits import MAX_NODES, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.matcher import Matcher
 from hdstore.query.pattern.schema import Schema
 from hdstore.query.wildcards import find_matching_ids, unescape_literal
@@ -51,7 +52,6 @@ class PhraseSearch:
         corpus: Corpus,
         text: str,
         within: TokenRanges | None,
-        deadline: Deadline,
         lemma: bool = False,
         exact: bool = False,
         tag: str | None = None,
@@ -59,23 +59,22 @@ class PhraseSearch:
         """`tag` only selects the lexeme of the first word; it filters no row."""
         self._corpus = corpus
         self._within = within
-        self._deadline = deadline
         if exact:
             term = find_term(corpus, "lemma_key" if lemma else "form_key", text)
             self._tokenizations: list[tuple[PhrasePart, ...]] = [(PhrasePart(len(text), term.attribute, [term.id]),)]
         else:
-            self._tokenizations = _Tokenizer(corpus, text, lemma, tag, within, deadline).list_tokenizations()
+            self._tokenizations = _Tokenizer(corpus, text, lemma, tag, within).list_tokenizations()
         self.choices = [segment.choice for segment in self._tokenizations[0] if segment.choice]
 
     def iter_rows(self) -> Iterator[np.ndarray]:
         """Yield batches with a (first token id, last token id) row for each occurrence, in text order."""
         corpus = self._corpus
-        schema = Schema(corpus, self._deadline)
+        schema = Schema(corpus)
         window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, self._tokenizations)))
         for window in corpus.iter_windows(self._within, window_size):
             parts = []
             for segments in self._tokenizations:
-                matches = Matcher(corpus, _build_pattern(schema, segments), window, self._deadline).list_matches()
+                matches = Matcher(corpus, _build_pattern(schema, segments), window).list_matches()
                 rows = matches[:, [0, -1]] >> 1
                 if segments[-1].attribute == "multiword_key":
                     rows[:, 1] = find_multiword_ends(corpus, rows[:, 1])
@@ -102,15 +101,12 @@ def _follows_multiword(corpus: Corpus, first: np.ndarray, second: np.ndarray) ->
 
 
 class _Tokenizer:
-    def __init__(
-        self, corpus: Corpus, text: str, lemma: bool, tag: str | None, within: TokenRanges | None, deadline: Deadline
-    ) -> None:
+    def __init__(self, corpus: Corpus, text: str, lemma: bool, tag: str | None, within: TokenRanges | None) -> None:
         self._corpus = corpus
         self._tag = tag
         self._within = within
         self._text = text
         self._lemma = lemma
-        self._deadline = deadline
         self._attribute = "lemma_key" if lemma else "form_key"
         self._key = corpus.settings.make_search_key(text)
         self._is_stored = bool(self._match_literal(self._key, 0))  # then its ? and * are no wildcards
@@ -129,7 +125,7 @@ class _Tokenizer:
             prefixes = sorted(by_end.get(cut, ()), key=len)[:_MAX_TOKENIZATIONS]
             ends = {*cuts[index + 1 :][:_MAX_JOINED_PARTS], len(key)} if prefixes and cut < len(key) else set()
             for end in sorted(ends):
-                self._deadline.check()
+                check_cancelled()
                 for segment in self._match_segment(key[cut:end].removeprefix(" ") if cut else key[:end], end):
                     by_end.setdefault(end, []).extend((*item, segment) for item in prefixes if len(item) < MAX_NODES)
         if key and (tokenizations := by_end.get(len(key))):

@@ -10,6 +10,7 @@ import numpy as np
 
 from hdstore.annotations import parse_attributes
 from hdstore.arrays import factorize_ids
+from hdstore.cancellation import check_cancelled
 from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.blocks import Block
 from hdstore.corpus.corpus import Corpus
@@ -23,7 +24,7 @@ from hdstore.query.pattern.features import (
     MetadataFeature,
     SpanFeature,
 )
-from hdstore.query.pattern.limits import Deadline, make_memory_error
+from hdstore.query.pattern.limits import make_memory_error
 from hdstore.query.pattern.syntax import METADATA
 from hdstore.sentence import ABSENT
 
@@ -42,10 +43,9 @@ _SAMPLED_SOURCES = 20
 class Schema:
     """A feature that the store lacks is undefined everywhere."""
 
-    def __init__(self, corpus: Corpus, deadline: Deadline) -> None:
+    def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._lexicon = corpus.lexicon
-        self._deadline = deadline
         self._cache: dict[tuple[str, str], Feature] = corpus.memoize("pattern_features", dict)
 
     def get_node_feature(self, key: str) -> Feature:
@@ -71,7 +71,7 @@ class Schema:
 
     def _get_cached(self, kind: str, key: str, build: Callable[[str], Feature]) -> Feature:
         if (feature := self._cache.get((kind, key))) is None:
-            self._deadline.check()
+            check_cancelled()
             if len(self._cache) >= _MAX_CACHED_FEATURES:
                 self._cache.clear()
             feature = build(key)
@@ -99,12 +99,12 @@ class Schema:
             return ColumnFeature(corpus, "type", np.where(multiwords, value_ids, get_column("form")), spellings)
         if key == "wordform":
             forms = ColumnFeature(corpus, "type", get_column("form"), spellings)
-            return FallbackFeature(_scan_misc_feature(corpus, key, self._deadline), forms)
+            return FallbackFeature(_scan_misc_feature(corpus, key), forms)
         written_key = re.sub(r"(?<=[^\W_])__([^\W_]+)$", r"[\1]", key.removeprefix(_MISC_PREFIX))
         if not key.startswith(_MISC_PREFIX) and written_key in self._list_feats_keys():
             feats, indexes = self._parse_feats()
             return ColumnFeature.from_texts(corpus, "type", (item.get(written_key) for item in feats), indexes)
-        return _scan_misc_feature(corpus, written_key, self._deadline)
+        return _scan_misc_feature(corpus, written_key)
 
     def _build_tag_feature(self, key: str) -> Feature:
         """In a constituency tree, `upos` is the derived universal tag and `xpos` is the bracket's tag."""
@@ -152,7 +152,7 @@ class Schema:
         return set().union(*self._parse_feats()[0])
 
 
-def _scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeature:
+def _scan_misc_feature(corpus: Corpus, key: str) -> SpanFeature:
     """Read one MISC key of every token."""
     encoded = key.encode(errors="surrogatepass")
     # The lookbehind follows the key, so that the search skips to the literal. MISC is a line's last field.
@@ -163,7 +163,7 @@ def _scan_misc_feature(corpus: Corpus, key: str, deadline: Deadline) -> SpanFeat
     for source in corpus.catalog.list_sources():
         for stored in iter_blocks(corpus.snapshot, source):
             block = stored.block
-            deadline.check()
+            check_cancelled()
             if encoded not in (annotations := block.read_annotations()):
                 continue
             lines = _list_token_lines(block, annotations)

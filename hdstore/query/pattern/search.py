@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from hdstore.cancellation import CancelScope
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.query.lines import load_sentence_fields
@@ -15,7 +16,6 @@ from hdstore.query.pattern.compiler import compile_request
 from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.grouping import count_groups, is_in_group
 from hdstore.query.pattern.keys import compile_keys
-from hdstore.query.pattern.limits import Deadline
 from hdstore.query.pattern.matcher import Matcher, select_rows
 from hdstore.query.pattern.parser import parse_request
 from hdstore.results.concordance import CONTEXT_COLUMNS, StoredSentence
@@ -31,19 +31,22 @@ class Search:
         self, corpus: Corpus, request: str, subcorpus: Subcorpus, timeout: float | None, by: str | Iterable[str] = ()
     ) -> None:
         self._corpus = corpus
-        self._deadline = Deadline(timeout)
+        self._cancel_scope = CancelScope(timeout)
         self._within = subcorpus.compile(corpus) or corpus.live_ranges
-        conditions = ConditionCompiler(corpus, self._deadline, self._within)
-        self._pattern, scope = compile_request(parse_request(request), conditions)
-        self._matcher = Matcher(corpus, self._pattern, self._within, self._deadline)
-        self._keys = compile_keys(self._matcher, scope, by)
+        with self._cancel_scope:
+            conditions = ConditionCompiler(corpus, self._within)
+            self._pattern, scope = compile_request(parse_request(request), conditions)
+            self._matcher = Matcher(corpus, self._pattern, self._within)
+            self._keys = compile_keys(self._matcher, scope, by)
         conditions.report_notices()
 
     def count_matches(self) -> int:
-        return self._matcher.count_matches()
+        with self._cancel_scope:
+            return self._matcher.count_matches()
 
     def group_matches(self, row_range: RowRange) -> Listing[Group]:
-        return count_groups(self._corpus, self._matcher.iter_batches(), self._keys, self._within, row_range)
+        with self._cancel_scope:
+            return count_groups(self._corpus, self._matcher.iter_batches(), self._keys, self._within, row_range)
 
     def find_matches(
         self, database: Database, options: LineOptions, values: Sequence[str] = ()
@@ -52,11 +55,12 @@ class Search:
         corpus = self._corpus
         pattern = self._pattern
         within = self._within
-        timeout = self._deadline.timeout
+        timeout = self._cancel_scope.timeout
         max_count = None if options.needs_all_rows or values else options.row_range.stop
-        matches = self._matcher.list_matches(
-            max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
-        )
+        with self._cancel_scope:
+            matches = self._matcher.list_matches(
+                max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
+            )
         keywords = _get_keyword_tokens(matches)
         indexes, total = select_page(corpus, keywords, keywords, options)
         is_complete = len(matches) != max_count
@@ -64,8 +68,8 @@ class Search:
         commit = PinnedCommit(database, corpus, with_documents=False)
 
         def count_all() -> int:
-            with commit.read_corpus() as later_corpus:
-                return Matcher(later_corpus, pattern, within, Deadline(timeout)).count_matches()
+            with commit.read_corpus() as later_corpus, CancelScope(timeout):
+                return Matcher(later_corpus, pattern, within).count_matches()
 
         def load_rows(corpus: Corpus, part: slice) -> list[Match]:
             return _load_matches(corpus, pattern.names, matches[part], options.context)

@@ -150,10 +150,9 @@ def _find_contraction_occurrences(
     corpus: Corpus, word: str, tag: str | None, within: TokenRanges | None
 ) -> Occurrences:
     """A word that is stored as several tokens, such as "didn't", is a headword of those. The highest is its head."""
-    from hdstore.query.pattern.limits import Deadline
     from hdstore.query.pattern.phrases import PhraseSearch
 
-    search = PhraseSearch(corpus, escape_pattern(word), None, Deadline(None))
+    search = PhraseSearch(corpus, escape_pattern(word), None)
     starts, ends = np.concatenate(list(search.iter_rows())).T
     if not len(starts):
         return _find_lexeme_occurrences(corpus, word, tag, False, within)  # raises `UnknownWordError`
