@@ -92,10 +92,11 @@ class UnknownWordError(HdstoreError, LookupError):
 
     code = "unknown_word"
 
-    def __init__(self, word: str, suggestions: Sequence[str] = ()) -> None:
+    def __init__(self, word: str, suggestions: Sequence[str] = (), advice: str | None = None) -> None:
         self.word = word
         self.suggestions = list(suggestions)
         suffix = f"; close spellings: {', '.join(suggestions)}" if suggestions else ""
+        suffix += f"; {advice}" if advice else ""
         super().__init__(f"the store does not hold the word {word!r}{suffix}", word=word, suggestions=self.suggestions)
 
 

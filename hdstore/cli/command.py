@@ -32,6 +32,7 @@ from hdstore.parameters import (
 )
 from hdstore.resources import ResourceOptions, parse_size
 from hdstore.store import Store
+from hdstore.store.empty_results import explain_empty_result
 
 HandlerFunction = TypeVar("HandlerFunction", bound=Callable[..., Output | None])
 
@@ -64,6 +65,7 @@ class CommandCall:
     resources: ResourceOptions
     shell_store: Store | None
     exit_stack: ExitStack  # closed after the output is written, because lazy rows need the open store
+    last_query: tuple[Callable[..., Any], dict[str, Any], Any] | None = None  # a method, its arguments and its result
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -103,12 +105,28 @@ class CommandCall:
         parameters = get_declaration(method).parameters
         keywords = {item.name: self.arguments[item.name] for item in parameters if item.name in self.arguments}
         keywords |= overrides
+        positional_values = []
         for index, parameter in enumerate(parameters):
             if parameter.is_variadic:
-                leading_values = [keywords.pop(item.name, item.default) for item in parameters[:index]]
-                variadic_values = keywords.pop(parameter.name, ())
-                return method(*leading_values, *variadic_values, **keywords)
-        return method(**keywords)
+                positional_values = [keywords.pop(item.name, item.default) for item in parameters[:index]]
+                positional_values += keywords.pop(parameter.name, ())
+        result = method(*positional_values, **keywords)
+        if self.command.declaration and self.command.declaration.endpoint:  # which is read-only
+            self.last_query = method, keywords, result
+        return result
+
+    def describe_empty_result(self) -> str:
+        """Name the options without which the last query has a result. Return "" if it has one, or if there are none."""
+        if not self.last_query:
+            return ""
+        with cast(TerminalProgress, self.resources["progress"]).mute_notices():
+            causes = explain_empty_result(*self.last_query)
+        names = {item.name: options.get_display_name(item) for item in self.command.list_parameters()}
+        texts = []
+        for parameters, count in causes:
+            amount = "are results" if count is None else "is 1 result" if count == 1 else f"are {count:,} results"
+            texts.append(f"without {' and '.join(names[name] for name in parameters)}, there {amount}")
+        return "; ".join(texts)
 
     def format_error(self, error: BaseException) -> str:
         """Return the error's message, followed by its command-line hint."""
@@ -280,7 +298,7 @@ class Command:
         return CommandCall(self, given_values, path, resources, shell_store, ExitStack())
 
     def _write_output(self, call: CommandCall, output: Output, output_format: OutputFormat) -> None:
-        output.write(output_format)
+        output.write(output_format, call.describe_empty_result())
         choices = output.list_unreported_choices(output_format)
         messages = [format_choice(choice, call.store.settings, call.arguments) for choice in choices]
         for message in dict.fromkeys(filter(None, messages)):

@@ -68,7 +68,7 @@ def convert_value(parameter: DeclaredParameter, value: Any) -> Any:
     """Return the argument for a value that the command line gives. An invalid value is a usage error."""
     info = parameter.info
     types = _get_types(parameter)
-    with report_as_usage_error(_get_metavar(parameter) if _is_positional(parameter) else _list_flags(parameter)[0]):
+    with report_as_usage_error(get_display_name(parameter)):
         if Mapping in types:
             return parse_metadata(value) if info.single_valued else parse_conditions(value)
         if types == {int, Literal} and value not in _list_choices(parameter):
@@ -111,6 +111,11 @@ def _get_types(parameter: DeclaredParameter) -> set[Any]:
 
 def _list_choices(parameter: DeclaredParameter) -> list[str]:
     return [choice for member in parameter.member_types if get_origin(member) is Literal for choice in get_args(member)]
+
+
+def get_display_name(parameter: DeclaredParameter) -> str:
+    """Return an argument's metavar, or an option's first flag."""
+    return _get_metavar(parameter) if _is_positional(parameter) else _list_flags(parameter)[0]
 
 
 def _list_flags(parameter: DeclaredParameter) -> list[str]:

@@ -1,5 +1,6 @@
 """Writes a command's result as a terminal table, tab-separated lines, JSON or CSV."""
 
+import codecs
 import itertools
 import sys
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -43,6 +44,15 @@ def format_choice(choice: WordChoice, settings: Settings, option_names: Containe
     return f"{text}; to select one, give its lemma with {' and '.join(flags)}" if flags else text
 
 
+def _write_csv(rows: BaseListing) -> None:
+    """A terminal gets text in its own encoding, without the byte order mark."""
+    if sys.stdout.isatty():
+        sys.stdout.writelines(codecs.iterdecode(iter_csv(rows), "utf-8-sig"))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(iter_csv(rows))
+
+
 @dataclass
 class Output:
     """What a command prints. Pass generators as lines, so that only the selected format is computed.
@@ -84,18 +94,20 @@ class Output:
             else ()
         )
 
-    def write(self, output_format: OutputFormat) -> None:
+    def write(self, output_format: OutputFormat, empty_reason: str = "") -> None:
         rows = next(listing for listing in (self.rows, self.result, Listing()) if isinstance(listing, BaseListing))
         if output_format == "json":
             sys.stdout.writelines(itertools.chain(iter_json(self.result), "\n"))
         elif output_format == "csv":
-            sys.stdout.writelines(iter_csv(rows if self.csv_rows is None else self.csv_rows()))
+            _write_csv(rows if self.csv_rows is None else self.csv_rows())
         else:
             sys.stdout.writelines(f"{line}\n" for line in self._select_lines(rows, output_format == "terminal"))
-        if sys.stdout.isatty() and (rows.total or 0) > len(rows):
+        if isinstance(self.result, BaseListing) and (total := self.result.sampled_from):
+            print_diagnostic(f"a random sample from {total:,} lines; another --seed draws another")
+        if sys.stdout.isatty() and rows and (rows.total or 0) > len(rows):
             print_diagnostic(f"{len(rows):,} of {rows.total:,} rows; --limit 0 gives all")
-        elif output_format == "terminal" and rows.columns and not rows:
-            print_diagnostic("nothing found")
+        elif empty_reason or (output_format == "terminal" and rows.columns and not rows):
+            print_diagnostic(f"nothing found: {empty_reason}" if empty_reason else "nothing found")
 
     def _select_lines(self, rows: BaseListing, is_terminal: bool) -> Iterable[str]:
         if is_terminal and self.terminal_lines is not None:

@@ -30,9 +30,19 @@ class TerminalProgress(Progress):
 
     def __init__(self) -> None:
         self._tasks: list[_Task] = []
+        self._is_muted = False
 
     def notice(self, message: str) -> None:
-        print_diagnostic(message)
+        if not self._is_muted:
+            print_diagnostic(message)
+
+    @contextmanager
+    def mute_notices(self) -> Iterator[None]:
+        self._is_muted = True
+        try:
+            yield
+        finally:
+            self._is_muted = False
 
     @contextmanager
     def task(self, label: str, total: float | None) -> Iterator[Advance]:

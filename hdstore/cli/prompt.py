@@ -1,7 +1,6 @@
 """The shell's prompt: history, and completion of commands and words."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,8 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from hdstore.cli.process import Terminated
-from hdstore.results.listing import escape_controls, escape_pattern
+from hdstore.cli.shell_words import quote_word
+from hdstore.results.listing import escape_controls
 from hdstore.store import Store
 
 _MAX_COMPLETION_COUNT = 50
@@ -29,9 +29,9 @@ class StoreCompleter(Completer):
         if preceding_text in ("", "help"):
             choices = [name for name in self._commands if name.startswith(prefix)]
         else:
-            choices = self._store.words(escape_pattern(prefix) + "*", limit=_MAX_COMPLETION_COUNT)
+            choices = [row.word for row in self._store.complete_word(prefix, limit=_MAX_COMPLETION_COUNT)]
         for choice in choices:
-            yield Completion(choice if choice.isalnum() else shlex.quote(choice), -len(prefix), escape_controls(choice))
+            yield Completion(quote_word(choice), -len(prefix), escape_controls(choice))
 
 
 def _open_history() -> History:

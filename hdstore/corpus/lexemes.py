@@ -7,8 +7,6 @@ they may encode inflection.
 
 from __future__ import annotations
 
-import difflib
-from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +16,7 @@ from hdstore.arrays import SparseValues, factorize_ids, is_in_sorted, round_capa
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.corpus.spellings import list_close_spellings
 from hdstore.errors import ArgumentError, UnknownWordError
 from hdstore.results.listing import LexemeCount, WordChoice
 from hdstore.sentence import ABSENT
@@ -30,7 +29,6 @@ LEXEME_TAGS = (*UNIVERSAL_TAGS, ABSENT)
 TAG_BITS = 5
 TAG_MASK = (1 << TAG_BITS) - 1
 
-_MAX_MISSPELLING_LENGTH = 100
 _MAX_MULTIWORD_SAMPLE = 1000  # occurrences that decide which word of a multiword token is its head
 
 
@@ -271,25 +269,7 @@ def find_commonest_term(corpus: Corpus, attribute: str, type_ids: np.ndarray) ->
 
 def make_unknown_word_error(corpus: Corpus, spelling: str, attribute: str) -> UnknownWordError:
     """The error suggests the values of `attribute` that are spelled most like `spelling`."""
-    text = corpus.settings.normalize(spelling)
-    if len(text) > _MAX_MISSPELLING_LENGTH:
-        return UnknownWordError(spelling)
-    letters = Counter(text.lower())
-    letter_set = set(letters)
-    frequencies = {
-        word: count
-        for word, count in zip(corpus.get_strings(attribute), corpus.count_values(attribute).tolist(), strict=True)
-        if count and abs(len(word) - len(text)) <= 2 and len(letter_set.symmetric_difference(word.lower())) <= 3
-    }
-    recased = [word for word in frequencies if word.lower() == text.lower()]
-
-    def measure_distance(word: str) -> tuple[int, int, str]:
-        """Letters are compared as multisets, so that transposed letters are near."""
-        other_letters = Counter(word.lower())
-        return max((letters - other_letters).total(), (other_letters - letters).total()), -frequencies[word], word
-
-    close_words = {*recased, *difflib.get_close_matches(text, frequencies, 12, 0.65)}
-    return UnknownWordError(spelling, sorted(close_words, key=measure_distance)[:5])
+    return UnknownWordError(spelling, list_close_spellings(corpus, spelling, attribute))
 
 
 def _load_lexemes(corpus: Corpus, ids: np.ndarray, type_counts: np.ndarray) -> list[Lexeme]:

@@ -48,6 +48,18 @@ class SourceLookup:
             return exact[:1]
         return [names[name] for name in self._match_end(query) if names[name].kind == "file"]
 
+    def shorten_name(self, name: str, keep_suffix: bool) -> str:
+        """Return the shortest trailing part of a source's or a directory's name that selects nothing else."""
+        names = self._catalog.names
+        expected = [name] if name in names else self._match_path(name, for_removal=False)
+        parts = _SEPARATORS.split(name)
+        for count in range(1, len(parts)):
+            ending = name[-len("/".join(parts[-count:])) :]
+            for query in [*([] if keep_suffix else reversed(_list_stems(ending))), ending]:
+                if query and query not in names and set(self._match_part(query)) == set(expected):
+                    return query
+        return name
+
     def make_unknown_error(self, query: str, description: str = "source") -> SourceError:
         close = self._match_end(query)[:3] or difflib.get_close_matches(query, self._sorted_names, 3, 0.8)
         message = f"the store has no {description} named {query!r}"
@@ -109,6 +121,10 @@ class SourceLookup:
             if self._catalog.names[name].kind == "file"
             and any(f"/{stem}".endswith(f"/{query}") for stem in _list_stems(name.replace(os.sep, "/")))
         ]
+
+
+def get_source_lookup(corpus: Corpus) -> SourceLookup:
+    return corpus.memoize("source_lookup", lambda: SourceLookup(corpus.catalog))
 
 
 def find_names(catalog: SourceCatalog, queries: Iterable[str], for_removal: bool = False) -> list[NameRow]:

@@ -11,10 +11,11 @@ from hdstore.cancellation import CancelScope, check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.corpus.spellings import report_other_spellings
 from hdstore.errors import ArgumentError
 from hdstore.query.contexts import PairScope, find_pair_term, iter_path_pairs
 from hdstore.query.lines import load_lines
-from hdstore.query.paging import LineOptions, build_listing, select_page
+from hdstore.query.paging import LineOptions, build_listing, draw_sample, select_page
 from hdstore.query.pattern.limits import check_row_count
 from hdstore.query.pattern.phrases import PhraseSearch
 from hdstore.query.plain_text import (
@@ -26,7 +27,7 @@ from hdstore.query.plain_text import (
 )
 from hdstore.results.concordance import CONTEXT_COLUMNS, DETAIL_COLUMNS, PARTNER_COLUMNS, TEXT_COLUMNS, ConcordanceLine
 from hdstore.results.listing import LazyListing, Listing, RowRange, WordChoice
-from hdstore.results.matches import Group
+from hdstore.results.matches import Groups
 from hdstore.sentence import is_path_code
 from hdstore.storage.database import Database
 
@@ -48,6 +49,18 @@ class WordQuery(NamedTuple):
         return any(value is not None for value in (self.partner, self.role, self.partner_tag, self.form))
 
 
+class _FoundRows(NamedTuple):
+    """Sorted rows of token ids: a word and its partner, or the ends of a phrase and then what fills its wildcards."""
+
+    batches: Iterable[np.ndarray]
+    choices: list[WordChoice]
+    wildcard_count: int = 0
+
+    def get_key_tokens(self, rows: np.ndarray) -> np.ndarray:
+        """Return the columns whose features a grouping key reads: the wildcards, or else the first token."""
+        return rows[:, 2:] if self.wildcard_count else rows[:, :1]
+
+
 def build_concordance(
     database: Database,
     corpus: Corpus,
@@ -58,15 +71,17 @@ def build_concordance(
     timeout: float | None,
 ) -> Listing[ConcordanceLine] | LazyListing[ConcordanceLine]:
     with CancelScope(timeout):
-        batches, choices = _find_rows(corpus, query, within)
-        if group is not None:
-            from hdstore.query.pattern.grouping import select_token_group
-
-            batches = select_token_group(corpus, batches, group)
+        found = _find_rows(corpus, query, within)
         max_count = None if options.needs_all_rows else options.row_range.stop
-        rows, skipped_count = _collect_rows(corpus, batches, max_count)
-    indexes, total = select_page(corpus, rows[:, 0], rows[:, 0 if query.is_pair else 1], options)
-    token_ids, other_ids = rows[indexes].T
+        if group is not None and options.sample_first and options.sample is not None:
+            rows, sampled_from = draw_sample(_collect_rows(corpus, found)[0], options.sample, options.seed)
+            rows, skipped_count = _collect_rows(corpus, _select_group(corpus, found._replace(batches=[rows]), group))
+        else:
+            found = found if group is None else _select_group(corpus, found, group)
+            rows, skipped_count = _collect_rows(corpus, found, max_count)
+            rows, sampled_from = draw_sample(rows, options.sample, options.seed)
+    indexes = select_page(corpus, rows[:, 0], rows[:, 0 if query.is_pair else 1], options)
+    token_ids, other_ids = rows[indexes, :2].T
 
     def load_rows(corpus: Corpus, part: slice) -> list[ConcordanceLine]:
         if query.is_pair:
@@ -75,8 +90,9 @@ def build_concordance(
 
     columns: tuple[str, ...] = (*TEXT_COLUMNS, *PARTNER_COLUMNS) if query.is_pair else TEXT_COLUMNS
     columns += (*CONTEXT_COLUMNS, *DETAIL_COLUMNS) if options.context else DETAIL_COLUMNS
-    listing = build_listing(database, corpus, token_ids, load_rows, columns, total + skipped_count, options)
-    listing.choices = choices
+    listing = build_listing(database, corpus, token_ids, load_rows, columns, len(rows) + skipped_count, options)
+    listing.choices = found.choices
+    listing.sampled_from = sampled_from
     return listing
 
 
@@ -86,35 +102,54 @@ def group_occurrences(
     within: TokenRanges | None,
     by: str | Iterable[str],
     row_range: RowRange,
+    sample: int | None,
+    seed: int,
     timeout: float | None,
-) -> Listing[Group]:
-    from hdstore.query.pattern.grouping import group_tokens
+) -> Groups:
+    from hdstore.query.pattern.grouping import TokenGrouping, count_groups
 
     with CancelScope(timeout):
-        batches, choices = _find_rows(corpus, query, within)
-        token_ids = (rows[:, 0] for rows in batches)
-        listing = group_tokens(corpus, token_ids, by, within or corpus.live_ranges, row_range)
-    listing.choices = choices
-    return listing
+        found = _find_rows(corpus, query, within)
+        grouping = TokenGrouping(corpus, by, max(found.wildcard_count, 1))
+        sampled_from = None
+        if sample is not None:
+            rows, sampled_from = draw_sample(_collect_rows(corpus, found)[0], sample, seed)
+            found = found._replace(batches=[rows])
+        batches = (grouping.to_rows(found.get_key_tokens(rows)) for rows in found.batches)
+        ranges = within or corpus.live_ranges
+        groups = count_groups(corpus, batches, grouping.keys, grouping.texts, ranges, row_range, sampled_from)
+    groups.choices = found.choices
+    return groups
 
 
-def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int | None) -> tuple[np.ndarray, int]:
+def _select_group(corpus: Corpus, found: _FoundRows, group: Mapping[str, str]) -> _FoundRows:
+    """Keep the rows of one group of `group_occurrences`."""
+    from hdstore.query.pattern.grouping import TokenGrouping, is_in_group
+
+    grouping = TokenGrouping(corpus, list(group), max(found.wildcard_count, 1))
+    values = list(map(str, group.values()))
+
+    def select_rows(rows: np.ndarray) -> np.ndarray:
+        return rows[is_in_group(grouping.to_rows(found.get_key_tokens(rows)), grouping.keys, values)]
+
+    return found._replace(batches=map(select_rows, found.batches))
+
+
+def _collect_rows(corpus: Corpus, found: _FoundRows, max_count: int | None = None) -> tuple[np.ndarray, int]:
     """Return the first `max_count` rows, and the number of the others."""
-    parts = [np.zeros((0, 2), np.int64)]
+    column_count = 2 + found.wildcard_count
+    parts = [np.zeros((0, column_count), np.int64)]
     row_count = 0
     skipped_count = 0
-    for rows in batches:
+    for rows in found.batches:
         parts.append(rows if max_count is None else rows[: max_count - row_count].copy())
         row_count = row_count + len(parts[-1])
         skipped_count = skipped_count + len(rows) - len(parts[-1])
-        check_row_count(corpus, row_count, 2)
+        check_row_count(corpus, row_count, column_count)
     return np.concatenate(parts), skipped_count
 
 
-def _find_rows(
-    corpus: Corpus, query: WordQuery, within: TokenRanges | None
-) -> tuple[Iterable[np.ndarray], list[WordChoice]]:
-    """Return batches of sorted rows of two token ids: a word and its partner, or the ends of a phrase."""
+def _find_rows(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> _FoundRows:
     for tag in (query.tag, query.partner_tag):
         check_tag_scheme(corpus, tag, within)
     if query.lemma and not query.exact and has_plain_text(corpus) and corpus.settings.language is None:
@@ -124,16 +159,25 @@ def _find_rows(
 
         if sketch_pairs := find_sketch_pairs(corpus, query, within):
             rows, choices = sketch_pairs
-            return [rows], choices
+            return _FoundRows([rows], choices)
         if query.form is not None:
             raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
     if query.is_pair:
-        return _find_path_rows(corpus, query, within)
-    has_tag = None if query.tag is None else match_tag(corpus, query.tag)
+        return _FoundRows(*_find_path_rows(corpus, query, within))
     search = PhraseSearch(corpus, query.word, within, query.lemma, query.exact, query.tag)
-    if has_tag is None:
-        return search.iter_rows(), search.choices
-    return (rows[has_tag[corpus.get_column("type", rows[:, 0])]] for rows in search.iter_rows()), search.choices
+    if not query.exact:
+        report_other_spellings(corpus, query.word, "lemma_key" if query.lemma else "form_key")
+    has_tag = None if query.tag is None else match_tag(corpus, query.tag)
+
+    def iter_rows() -> Iterator[np.ndarray]:
+        row_count = 0
+        for rows in search.iter_wildcard_rows():
+            row_count += len(rows)
+            yield rows if has_tag is None else rows[has_tag[corpus.get_column("type", rows[:, 0])]]
+        if not row_count and (reason := search.explain_no_rows()):
+            corpus.report_notice(reason)
+
+    return _FoundRows(iter_rows(), search.choices, search.wildcard_count)
 
 
 def _find_path_rows(

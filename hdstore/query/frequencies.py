@@ -10,11 +10,12 @@ from hdstore.arrays import rank_top, slice_by_size, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_list_attribute, match_tag
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.corpus.spellings import restore_case
 from hdstore.corpus.strings import StringTable
 from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.query.wildcards import compile_wildcards, find_matching_ids
 from hdstore.results.catalog import WORD_COLUMNS, PathCount, TagCount, WordFrequency
-from hdstore.results.listing import Listing, RowRange
+from hdstore.results.listing import Listing, RowRange, escape_pattern
 from hdstore.sentence import TreePath
 from hdstore.vectors.path_counts import read_path_counts
 from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
@@ -46,6 +47,16 @@ def list_words(
     token_count = int(corpus.count_values("type").sum()) if within is None else within.token_count
     rows = (WordFrequency(word, count, count * 1e6 / token_count) for word, count in pairs)
     return Listing(rows, WORD_COLUMNS, total)
+
+
+def complete_word(
+    corpus: Corpus, prefix: str, within: TokenRanges | None, row_range: RowRange
+) -> Listing[WordFrequency]:
+    """Return the words that start with `prefix`, taken literally, in their usual case."""
+    rows = list_words(corpus, escape_pattern(prefix) + "*", False, None, within, 1, row_range)
+    words = restore_case(corpus, [row.word for row in rows])
+    completions = (WordFrequency(word, row.count, row.per_million) for word, row in zip(words, rows, strict=True))
+    return Listing(completions, WORD_COLUMNS, rows.total)
 
 
 def list_memory_words(corpus: Corpus) -> list[str]:

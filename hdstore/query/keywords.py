@@ -14,8 +14,10 @@ from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.query.frequencies import count_words
-from hdstore.results.catalog import Keyword
-from hdstore.results.listing import Listing, RowRange
+from hdstore.results.catalog import Keyword, Keywords
+from hdstore.results.listing import RowRange
+
+_SMOOTHING_COUNT = 10  # the default smoothing is the rate of this many tokens in the smaller subcorpus
 
 
 def compile_subcorpora(corpus: Corpus, focus: Subcorpus, reference: Subcorpus) -> tuple[TokenRanges, TokenRanges]:
@@ -34,10 +36,10 @@ def list_keywords(
     subcorpora: tuple[TokenRanges, TokenRanges],
     lemma: bool,
     tag: str | None,
-    smoothing: float,
+    smoothing: float | None,
     min_count: int,
     row_range: RowRange,
-) -> Listing[Keyword]:
+) -> Keywords:
     """Rank the words of the focus by (focus per million + smoothing) / (reference per million + smoothing)."""
     if smoothing == math.inf:
         raise ArgumentError("smoothing must be finite")
@@ -45,6 +47,8 @@ def list_keywords(
     strings = corpus.get_strings(attribute)
     counts = np.array([count_words(corpus, attribute, tag, ranges) for ranges in subcorpora])
     sizes = np.array([[ranges.token_count] for ranges in subcorpora])
+    if smoothing is None:
+        smoothing = max(_SMOOTHING_COUNT * 1e6 / int(sizes.min()), 1.0)
     all_ids = np.flatnonzero(counts[0] >= max(min_count, 1))
     rates = counts[:, all_ids] * 1e6 / sizes
     scores = (rates[0] + smoothing) / (rates[1] + smoothing)
@@ -58,7 +62,9 @@ def list_keywords(
     log_likelihoods = _compute_log_likelihoods(counts[:, ids], sizes)
     columns = [scores[indexes], log_likelihoods, *counts[:, ids], *rates[:, indexes], *documents]
     rows = map(Keyword, strings.get_texts(ids), *(column.tolist() for column in columns))
-    return Listing(rows, Keyword._fields, len(all_ids))
+    keywords = Keywords(rows, Keyword._fields, len(all_ids))
+    keywords.smoothing = smoothing
+    return keywords
 
 
 def _compute_log_likelihoods(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ class LineOptions(NamedTuple):
     context: int
     lazy: bool
     best: bool
+    sample_first: bool = False  # a group is selected from the sample, and not the sample from the group
 
     @property
     def needs_all_rows(self) -> bool:
@@ -77,23 +78,25 @@ class PinnedCommit:
         return has_names and get_metadata_revision(snapshot) <= self._commit.number
 
 
-def select_page(
-    corpus: Corpus, first_tokens: np.ndarray, last_tokens: np.ndarray, options: LineOptions
-) -> tuple[np.ndarray, int]:
-    """Return the indexes of the rows to show, and the total. A row's keyword runs from its first to its last token."""
+def draw_sample(rows: np.ndarray, size: int | None, seed: int) -> tuple[np.ndarray, int | None]:
+    """Return `size` random rows in their order, and the number of all; or all rows and None, if they are no more."""
+    if size is None or size >= len(rows):
+        return rows, None
+    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), size, replace=False))], len(rows)
+
+
+def select_page(corpus: Corpus, first_tokens: np.ndarray, last_tokens: np.ndarray, options: LineOptions) -> np.ndarray:
+    """Return the indexes of the rows to show. A row's keyword runs from its first to its last token."""
     if options.sort and options.best:
         raise ArgumentError("sort and best are mutually exclusive")
     indexes = np.arange(len(first_tokens))
-    if options.sample is not None and options.sample < len(indexes):
-        indexes = np.sort(np.random.default_rng(options.seed).choice(len(indexes), options.sample, replace=False))
-    total = len(indexes)
-    if options.sort and total:
+    if options.sort and len(indexes):
         indexes = indexes[_sort_by_text(corpus, first_tokens[indexes], last_tokens[indexes], options.sort)]
-    elif options.best and total:
+    elif options.best and len(indexes):
         from hdstore.query.examples import rank_examples
 
         indexes = indexes[rank_examples(corpus, first_tokens[indexes], options.row_range.stop)]
-    return options.row_range.select(indexes), total
+    return options.row_range.select(indexes)
 
 
 def build_listing(

@@ -75,7 +75,7 @@ def _iter_zstd_output(stream: IO[bytes]) -> Iterator[bytes]:
     """Decompress concatenated frames. Unlike zstandard's own stream reader, this reports a truncated frame."""
     import zstandard
 
-    decompressor = zstandard.ZstdDecompressor()
+    decompressor = zstandard.ZstdDecompressor(max_window_size=1 << zstandard.WINDOWLOG_MAX)  # for zstd --long
     frame = decompressor.decompressobj()
     while data := frame.unused_data or stream.read(_ZSTD_INPUT_BYTES):
         if frame.eof:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from hdstore.results.listing import Listing
 from hdstore.results.similarity import ThesaurusInfo
 
 WORD_COLUMNS = ("word", "count", "per_million")
@@ -85,3 +86,9 @@ class Keyword(NamedTuple):
     reference_per_million: float
     focus_documents: int
     reference_documents: int
+
+
+class Keywords(Listing[Keyword]):
+    """`smoothing` is the value, per million tokens, that the scores were computed with."""
+
+    smoothing: float

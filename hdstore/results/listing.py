@@ -113,6 +113,7 @@ class BaseListing(Sequence[Row]):
 
     columns: tuple[str, ...]
     choices: Sequence[WordChoice] = ()  # one for each word of the query that was resolved to a lexeme
+    sampled_from: int | None = None  # if the rows list or count a sample: the number of lines that it was drawn from
     _total: Total
 
     @property
@@ -230,7 +231,8 @@ class LazyListing(BaseListing[Row]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle and copy as a `Listing`, because `fetch_rows` may belong to an open store."""
-        return Listing, (list(self), self.columns), {"_total": self._get_known_total(), "choices": self.choices}
+        state = {"_total": self._get_known_total(), "choices": self.choices, "sampled_from": self.sampled_from}
+        return Listing, (list(self), self.columns), state
 
     def __repr__(self) -> str:
         return repr(list(self)) if len(self) <= _NOTEBOOK_ROW_LIMIT else f"<listing of {len(self):,} rows>"

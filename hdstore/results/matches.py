@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hdstore.results.concordance import CONTEXT_COLUMNS, TEXT_COLUMNS, StoredSentence, split_around_tokens
-from hdstore.results.listing import declare_columns
+from hdstore.results.listing import Listing, declare_columns
 
 DEFAULT_QUERY_TIMEOUT = 30.0  # seconds
 MATCH_COLUMNS = (*TEXT_COLUMNS, "sentence_id", "id", "nodes", "forms", "lemmas", "tags", "relations", "metadata")
@@ -82,3 +82,9 @@ class Group(NamedTuple):
     count: int  # type: ignore[assignment]
     per_million: float
     tokens: int
+
+
+class Groups(Listing[Group]):
+    """`keys` are the grouping keys, one for each of a group's `values`."""
+
+    keys: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import singledispatch
 from typing import Any
@@ -23,6 +24,8 @@ from hdstore.results.report import Report
 from hdstore.sentence import Sentence
 
 _FORMULA_PREFIXES = ("=", "+", "-", "@")
+_SIGNED_NUMBER = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_CSV_CHUNK_LENGTH = 1 << 16
 _JSON_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
@@ -57,15 +60,21 @@ def iter_json(result: Any) -> Iterator[str]:
         yield _encode_json(result)
 
 
-def iter_csv(listing: BaseListing) -> Iterator[str]:
-    """Yield the CSV lines of `listing`, starting with the header. No cell is a spreadsheet formula."""
+def iter_csv(listing: BaseListing) -> Iterator[bytes]:
+    """Yield the CSV file of `listing` in chunks of whole rows. No cell is a spreadsheet formula.
+
+    It is UTF-8 with a byte order mark, without which Excel assumes a legacy encoding.
+    """
     buffer = io.StringIO()
+    buffer.write("\ufeff")
     writer = csv.writer(buffer, lineterminator="\n")
     for values in itertools.chain([list(listing.columns)], map(listing.values, listing)):
+        if buffer.tell() >= _CSV_CHUNK_LENGTH:
+            yield buffer.getvalue().encode()
+            buffer.seek(0)
+            buffer.truncate()
         writer.writerow(map(_format_csv_cell, values))
-        yield buffer.getvalue()
-        buffer.seek(0)
-        buffer.truncate()
+    yield buffer.getvalue().encode()
 
 
 def unescape_csv_cell(text: str) -> str:
@@ -84,7 +93,7 @@ def _format_csv_cell(value: Any) -> Any:
         return value
     text = format_cell(value)
     is_formula = (value if isinstance(value, str) else text).lstrip().startswith(_FORMULA_PREFIXES)
-    return f"'{text}" if is_formula else text
+    return f"'{text}" if is_formula and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
 @singledispatch

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from hdstore.results.listing import BaseListing, LazyListing
+from hdstore.results.matches import Groups
 
 _NODE_COLUMN_SUFFIXES = {
     "nodes": "position",
@@ -56,13 +56,6 @@ def flatten_lines(lines: BaseListing) -> LazyListing[list[Any]]:
     return map_rows(lines, columns, get_values)
 
 
-def expand_groups(groups: BaseListing, keys: Sequence[str]) -> LazyListing[list[Any]]:
-    """Return the result of `group_matches` with a column for each grouping key."""
-    return map_rows(
-        groups, [*keys, *groups.columns[1:]], lambda group: [*map(_parse_integer, group.values), *group[1:]]
-    )
-
-
-def _parse_integer(text: str) -> int | str:
-    """A negative distance must be a number, or CSV would escape it as a formula."""
-    return int(text) if re.fullmatch(r"-[1-9][0-9]{0,8}", text) else text
+def expand_groups(groups: Groups) -> LazyListing[list[Any]]:
+    """Return the groups with a column for each grouping key."""
+    return map_rows(groups, [*groups.keys, *groups.columns[1:]], lambda group: [*group.values, *group[1:]])

@@ -1,6 +1,5 @@
 """The routes under /api: for each endpoint, one for JSON, and one for CSV if it has rows."""
 
-import itertools
 import json
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from hdstore.errors import HdstoreError
 from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.listing import BaseListing
-from hdstore.results.matches import Group
+from hdstore.results.matches import Groups
 from hdstore.results.serialization import iter_csv, iter_json
 from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.server.backend import Backend
@@ -37,15 +36,14 @@ class JsonResponse(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return _join_chunks(iter_json(content))
+        return _join_chunks(map(str.encode, iter_json(content)))
 
 
 class CsvResponse(Response):
     media_type = "text/csv"
 
     def render(self, content: Any) -> bytes:
-        """Excel assumes a legacy encoding unless there is a byte order mark."""
-        return _join_chunks(itertools.chain(["\ufeff"], iter_csv(content)))
+        return _join_chunks(iter_csv(content))
 
 
 def build_api_router(backend: Backend, endpoints: Mapping[str, Endpoint]) -> APIRouter:
@@ -65,7 +63,7 @@ def _add_route(
         headers = _build_headers(request, query, result)
         if response_type is CsvResponse:
             headers["Content-Disposition"] = f'attachment; filename="{name}"'
-            result = _flatten_rows(query, result)
+            result = _flatten_rows(result)
         return response_type(result, headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
@@ -87,10 +85,10 @@ def _add_route(
     )
 
 
-def _flatten_rows(query: Query, rows: BaseListing) -> BaseListing:
+def _flatten_rows(rows: BaseListing) -> BaseListing:
     """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
-    if rows.columns == Group._fields:
-        return expand_groups(rows, getattr(query, "by", ()))
+    if isinstance(rows, Groups):
+        return expand_groups(rows)
     return flatten_lines(rows) if set(TEXT_COLUMNS) <= set(rows.columns) else rows
 
 
@@ -107,10 +105,10 @@ def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
     return headers
 
 
-def _join_chunks(chunks: Iterable[str]) -> bytes:
+def _join_chunks(chunks: Iterable[bytes]) -> bytes:
     body = bytearray()
     for chunk in chunks:
-        body += chunk.encode()
+        body += chunk
         if len(body) > MAX_RESPONSE_BYTES:
             raise HdstoreError(f"the response exceeds the limit of {MAX_RESPONSE_BYTES:,} bytes", "result_too_large")
     return bytes(body)

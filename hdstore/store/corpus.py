@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
+from hdstore.corpus import spellings
 from hdstore.corpus.sentences import list_sentences
+from hdstore.corpus.source_lookup import get_source_lookup
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.limits import MAX_CONTEXT
@@ -11,10 +13,10 @@ from hdstore.metadata import Conditions
 from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
 from hdstore.query import frequencies, summary, word_vectors
 from hdstore.query.plain_text import DEFAULT_WINDOW, MAX_WINDOW
-from hdstore.results.catalog import Context, Info, Keyword, PathCount, TagCount
+from hdstore.results.catalog import Context, Info, Keywords, PathCount, TagCount, WordFrequency
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import BaseListing, Listing, RowRange
-from hdstore.results.matches import DEFAULT_QUERY_TIMEOUT, Group, Match
+from hdstore.results.matches import DEFAULT_QUERY_TIMEOUT, Groups, Match
 from hdstore.results.sketch import Comparison, Sketch
 from hdstore.results.sources import Document, Source
 from hdstore.store.base import ExactLemma, LexemeTag, Limit, MinCount, Offset, Sources, StoreBase, Where, Word
@@ -73,6 +75,12 @@ LineOrder = Annotated[
 ]
 Sample = Annotated[int | None, Parameter("Only a random sample of this many lines.", min=1, metavar="N")]
 Seed = Annotated[int, Parameter("The seed of the sample.", min=0)]
+SampleFirst = Annotated[
+    bool,
+    Parameter(
+        "Select the group from the sample, and not the sample from the group.", interfaces=("api",), serves_links=True
+    ),
+]
 ContextSize = Annotated[
     int,
     Parameter(
@@ -135,6 +143,16 @@ class CorpusMethods(StoreBase):
         with self._read_corpus() as corpus:
             return summary.describe_sources(corpus, queries, RowRange(limit, offset))
 
+    @publish()
+    def shorten_source_name(
+        self,
+        name: Annotated[str, Parameter("The full name of a source, or of a directory of sources.")],
+        keep_suffix: Annotated[bool, Parameter("Keep a suffix such as .conllu.")] = True,
+    ) -> str:
+        """Return the shortest trailing part of a name that, as a query's `source`, selects the same text."""
+        with self._read_corpus() as corpus:
+            return get_source_lookup(corpus).shorten_name(name, keep_suffix)
+
     @publish(
         command="documents",
         endpoint="documents",
@@ -186,7 +204,10 @@ class CorpusMethods(StoreBase):
         options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves, window)
         with self._read_corpus() as corpus:
             within = Subcorpus.from_arguments(source, where).compile(corpus)
-            return sketch_word(corpus, word, partner, within, options, examples, by)
+            sketch = sketch_word(corpus, word, partner, within, options, examples, by)
+            if not exact:
+                spellings.report_other_spellings(corpus, word, "lemma_key")
+            return sketch
 
     @publish(
         command="compare",
@@ -259,6 +280,7 @@ class CorpusMethods(StoreBase):
         best: Annotated[bool, Parameter("Put the best dictionary examples first.")] = False,
         sample: Sample = None,
         seed: Seed = 0,
+        sample_first: SampleFirst = False,
         context: ContextSize = 0,
         timeout: SearchTimeout = None,
         lazy: Lazy = False,
@@ -270,7 +292,7 @@ class CorpusMethods(StoreBase):
         from hdstore.query.concordance import WordQuery, build_concordance
         from hdstore.query.paging import LineOptions
 
-        options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best)
+        options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best, sample_first)
         subcorpus = Subcorpus.from_arguments(source, where, outside)
         with self._read_corpus() as corpus:
             if word is not None:
@@ -300,7 +322,10 @@ class CorpusMethods(StoreBase):
         self,
         word: Annotated[str, Parameter(_SEARCH_HELP)],
         by: Annotated[
-            Strings, Parameter("The grouping keys: meta.KEY, or a feature of the first token, such as form.")
+            Strings,
+            Parameter(
+                "The grouping keys: meta.KEY, or a feature such as lemma, of the wildcards or else the first word."
+            ),
         ],
         *,
         lemma: MatchLemma = False,
@@ -315,15 +340,17 @@ class CorpusMethods(StoreBase):
         outside: Outside = False,
         limit: Limit = None,
         offset: Offset = 0,
+        sample: Sample = None,
+        seed: Seed = 0,
         timeout: SearchTimeout = None,
-    ) -> Listing[Group]:
+    ) -> Groups:
         """Count the lines of a concordance by grouping keys, largest group first."""
         from hdstore.query.concordance import WordQuery, group_occurrences
 
         query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form)
         with self._read_corpus() as corpus:
             within = Subcorpus.from_arguments(source, where, outside).compile(corpus)
-            return group_occurrences(corpus, query, within, by, RowRange(limit, offset), timeout)
+            return group_occurrences(corpus, query, within, by, RowRange(limit, offset), sample, seed, timeout)
 
     @publish(
         command="grep",
@@ -342,6 +369,7 @@ class CorpusMethods(StoreBase):
         sort: LineOrder = None,
         sample: Sample = None,
         seed: Seed = 0,
+        sample_first: SampleFirst = False,
         context: ContextSize = 0,
         timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
         lazy: Lazy = False,
@@ -353,7 +381,9 @@ class CorpusMethods(StoreBase):
         from hdstore.query.paging import LineOptions
         from hdstore.query.pattern.search import Search
 
-        options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best=False)
+        options = LineOptions(
+            RowRange(limit, offset), sort, sample, seed, context, lazy, best=False, sample_first=sample_first
+        )
         group = group or {}
         with self._read_corpus() as corpus:
             search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, list(group))
@@ -394,14 +424,16 @@ class CorpusMethods(StoreBase):
         source: Sources = None,
         limit: Limit = None,
         offset: Offset = 0,
+        sample: Sample = None,
+        seed: Seed = 0,
         timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
-    ) -> Listing[Group]:
+    ) -> Groups:
         """Count the matches of a Grew request, in all or by grouping keys, with rates per million tokens."""
         from hdstore.query.pattern.search import Search
 
         with self._read_corpus() as corpus:
             search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, by)
-            return search.group_matches(RowRange(limit, offset))
+            return search.group_matches(RowRange(limit, offset), sample, seed)
 
     @publish(
         command="keywords",
@@ -423,12 +455,17 @@ class CorpusMethods(StoreBase):
         lemma: ListLemmas = False,
         tag: TokenTag = None,
         smoothing: Annotated[
-            float, Parameter("Added to both rates; a larger value favors common words.", min=1e-9)
-        ] = 1.0,
+            float | None,
+            Parameter(
+                "Added to both rates; a larger value favors common words.",
+                min=1e-9,
+                default_text="it is larger for smaller subcorpora",
+            ),
+        ] = None,
         min_count: MinCount = 1,
         limit: Limit = None,
         offset: Offset = 0,
-    ) -> Listing[Keyword]:
+    ) -> Keywords:
         """List the words that distinguish a subcorpus from the rest of the store, or from another subcorpus.
 
         A score is (focus per million + smoothing) / (reference per million + smoothing).
@@ -466,6 +503,27 @@ class CorpusMethods(StoreBase):
             within = Subcorpus.from_arguments(source, where).compile(corpus)
             rows = frequencies.list_words(corpus, pattern, lemma, tag, within, min_count, RowRange(limit, offset))
         return rows if counts else Listing([row.word for row in rows], ["word"], rows.total)
+
+    @publish(endpoint="complete-word")
+    def complete_word(
+        self,
+        prefix: Annotated[str, Parameter("The start of a word, taken literally.")],
+        *,
+        source: Sources = None,
+        where: Where = None,
+        limit: Limit = None,
+        offset: Offset = 0,
+    ) -> Listing[WordFrequency]:
+        """List the words that start with a prefix, most frequent first, each in its usual case."""
+        with self._read_corpus() as corpus:
+            within = Subcorpus.from_arguments(source, where).compile(corpus)
+            return frequencies.complete_word(corpus, prefix, within, RowRange(limit, offset))
+
+    @publish()
+    def suggest_words(self, word: Word) -> list[str]:
+        """Return the stored words that may have been meant, if a word is unknown, occurs once or has variants."""
+        with self._read_corpus() as corpus:
+            return spellings.suggest_words(corpus, word)
 
     @publish(command="tags", endpoint="tags", examples=["words.hd 'VB*'"])
     def tags(

@@ -1,8 +1,11 @@
 """The handlers of the commands that count and quote the text."""
 
+import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
+
+from typer import BadParameter
 
 from hdstore.cli.command import CommandCall, register_handler
 from hdstore.cli.options import REQUIRED
@@ -51,7 +54,7 @@ def present_documents(
         if documents and key not in stored_keys:
             print_diagnostic(f"no listed document has the key {key!r}; their keys are: {', '.join(stored_keys)}")
     selected_keys = list(dict.fromkeys(keys or stored_keys))
-    terminal_lines = format_documents(documents, selected_keys, may_omit_keys=not keys)
+    terminal_lines = format_documents(documents, selected_keys, not keys, _make_name_shortener(call))
     return Output(
         flatten_documents(documents, selected_keys) if keys else documents,
         csv_rows=lambda: flatten_documents(documents, selected_keys, as_cells=True),
@@ -64,10 +67,13 @@ def present_sketch(
     call: CommandCall, summary: Annotated[bool, Parameter("Show only the frequency, the forms and the spread.")] = False
 ) -> Output:
     sketch = call.run()
+    shorten_name = _make_name_shortener(call, keep_suffix=False)
     if summary:
-        return Output(sketch.headword, _list_summary_rows(sketch), terminal_lines=format_summary(sketch.headword))
+        return Output(
+            sketch.headword, _list_summary_rows(sketch), terminal_lines=format_summary(sketch.headword, shorten_name)
+        )
     rows = _flatten_examples(sketch) if call.arguments["examples"] else None
-    return Output(sketch, rows, terminal_lines=format_sketch(sketch), shows_choices=True)
+    return Output(sketch, rows, terminal_lines=format_sketch(sketch, shorten_name), shows_choices=True)
 
 
 @register_handler("compare")
@@ -85,8 +91,18 @@ def present_comparison(call: CommandCall) -> Output:
 
 @register_handler("sentences", defaults={"word": REQUIRED})
 def present_concordance(
-    call: CommandCall, tree: Annotated[bool, Parameter("Draw each tree, with the path between the two words.")] = False
+    call: CommandCall,
+    tree: Annotated[bool, Parameter("Draw each tree, with the path between the two words.")] = False,
+    by: Annotated[
+        Iterable[str],
+        Parameter("Count the lines by meta.KEY, or by a feature such as lemma of the wildcards.", metavar="KEY"),
+    ] = (),
 ) -> Output:
+    if by:
+        if tree or any(call.arguments[name] for name in ("sort", "best", "context")):
+            raise BadParameter("--by accepts no --tree, --sort, --best or --context")
+        groups = call.run_method(call.store.group_occurrences, by=by)
+        return Output(groups, expand_groups(groups))
     lines = _find_lines(call, tree)
     text_rows = map_rows(lines, [column for column in lines.columns if column not in DETAIL_COLUMNS])
     return _build_line_output(call, lines, text_rows, tree)
@@ -102,9 +118,11 @@ def present_matches(
 
 @register_handler("count")
 def present_match_counts(call: CommandCall) -> Output:
-    if keys := call.arguments["by"]:
+    if call.arguments["by"]:
         groups = call.run()
-        return Output(groups, expand_groups(groups, keys))
+        return Output(groups, expand_groups(groups))
+    if call.arguments["sample"] is not None:
+        raise BadParameter("--sample requires --by")
     count = call.run_method(call.store.count_matches)
     return Output(count, lines=[str(count)], csv_rows=lambda: Listing([{"count": count}], ["count"]))
 
@@ -121,6 +139,10 @@ def present_words(call: CommandCall) -> Output:
     """Each has its frequency and its rate per million tokens."""
     rows = call.run(counts=True)
     return Output(rows, map_rows(rows, ["word", "count"]), terminal_lines=format_listing(rows), csv_rows=lambda: rows)
+
+
+def _make_name_shortener(call: CommandCall, keep_suffix: bool = True) -> Callable[[str], str]:
+    return functools.cache(lambda name: call.store.shorten_source_name(name, keep_suffix))
 
 
 def _find_lines(call: CommandCall, tree: bool) -> BaseListing:
@@ -141,7 +163,7 @@ def _build_line_output(call: CommandCall, lines: BaseListing, text_rows: BaseLis
     if tree:
         tree_lines = (text for line in lines for text in format_tree(line))
         return Output(lines, lines=tree_lines, csv_rows=lambda: flatten_lines(lines))
-    terminal_lines = format_concordance(lines, call.arguments["context"])
+    terminal_lines = format_concordance(lines, call.arguments["context"], _make_name_shortener(call))
     return Output(lines, text_rows, terminal_lines=terminal_lines, csv_rows=lambda: flatten_lines(lines))
 
 

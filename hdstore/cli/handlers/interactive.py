@@ -1,7 +1,6 @@
 """The commands that call no single method: the demo, the server and the shell."""
 
 import math
-import shlex
 import sys
 from collections.abc import Iterator
 from typing import Annotated
@@ -13,6 +12,7 @@ from hdstore.cli.output import Output
 from hdstore.cli.process import TERMINATION_STATUSES, Terminated, print_diagnostic
 from hdstore.cli.render.answers import format_explanation
 from hdstore.cli.render.summaries import format_count
+from hdstore.cli.shell_words import split_line
 from hdstore.errors import StoreError, import_optional
 from hdstore.parameters import Parameter
 from hdstore.results.serialization import to_json_value
@@ -90,7 +90,7 @@ def run_shell(call: CommandCall) -> None:
     session = ShellSession(call.store, call.resources)
     for line in _read_lines(call.store, names):
         try:
-            name, *arguments = _split_line(line) or [""]
+            name, *arguments = split_line(line) or [""]
         except ValueError as error:
             print_diagnostic(f"error: {error}")
             continue
@@ -116,17 +116,6 @@ def _limit_malloc_arenas() -> None:
 
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
-def _split_line(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:  # an unmatched apostrophe is part of a word, as in n't
-        lexer = shlex.shlex(line, posix=True)
-        lexer.whitespace_split = True
-        lexer.commenters = ""
-        lexer.quotes = '"'
-        return list(lexer)
 
 
 def _read_lines(store: Store, names: list[str]) -> Iterator[str]:

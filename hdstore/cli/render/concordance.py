@@ -1,9 +1,8 @@
 """Concordance lines and matches: aligned on the keyword, marked in plain text, or drawn as trees."""
 
 import itertools
-import os
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hdstore.cli.render import cells
@@ -63,12 +62,14 @@ def _move_cursor(preceding_text: str, column: int) -> str:
     return f"\x1b[{column + 1}G" if is_ambiguous and cells.supports_escape_sequences() else ""
 
 
-def format_concordance(rows: Iterable[ConcordanceLine | Match], context: int = 0) -> Iterator[str]:
+def format_concordance(
+    rows: Iterable[ConcordanceLine | Match], context: int, shorten_name: Callable[[str], str]
+) -> Iterator[str]:
     """Align the keywords in a column. With `context`, wrap each sentence and its neighbors as a paragraph."""
-    lines = map(mark_row, rows)
+    lines = ((mark_row(row), f"{shorten_name(row.source)}:{row.line}") for row in rows)
     if not context:
-        return format_keyword_lines(map(_make_keyword_line, lines))
-    return itertools.chain.from_iterable(map(_format_paragraph, lines))
+        return format_keyword_lines(itertools.starmap(_make_keyword_line, lines))
+    return itertools.chain.from_iterable(itertools.starmap(_format_paragraph, lines))
 
 
 def format_marked_sentence(row: ConcordanceLine | Match) -> str:
@@ -150,14 +151,14 @@ def _style_text(line: MarkedSentence) -> list[list[Span]]:
     return parts
 
 
-def _make_keyword_line(line: MarkedSentence) -> KeywordLine:
+def _make_keyword_line(line: MarkedSentence, location: str) -> KeywordLine:
     left, keyword, right = _style_text(line)
     left[-1:] = [span._replace(text=span.text.rstrip()) for span in left[-1:]]
     right[:1] = [span._replace(text=span.text.lstrip()) for span in right[:1]]
-    return KeywordLine(_format_location(line.sentence), left, keyword, right)
+    return KeywordLine(location, left, keyword, right)
 
 
-def _format_paragraph(line: MarkedSentence) -> Sequence[str]:
+def _format_paragraph(line: MarkedSentence, location: str) -> Sequence[str]:
     before = line.sentence.text_before
     after = line.sentence.text_after
     spans = [
@@ -165,9 +166,5 @@ def _format_paragraph(line: MarkedSentence) -> Sequence[str]:
         *itertools.chain(*_style_text(line)),
         Span(after and f" {after}", "dim"),
     ]
-    heading = render_cell([Span(_format_location(line.sentence), "bold")])
+    heading = render_cell([Span(location, "bold")])
     return [heading, *map(render_cell, wrap_content(spans, get_terminal_width())), ""]
-
-
-def _format_location(sentence: Sentence) -> str:
-    return f"{os.path.basename(sentence.source)}:{sentence.line}"

@@ -1,8 +1,7 @@
 """Sketches and comparisons: a header, then one table for each role."""
 
 import itertools
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from hdstore.cli.render.cells import (
     Alignment,
@@ -27,8 +26,8 @@ _LABEL_WIDTH = 7
 _SIDE_STYLES = {"both": "", "a": "green", "b": "magenta"}
 
 
-def format_sketch(sketch: Sketch) -> Iterator[str]:
-    yield from _format_header(sketch.headword)
+def format_sketch(sketch: Sketch, shorten_name: Callable[[str], str]) -> Iterator[str]:
+    yield from _format_header(sketch.headword, shorten_name)
     if not sketch:
         return
     yield ""
@@ -41,9 +40,12 @@ def format_sketch(sketch: Sketch) -> Iterator[str]:
     yield from arrange_panels([_build_sketch_table(table, width) for table in sketch.tables])
 
 
-def format_summary(headword: Headword) -> Iterator[str]:
+def format_summary(headword: Headword, shorten_name: Callable[[str], str]) -> Iterator[str]:
     yield from (render_cell(_format_frequency(headword)), "")
-    parts = [(name, *part[1:]) for name, part in zip(_name_parts(headword.spread), headword.spread.parts, strict=True)]
+    parts = [
+        (name, *part[1:])
+        for name, part in zip(_name_parts(headword.spread, shorten_name), headword.spread.parts, strict=True)
+    ]
     tables: list[tuple[list[str], Sequence[Sequence[object]]]] = [
         (["form", "count"], headword.forms),
         (
@@ -75,12 +77,14 @@ def _format_frequency(headword: Headword) -> list[Span]:
     return [Span(name, "bold"), Span(f" {headword.tag}" if headword.tag else ""), Span(figures)]
 
 
-def _format_header(headword: Headword) -> Iterator[str]:
+def _format_header(headword: Headword, shorten_name: Callable[[str], str]) -> Iterator[str]:
     width = get_terminal_width()
     spread = headword.spread
     yield render_cell(_format_frequency(headword), width).rstrip(" ")
     parts = [
-        f"{name} {part.count:,}" for name, part in zip(_name_parts(spread), spread.parts, strict=True) if part.count
+        f"{name} {part.count:,}"
+        for name, part in zip(_name_parts(spread, shorten_name), spread.parts, strict=True)
+        if part.count
     ]
     if parts and spread.matching_part_count < spread.part_count:
         parts[0] = f"{spread.matching_part_count:,} of {spread.part_count:,}: {parts[0]}"
@@ -115,14 +119,8 @@ def _join_items(items: list[str], width: int) -> str:
     return text
 
 
-def _name_parts(spread: Spread) -> list[str]:
-    """Shorten source names to their last component, without extensions, while they stay distinct."""
-    values = [part.value for part in spread.parts]
-    if spread.key != "source":
-        return values
-    names = list(map(os.path.basename, values))
-    candidates = [name.partition(".")[0] or name for name in names], names, values
-    return next(candidate for candidate in candidates if len(set(candidate)) == len(values))
+def _name_parts(spread: Spread, shorten_name: Callable[[str], str]) -> list[str]:
+    return [shorten_name(part.value) if spread.key == "source" else part.value for part in spread.parts]
 
 
 def _build_sketch_table(table: SketchTable, width: int) -> Panel:

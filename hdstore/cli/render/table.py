@@ -1,8 +1,7 @@
 """Terminal tables that fit the width."""
 
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from hdstore.cli.render.cells import (
@@ -116,7 +115,9 @@ def _shrink_columns(widths: list[int], alignments: list[Alignment], max_total: i
         widths[max(candidates, key=lambda index: (alignments[index] == "left", widths[index]))] -= 1
 
 
-def format_documents(documents: Sequence[Document], keys: Sequence[str], may_omit_keys: bool) -> Iterator[str]:
+def format_documents(
+    documents: Sequence[Document], keys: Sequence[str], may_omit_keys: bool, shorten_name: Callable[[str], str]
+) -> Iterator[str]:
     """Yield a table with a column for each key. With `may_omit_keys`, the widest that do not fit are only named."""
     if not documents:
         return
@@ -124,7 +125,7 @@ def format_documents(documents: Sequence[Document], keys: Sequence[str], may_omi
     rows = [[row.document, row.sentences, row.tokens] for row in documents]
     if any(DOCUMENT_ID_KEY not in row.metadata for row in documents):  # an id that the store assigned says nothing
         headings.insert(1, "source")
-        rows = [[id, os.path.basename(row.source), *sizes] for row, (id, *sizes) in zip(documents, rows, strict=True)]
+        rows = [[id, shorten_name(row.source), *sizes] for row, (id, *sizes) in zip(documents, rows, strict=True)]
     columns = {key: [format_value(row.metadata.get(key, "")) for row in documents] for key in keys}
     widths = {key: COLUMN_GAP + max(map(measure_content, [key, *values])) for key, values in columns.items()}
     remaining_width = get_terminal_width() - build_table(headings, rows).width

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.errors import ArgumentError
 from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import MetadataFeature
-from hdstore.query.pattern.graph import to_nodes
+from hdstore.query.pattern.graph import NO_NODE, to_nodes
 from hdstore.query.pattern.keys import (
     Key,
     Labels,
@@ -20,11 +21,12 @@ from hdstore.query.pattern.keys import (
     label_values,
     list_key_texts,
     make_feature_key,
+    make_sequence_key,
     parse_metadata_key,
 )
 from hdstore.query.pattern.limits import make_memory_error
-from hdstore.results.listing import Listing, RowRange
-from hdstore.results.matches import Group
+from hdstore.results.listing import RowRange
+from hdstore.results.matches import Group, Groups
 
 _BYTES_PER_GROUP = 350
 _BYTES_PER_VALUE = 70
@@ -32,9 +34,18 @@ _MAX_EMPTY_GROUPS = 1000
 
 
 def count_groups(
-    corpus: Corpus, batches: Iterable[Rows], keys: Sequence[Key], within: TokenRanges, row_range: RowRange
-) -> Listing[Group]:
-    """Return the groups, largest first. If all keys are metadata, groups without matches are listed too."""
+    corpus: Corpus,
+    batches: Iterable[Rows],
+    keys: Sequence[Key],
+    key_texts: Sequence[str],
+    within: TokenRanges,
+    row_range: RowRange,
+    sampled_from: int | None,
+) -> Groups:
+    """Return the groups, largest first. If all keys are metadata, groups without matches are listed too.
+
+    If the batches are a sample, the rates are estimates for the `sampled_from` matches that it was drawn from.
+    """
     max_count = corpus.resources.get_budget("groups") // (_BYTES_PER_GROUP + len(keys) * _BYTES_PER_VALUE)
     counts: Counter[tuple[str, ...]] = Counter()
     for rows in batches:
@@ -44,46 +55,49 @@ def count_groups(
     sizes = _measure_subcorpora(corpus, [key.metadata for key in keys if key.metadata], within)
     if all(key.metadata for key in keys) and len(sizes) <= _MAX_EMPTY_GROUPS:
         counts.update(dict.fromkeys(sizes, 0))
-    groups = []
+    scale = 1e6 * sampled_from / counts.total() if sampled_from else 1e6
+    groups = Groups([], Group._fields, len(counts))
+    groups.keys = tuple(key_texts)
+    groups.sampled_from = sampled_from
     for values, count in row_range.select(sorted(counts.items(), key=lambda item: (-item[1], item[0]))):
         token_count = sizes[tuple(value for value, key in zip(values, keys, strict=True) if key.metadata)]
-        groups.append(Group(values, count, count * 1e6 / max(token_count, 1), token_count))
-    return Listing(groups, Group._fields, len(counts))
+        groups.append(Group(values, count, count * scale / max(token_count, 1), token_count))
+    return groups
 
 
 def is_in_group(rows: Rows, keys: Sequence[Key], values: Sequence[str]) -> np.ndarray:
     """Return whether each row has `values` for `keys`."""
     mask = np.ones(len(get_nodes(rows, SENTENCE)), bool)
+    if len(keys) != len(values):
+        raise ArgumentError(f"group has {len(keys)} keys but {len(values)} values; give each key its own value")
     for key, value in zip(keys, values, strict=True):
         labels, indexes = key.label_rows(rows)
         mask &= np.array([label == value for label in labels], bool)[indexes]
     return mask
 
 
-def group_tokens(
-    corpus: Corpus, batches: Iterable[np.ndarray], by: str | Iterable[str], within: TokenRanges, row_range: RowRange
-) -> Listing[Group]:
-    """Count batches of token ids by keys, each of which is `meta.KEY` or a feature's name."""
-    keys = _compile_token_keys(corpus, by)
-    return count_groups(corpus, ({SENTENCE: to_nodes(token_ids)} for token_ids in batches), keys, within, row_range)
+class TokenGrouping:
+    """The grouping keys of a concordance: `meta.KEY`, or a feature of each line's key tokens.
 
+    The key tokens are an array of token ids with `column_count` columns. All but the first may be padded with -1.
+    """
 
-def select_token_group(corpus: Corpus, batches: Iterable[np.ndarray], group: Mapping[str, str]) -> Iterator[np.ndarray]:
-    """Keep the rows of token ids whose first token is in one group of `group_tokens`."""
-    keys = _compile_token_keys(corpus, list(group))
-    values = list(map(str, group.values()))
-    return (rows[is_in_group({SENTENCE: to_nodes(rows[:, 0])}, keys, values)] for rows in batches)
+    def __init__(self, corpus: Corpus, by: str | Iterable[str], column_count: int) -> None:
+        conditions = ConditionCompiler(corpus)
+        self.texts = list_key_texts(by, conditions)
+        self.keys = list[Key]()
+        self._names = [f"W{index}" for index in range(column_count)]
+        for text in self.texts:
+            key = parse_metadata_key(text)
+            feature = conditions.get_grouping_feature("token" if key is None else "sentence", key or text)
+            if key is None and column_count > 1:
+                self.keys.append(make_sequence_key(corpus, feature, self._names))
+            else:
+                self.keys.append(make_feature_key(corpus, feature, SENTENCE))
+        conditions.report_notices()
 
-
-def _compile_token_keys(corpus: Corpus, by: str | Iterable[str]) -> list[Key]:
-    conditions = ConditionCompiler(corpus)
-    keys = []
-    for text in list_key_texts(by):
-        key = parse_metadata_key(text)
-        feature = conditions.get_grouping_feature("token" if key is None else "sentence", key or text)
-        keys.append(make_feature_key(corpus, feature, SENTENCE))
-    conditions.report_notices()
-    return keys
+    def to_rows(self, token_ids: np.ndarray) -> Rows:
+        return dict(zip(self._names, np.where(token_ids < 0, NO_NODE, to_nodes(token_ids)).T, strict=True))
 
 
 def _measure_subcorpora(

@@ -15,11 +15,12 @@ from hdstore.metadata import unquote_text
 from hdstore.parameters import list_strings
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import DISTANCE_FUNCTIONS, PatternScope
+from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import FallbackFeature, Feature, MetadataFeature
-from hdstore.query.pattern.limits import MAX_KEYS
+from hdstore.query.pattern.limits import MAX_KEYS, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.matcher import Matcher
-from hdstore.query.pattern.parser import parse_grouping_key
+from hdstore.query.pattern.parser import parse_grouping_key, split_grouping_keys
 from hdstore.query.pattern.planner import plan_pattern
 from hdstore.query.pattern.syntax import METADATA, GroupingKey
 from hdstore.results.matches import UNDEFINED_VALUE
@@ -32,17 +33,23 @@ class Key(NamedTuple):
     metadata: MetadataFeature | None = None  # if the key is a metadata key
 
 
-def list_key_texts(by: str | Iterable[str]) -> list[str]:
-    """Validate the argument `by`."""
-    texts = list_strings("by", by)
+def list_key_texts(by: str | Iterable[str], conditions: ConditionCompiler) -> list[str]:
+    """Validate the argument `by`. A string may list several keys, unless it is a metadata key that has a comma."""
+    texts = []
+    for text in list_strings("by", by):
+        is_single = "," not in text or len(text) > MAX_REQUEST_LENGTH
+        if is_single or ((key := parse_metadata_key(text)) and conditions.has_metadata_key(key)):
+            texts.append(text)
+        else:
+            texts += split_grouping_keys(text)
     if len(texts) > MAX_KEYS:
         raise ArgumentError(f"{len(texts)} grouping keys were given; the limit is {MAX_KEYS}", "request_limit")
     return texts
 
 
-def compile_keys(matcher: Matcher, scope: PatternScope, by: str | Iterable[str]) -> list[Key]:
+def compile_keys(matcher: Matcher, scope: PatternScope, texts: Sequence[str]) -> list[Key]:
     keys = []
-    for text in list_key_texts(by):
+    for text in texts:
         metadata_key = parse_metadata_key(text)
         if metadata_key is None or ("/" in metadata_key and not scope.conditions.has_metadata_key(metadata_key)):
             keys.append(_compile_key(matcher, scope, parse_grouping_key(text)))
@@ -64,6 +71,24 @@ def make_feature_key(corpus: Corpus, feature: Feature, name: str) -> Key:
         return label_values(feature, feature.get_values(corpus, get_nodes(rows, name)))
 
     return Key(label_rows, feature if isinstance(feature, MetadataFeature) else None)
+
+
+def make_sequence_key(corpus: Corpus, feature: Feature, names: Sequence[str]) -> Key:
+    """The label has the values of several nodes, separated by spaces. A row may have `NO_NODE` for some."""
+
+    def label_rows(rows: Rows) -> Labels:
+        columns = []
+        for name in names:
+            is_present = rows[name] != graph.NO_NODE
+            texts, indexes = label_values(feature, feature.get_values(corpus, rows[name][is_present]))
+            column = np.full(len(is_present), len(texts))
+            column[is_present] = indexes
+            columns.append(([*texts, ""], column))
+        first_rows, indexes = factorize_rows([column for _, column in columns])
+        words = ([texts[index] for index in column[first_rows].tolist()] for texts, column in columns)
+        return [" ".join(filter(None, values)) for values in zip(*words, strict=True)], indexes
+
+    return Key(label_rows)
 
 
 def label_values(feature: Feature, value_ids: np.ndarray) -> Labels:

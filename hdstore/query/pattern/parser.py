@@ -89,6 +89,24 @@ def parse_grouping_key(text: str) -> GroupingKey:
     return parse_text(text, "key")
 
 
+def split_grouping_keys(text: str) -> list[str]:
+    """Split a list of keys at the commas outside the grammar's brackets, strings and regular expressions."""
+    string, regex = (_build_parser().get_terminal(name).pattern.to_regexp() for name in ("STRING", "REGEX"))
+    outer_token = re.compile(f"{string}|(?s:.)")  # outside brackets, a slash separates fallback features
+    inner_token = re.compile(f"{regex}|{string}|(?s:.)")
+    keys = [""]
+    depth = 0
+    offset = 0
+    while match := (inner_token if depth else outer_token).match(text, offset):
+        offset = match.end()
+        depth = max(depth + (match[0] in ("(", "[", "{")) - (match[0] in (")", "]", "}")), 0)
+        if match[0] == "," and not depth:
+            keys.append("")
+        else:
+            keys[-1] += match[0]
+    return list(filter(None, map(str.strip, keys)))
+
+
 @cache
 def _build_parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", start=["request", "key"], propagate_positions=True)

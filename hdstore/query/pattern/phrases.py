@@ -18,12 +18,13 @@ from hdstore.cancellation import check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import find_multiword_ends, find_term, make_unknown_word_error, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.errors import ArgumentError
+from hdstore.errors import ArgumentError, UnknownWordError
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.constraints import Condition, Constraint, Distance, NodeTest, Pattern, Predicate
 from hdstore.query.pattern.limits import MAX_NODES, MAX_REQUEST_LENGTH
 from hdstore.query.pattern.matcher import Matcher
 from hdstore.query.pattern.schema import Schema
+from hdstore.query.search_advice import suggest_search
 from hdstore.query.wildcards import find_matching_ids, unescape_literal
 from hdstore.results.listing import WordChoice
 
@@ -42,6 +43,7 @@ class PhrasePart(NamedTuple):
     attribute: str
     ids: Sequence[int] | np.ndarray
     choice: WordChoice | None = None
+    wildcard: str | None = None  # the pattern, if the part has one
 
 
 class PhraseSearch:
@@ -59,15 +61,33 @@ class PhraseSearch:
         """`tag` only selects the lexeme of the first word; it filters no row."""
         self._corpus = corpus
         self._within = within
+        self._text = text
+        self._is_exact = exact
         if exact:
             term = find_term(corpus, "lemma_key" if lemma else "form_key", text)
             self._tokenizations: list[tuple[PhrasePart, ...]] = [(PhrasePart(len(text), term.attribute, [term.id]),)]
         else:
             self._tokenizations = _Tokenizer(corpus, text, lemma, tag, within).list_tokenizations()
         self.choices = [segment.choice for segment in self._tokenizations[0] if segment.choice]
+        self.wildcard_count = max(len(_find_wildcards(segments)) for segments in self._tokenizations)
+
+    def explain_no_rows(self) -> str | None:
+        """Return the reason that the search has no occurrence, unless that may be the subcorpus."""
+        if not self._is_exact and (advice := suggest_search(self._text)):
+            return advice
+        patterns = [[part.wildcard for part in parts if not len(part.ids)] for parts in self._tokenizations]
+        if all(patterns):
+            return f"no stored word matches {patterns[0][0]!r}"
+        if self._within is None and len(self._tokenizations[0]) > 1:
+            return f"the store has each word of {self._text!r}, but never in this sequence"
+        return None
 
     def iter_rows(self) -> Iterator[np.ndarray]:
-        """Yield batches with a (first token id, last token id) row for each occurrence, in text order."""
+        """Yield batches with a row for each occurrence, in text order: the ids of its first and its last token."""
+        return (rows[:, :2] for rows in self.iter_wildcard_rows())
+
+    def iter_wildcard_rows(self) -> Iterator[np.ndarray]:
+        """Like `iter_rows`, with `wildcard_count` more columns: the tokens that fill the wildcards, and then -1."""
         corpus = self._corpus
         schema = Schema(corpus)
         window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, self._tokenizations)))
@@ -75,12 +95,18 @@ class PhraseSearch:
             parts = []
             for segments in self._tokenizations:
                 matches = Matcher(corpus, _build_pattern(schema, segments), window).list_matches()
-                rows = matches[:, [0, -1]] >> 1
+                columns = [0, -1, *_find_wildcards(segments)]
+                rows = np.full((len(matches), 2 + self.wildcard_count), -1)
+                rows[:, : len(columns)] = matches[:, columns] >> 1
                 if segments[-1].attribute == "multiword_key":
                     rows[:, 1] = find_multiword_ends(corpus, rows[:, 1])
                 parts.append(rows)
             rows = np.concatenate(parts)
             yield rows[np.unique(rows[:, 0], return_index=True)[1]] if len(parts) > 1 else rows
+
+
+def _find_wildcards(segments: Sequence[PhrasePart]) -> list[int]:
+    return [index for index, segment in enumerate(segments) if segment.wildcard]
 
 
 def _build_pattern(schema: Schema, segments: Sequence[PhrasePart]) -> Pattern:
@@ -135,6 +161,8 @@ class _Tokenizer:
         spelling = next(
             (item for item in self._text.split() if self._corpus.settings.make_search_key(item) == word), word
         )
+        if advice := suggest_search(self._text):
+            raise UnknownWordError(spelling, advice=advice)
         raise make_unknown_word_error(self._corpus, spelling, self._attribute)
 
     def _list_cuts(self) -> list[int]:
@@ -145,8 +173,10 @@ class _Tokenizer:
             spaces.add(match.end())
             if self._is_stored or unescape_literal(match[0].removesuffix("?")) == match[0].removesuffix("?"):
                 offsets = _list_word_cuts(match[0], self._is_stored or bool(self._match_literal(match[0], 0)))
-            else:  # a word with wildcards is cut only at hyphens
+            else:  # a word with wildcards is cut at hyphens and, if it matches no stored word, in unspaced scripts
                 offsets = {offset for hyphen in re.finditer("(?<=.)-(?=.)", match[0]) for offset in hyphen.span()}
+                if _UNSPACED_SCRIPTS.search(match[0]) and not len(self._find_matching_ids(match[0])):
+                    offsets |= {cut for cut in _list_word_cuts(match[0], False) if _is_between_letters(match[0], cut)}
             inner_cuts.update(match.start() + offset for offset in offsets)
         return sorted(spaces | inner_cuts if len(inner_cuts) <= _MAX_CUTS else spaces)
 
@@ -157,9 +187,11 @@ class _Tokenizer:
         after = self._key[end : end + 1].strip()
         if " " in text or (before and text[0] == "-") or (after and text[-1] == "-"):  # "*-" would match a bare hyphen
             return []
+        return [PhrasePart(end, self._attribute, self._find_matching_ids(text), wildcard=text)]
+
+    def _find_matching_ids(self, pattern: str) -> np.ndarray:
         strings = self._corpus.get_strings(self._attribute)
-        counts = self._corpus.count_values(self._attribute)
-        return [PhrasePart(end, self._attribute, find_matching_ids(strings, counts, text))]
+        return find_matching_ids(strings, self._corpus.count_values(self._attribute), pattern)
 
     def _match_literal(self, text: str, end: int) -> list[PhrasePart]:
         corpus = self._corpus
@@ -178,6 +210,10 @@ class _Tokenizer:
             PhrasePart(end, "lemma_key", [resolution.lexeme.lemma_id], choice),
             *([] if self._lemma else multiwords),
         ]
+
+
+def _is_between_letters(word: str, offset: int) -> bool:
+    return word[offset - 1].isalnum() and word[offset].isalnum()
 
 
 def _list_word_cuts(word: str, is_stored: bool) -> set[int]:

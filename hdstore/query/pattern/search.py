@@ -6,22 +6,26 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from hdstore.arrays import slice_blocks
 from hdstore.cancellation import CancelScope
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.query.lines import load_sentence_fields
-from hdstore.query.paging import LineOptions, PinnedCommit, build_listing, select_page
+from hdstore.query.paging import LineOptions, PinnedCommit, build_listing, draw_sample, select_page
 from hdstore.query.pattern import graph
 from hdstore.query.pattern.compiler import compile_request
 from hdstore.query.pattern.conditions import ConditionCompiler
+from hdstore.query.pattern.constraints import Rows
 from hdstore.query.pattern.grouping import count_groups, is_in_group
-from hdstore.query.pattern.keys import compile_keys
+from hdstore.query.pattern.keys import compile_keys, list_key_texts
 from hdstore.query.pattern.matcher import Matcher, select_rows
 from hdstore.query.pattern.parser import parse_request
 from hdstore.results.concordance import CONTEXT_COLUMNS, StoredSentence
 from hdstore.results.listing import LazyListing, Listing, RowRange
-from hdstore.results.matches import MATCH_COLUMNS, Group, Match
+from hdstore.results.matches import MATCH_COLUMNS, Groups, Match
 from hdstore.storage.database import Database
+
+_SAMPLE_BATCH_ROWS = 1 << 14
 
 
 class Search:
@@ -37,16 +41,24 @@ class Search:
             conditions = ConditionCompiler(corpus, self._within)
             self._pattern, scope = compile_request(parse_request(request), conditions)
             self._matcher = Matcher(corpus, self._pattern, self._within)
-            self._keys = compile_keys(self._matcher, scope, by)
+            self._key_texts = list_key_texts(by, conditions)
+            self._keys = compile_keys(self._matcher, scope, self._key_texts)
         conditions.report_notices()
 
     def count_matches(self) -> int:
         with self._cancel_scope:
             return self._matcher.count_matches()
 
-    def group_matches(self, row_range: RowRange) -> Listing[Group]:
+    def group_matches(self, row_range: RowRange, sample: int | None, seed: int) -> Groups:
         with self._cancel_scope:
-            return count_groups(self._corpus, self._matcher.iter_batches(), self._keys, self._within, row_range)
+            batches: Iterable[Rows] = self._matcher.iter_batches()
+            sampled_from = None
+            if sample is not None:
+                matches, sampled_from = self._sample_matches(sample, seed)
+                batches = self._split_matches(matches)
+            return count_groups(
+                self._corpus, batches, self._keys, self._key_texts, self._within, row_range, sampled_from
+            )
 
     def find_matches(
         self, database: Database, options: LineOptions, values: Sequence[str] = ()
@@ -58,12 +70,19 @@ class Search:
         timeout = self._cancel_scope.timeout
         max_count = None if options.needs_all_rows or values else options.row_range.stop
         with self._cancel_scope:
-            matches = self._matcher.list_matches(
-                max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
-            )
+            if options.sample_first and options.sample is not None:
+                matches, sampled_from = self._sample_matches(options.sample, options.seed)
+                masks = [is_in_group(rows, self._keys, values) for rows in self._split_matches(matches)]
+                matches = matches[np.concatenate([np.zeros(0, bool), *masks])]
+            else:
+                matches = self._matcher.list_matches(
+                    max_count, lambda rows: select_rows(rows, is_in_group(rows, self._keys, values))
+                )
+                matches, sampled_from = draw_sample(matches, options.sample, options.seed)
         keywords = _get_keyword_tokens(matches)
-        indexes, total = select_page(corpus, keywords, keywords, options)
-        is_complete = len(matches) != max_count
+        indexes = select_page(corpus, keywords, keywords, options)
+        total = len(matches)
+        is_complete = total != max_count
         matches = matches[indexes]
         commit = PinnedCommit(database, corpus, with_documents=False)
 
@@ -75,9 +94,19 @@ class Search:
             return _load_matches(corpus, pattern.names, matches[part], options.context)
 
         columns = MATCH_COLUMNS + (CONTEXT_COLUMNS if options.context else ())
-        return build_listing(
+        listing = build_listing(
             database, corpus, keywords[indexes], load_rows, columns, total if is_complete else count_all, options
         )
+        listing.sampled_from = sampled_from
+        return listing
+
+    def _sample_matches(self, size: int, seed: int) -> tuple[np.ndarray, int | None]:
+        """Another matcher lists them, so that the one that the keys use keeps the whole subcorpus as its window."""
+        return draw_sample(Matcher(self._corpus, self._pattern, self._within).list_matches(), size, seed)
+
+    def _split_matches(self, matches: np.ndarray) -> list[Rows]:
+        parts = slice_blocks(len(matches), _SAMPLE_BATCH_ROWS)
+        return [dict(zip(self._matcher.names, matches[part].T, strict=True)) for part in parts]
 
 
 def _get_keyword_tokens(matches: np.ndarray) -> np.ndarray:
