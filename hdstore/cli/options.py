@@ -115,7 +115,7 @@ def _list_choices(parameter: DeclaredParameter) -> list[str]:
 
 def get_display_name(parameter: DeclaredParameter) -> str:
     """Return an argument's metavar, or an option's first flag."""
-    return _get_metavar(parameter) if _is_positional(parameter) else _list_flags(parameter)[0]
+    return (_is_positional(parameter) and _get_metavar(parameter)) or _list_flags(parameter)[0]
 
 
 def _list_flags(parameter: DeclaredParameter) -> list[str]:

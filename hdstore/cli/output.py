@@ -14,6 +14,7 @@ from hdstore.cli.render.summaries import format_properties, list_properties
 from hdstore.cli.render.table import format_listing
 from hdstore.results.listing import BaseListing, Listing, WordChoice, escape_controls, format_cell
 from hdstore.results.serialization import iter_csv, iter_json, to_json_value
+from hdstore.results.views import flatten_rows
 from hdstore.settings import Settings
 
 OutputFormat = Literal["terminal", "plain", "json", "csv"]
@@ -99,7 +100,7 @@ class Output:
         if output_format == "json":
             sys.stdout.writelines(itertools.chain(iter_json(self.result), "\n"))
         elif output_format == "csv":
-            _write_csv(rows if self.csv_rows is None else self.csv_rows())
+            _write_csv(flatten_rows(rows if self.csv_rows is None else self.csv_rows()))
         else:
             sys.stdout.writelines(f"{line}\n" for line in self._select_lines(rows, output_format == "terminal"))
         if isinstance(self.result, BaseListing) and (total := self.result.sampled_from):

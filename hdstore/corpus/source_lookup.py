@@ -48,6 +48,12 @@ class SourceLookup:
             return exact[:1]
         return [names[name] for name in self._match_end(query) if names[name].kind == "file"]
 
+    def match_short_name(self, query: str) -> list[str]:
+        """Return the names that `query` is, or is a part of. It is never resolved in the file system."""
+        if query in self._catalog.names:
+            return [query]
+        return self._match_end(query) or self._match_inner_part(query)
+
     def shorten_name(self, name: str, keep_suffix: bool) -> str:
         """Return the shortest trailing part of a source's or a directory's name that selects nothing else."""
         names = self._catalog.names
@@ -56,7 +62,7 @@ class SourceLookup:
         for count in range(1, len(parts)):
             ending = name[-len("/".join(parts[-count:])) :]
             for query in [*([] if keep_suffix else reversed(_list_stems(ending))), ending]:
-                if query and query not in names and set(self._match_part(query)) == set(expected):
+                if query and set(self.match_short_name(query)) == set(expected):
                     return query
         return name
 
@@ -109,11 +115,14 @@ class SourceLookup:
     def _match_part(self, query: str) -> list[str]:
         if matches := self._match_end(query):
             return matches
-        has_glob = _GLOB_CHARACTERS.search(query)
-        candidates = self._sorted_names if has_glob else self._names_by_part.get(_SEPARATORS.split(query)[-1], [])
-        if has_glob:
+        if _GLOB_CHARACTERS.search(query):
             patterns = {query, f"*/{query}", f"{query}/*", f"*/{query}/*", make_source_name(query)}
-            return [name for name in candidates if any(fnmatch.fnmatchcase(name, item) for item in patterns)]
+            return [name for name in self._sorted_names if any(fnmatch.fnmatchcase(name, item) for item in patterns)]
+        return self._match_inner_part(query)
+
+    def _match_inner_part(self, query: str) -> list[str]:
+        """Match a directory's trailing part or, failing that, a file's without its suffixes."""
+        candidates = [] if _GLOB_CHARACTERS.search(query) else self._names_by_part.get(_SEPARATORS.split(query)[-1], [])
         in_directory = [name for name in candidates if f"/{query}/" in name.replace(os.sep, "/")]
         return in_directory or [
             name

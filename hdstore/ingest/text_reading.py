@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from hdstore.errors import ArgumentError, HdstoreError
 from hdstore.ingest.pipeline_registry import find_pipeline, register_pipeline
 from hdstore.readers.options import ReadOptions
 from hdstore.readers.plain_text import has_lemmatizer
+from hdstore.results.report import Report
 from hdstore.storage.database import Database
 
 
@@ -60,15 +61,13 @@ def has_raw_text(database: Database) -> bool:
     return any(source.parser or source.scheme == "linear" for source in sources)
 
 
-def report_missing_lemmatizer(database: Database, added_names: Iterable[str]) -> None:
+def report_missing_lemmatizer(database: Database, report: Report) -> None:
     """Send a notice if plain text was just added in a language whose lemmas are unknown."""
     language = database.settings.language
     if not language:
         return
     catalog = _read_catalog(database)
-    rows = filter(None, map(catalog.names.get, added_names))
-    has_plain_text = any(catalog.sources[row.source_id].scheme == "linear" for row in rows)
-    if has_plain_text and not has_lemmatizer(language):
+    if report.has_plain_text(map(catalog.describe_name, catalog.names.values())) and not has_lemmatizer(language):
         database.resources.progress.notice(f"no lemmas are available for the language {language!r}")
 
 

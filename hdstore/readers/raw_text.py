@@ -64,7 +64,9 @@ def count_characters(chunks: Iterator[Chunk], name: str, options: ReadOptions, e
 
 def iter_string_paragraphs(text: str, name: str, options: ReadOptions, error_log: ErrorLog) -> Iterator[Paragraph]:
     lines = iter_lines(read_string_chunks(text, name), name)
-    return iter_paragraphs(lines, name, error_log, options.sentence_per_line)
+    return iter_paragraphs(
+        strip_html(lines) if options.strip_html else lines, name, error_log, options.sentence_per_line
+    )
 
 
 def read_paragraphs(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from hdstore.errors import ParseError
+from hdstore.results.sources import Source
 
 AddedKind = Literal["new", "grown", "replaced", "annotated"]  # "annotated" changes no sentence count
 
@@ -54,6 +56,11 @@ class Report:
     @property
     def tokens(self) -> int:
         return sum(added.tokens for added in self.added)
+
+    def has_plain_text(self, sources: Iterable[Source]) -> bool:
+        """Return whether any of `sources` that received sentences is plain text."""
+        names = {added.name for added in self.added}
+        return any(source.scheme == "linear" and source.name in names for source in sources)
 
     def extend(self, other: Report) -> None:
         """Append the entries and counts of `other`."""

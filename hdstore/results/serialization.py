@@ -25,7 +25,7 @@ from hdstore.sentence import Sentence
 
 _FORMULA_PREFIXES = ("=", "+", "-", "@")
 _SIGNED_NUMBER = re.compile(r"[-+]([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_CSV_CHUNK_LENGTH = 1 << 16
+_CSV_CHUNK_LENGTH = 1 << 14
 _JSON_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 

@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hdstore.results.listing import BaseListing, LazyListing
+from hdstore.results.concordance import TEXT_COLUMNS
+from hdstore.results.document_table import flatten_documents, list_metadata_keys
+from hdstore.results.listing import BaseListing, LazyListing, Listing
 from hdstore.results.matches import Groups
+from hdstore.results.similarity import SentenceMatch
+from hdstore.results.sketch import Sketch
+from hdstore.results.sources import Document
 
 _NODE_COLUMN_SUFFIXES = {
     "nodes": "position",
@@ -29,6 +34,32 @@ def map_rows(
         return [get_values(row) if get_values else [getattr(row, column) for column in columns] for row in rows]
 
     return LazyListing(fetch_rows, len(listing), columns, lambda: listing.total or len(listing), _PAGE_SIZE)
+
+
+def _flatten_examples(sketch: Sketch) -> Listing[dict[str, object]]:
+    """Give each example its own column."""
+    names = [f"example_{number + 1}" for number in range(max((len(row.examples) for row in sketch), default=0))]
+    rows = [row._asdict() | dict(zip(names, row.examples, strict=False)) for row in sketch]
+    return Listing(rows, [*sketch.columns[:-1], *names])
+
+
+def _flatten_sentence_matches(matches: BaseListing[SentenceMatch]) -> Listing[dict[str, object]]:
+    columns = "score", "text", "source", "line"
+    rows = ((score, sentence.text, sentence.source, sentence.line) for sentence, score in matches)
+    return Listing((dict(zip(columns, row, strict=True)) for row in rows), columns)
+
+
+def flatten_rows(rows: BaseListing) -> BaseListing:
+    """Return any result as the table of its CSV file, in which each nested value has a column of its own."""
+    if isinstance(rows, Groups):
+        return expand_groups(rows)
+    if isinstance(rows, Sketch) and "examples" in rows.columns:
+        return _flatten_examples(rows)
+    if isinstance(rows, Listing) and rows.columns == Document._fields:
+        return flatten_documents(rows, list_metadata_keys(rows), as_cells=True)
+    if rows.columns == SentenceMatch._fields:
+        return _flatten_sentence_matches(rows)
+    return flatten_lines(rows) if {*TEXT_COLUMNS, "metadata"} <= set(rows.columns) else rows
 
 
 def flatten_lines(lines: BaseListing) -> LazyListing[list[Any]]:

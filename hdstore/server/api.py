@@ -8,11 +8,9 @@ import fastapi
 from fastapi import APIRouter, Request, Response
 
 from hdstore.errors import HdstoreError
-from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.listing import BaseListing
-from hdstore.results.matches import Groups
 from hdstore.results.serialization import iter_csv, iter_json
-from hdstore.results.views import expand_groups, flatten_lines
+from hdstore.results.views import flatten_rows
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.limits import MAX_RESPONSE_BYTES
@@ -63,7 +61,7 @@ def _add_route(
         headers = _build_headers(request, query, result)
         if response_type is CsvResponse:
             headers["Content-Disposition"] = f'attachment; filename="{name}"'
-            result = _flatten_rows(result)
+            result = flatten_rows(result)
         return response_type(result, headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
@@ -83,13 +81,6 @@ def _add_route(
         response_class=response_type,
         responses={200: {"headers": paging_headers}} if endpoint.model.is_paged() else None,
     )
-
-
-def _flatten_rows(rows: BaseListing) -> BaseListing:
-    """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
-    if isinstance(rows, Groups):
-        return expand_groups(rows)
-    return flatten_lines(rows) if set(TEXT_COLUMNS) <= set(rows.columns) else rows
 
 
 def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:

@@ -89,8 +89,12 @@ class StoreBase:
         with explain_missing_pipeline(self._database):
             return read_one_sentence(tree, lambda: self._get_text_options(parse, is_query=True))
 
-    def _get_text_options(self, parse: Any, mix: bool = False, is_query: bool = False) -> ReadOptions:
+    def _get_text_options(
+        self, parse: Any, mix: bool = False, is_query: bool = False, strip_html: bool = False
+    ) -> ReadOptions:
         """Return the options with which the store reads a string of plain text."""
         from hdstore.ingest.text_reading import resolve_text_options
 
-        return resolve_text_options(self._database, ReadOptions("text", parse=parse), mix, is_query)
+        return resolve_text_options(
+            self._database, ReadOptions("text", parse=parse, strip_html=strip_html), mix, is_query
+        )

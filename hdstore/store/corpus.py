@@ -153,6 +153,12 @@ class CorpusMethods(StoreBase):
         with self._read_corpus() as corpus:
             return get_source_lookup(corpus).shorten_name(name, keep_suffix)
 
+    @publish()
+    def expand_source_name(self, name: Annotated[str, Parameter("A result of `shorten_source_name`.")]) -> list[str]:
+        """Return the full names that a short name stands for, if any. The file system is not consulted."""
+        with self._read_corpus() as corpus:
+            return get_source_lookup(corpus).match_short_name(name)
+
     @publish(
         command="documents",
         endpoint="documents",

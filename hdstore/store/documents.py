@@ -9,7 +9,7 @@ from hdstore.errors import ArgumentError, HdstoreError
 from hdstore.metadata import Metadata, normalize_metadata, parse_document_id
 from hdstore.parameters import PYTHON_ONLY, Encoding, Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import summary
-from hdstore.readers.options import Pipeline, TextField
+from hdstore.readers.options import Pipeline, StripHtml, TextField
 from hdstore.results.sources import StoredDocument, Upserted
 from hdstore.store.base import Mix, StoreBase, Where
 
@@ -44,6 +44,7 @@ class DocumentMethods(StoreBase):
         source: UpsertSource = None,
         *,
         parse: Pipeline = None,
+        strip_html: StripHtml = False,
         mix: Mix = False,
     ) -> Upserted:
         """Add documents, or replace the text and metadata of those with the same ids, in one durable commit.
@@ -54,7 +55,7 @@ class DocumentMethods(StoreBase):
         from hdstore.ingest.text_reading import explain_missing_pipeline
         from hdstore.readers.objects import TextReader
 
-        text_reader = TextReader(lambda: self._get_text_options(parse, mix))
+        text_reader = TextReader(lambda: self._get_text_options(parse, mix, strip_html=strip_html))
         with explain_missing_pipeline(self._database):
             counts, commit = upsert_documents(self._database, documents, source, text_reader, mix)
         if commit:
@@ -80,6 +81,7 @@ class DocumentMethods(StoreBase):
         text_field: TextField = None,
         encoding: Encoding = "utf-8",
         parse: Pipeline = None,
+        strip_html: StripHtml = False,
         mix: Mix = False,
     ) -> Upserted:
         """Add the documents of a file, or replace those with the same ids, in one durable commit.
@@ -91,7 +93,7 @@ class DocumentMethods(StoreBase):
         with closing(RecordFile(path, encoding, id_field, text_field)) as file:
             source, records = file.read_records(source)
             try:
-                return self.upsert_documents(records, source, parse=parse, mix=mix)
+                return self.upsert_documents(records, source, parse=parse, strip_html=strip_html, mix=mix)
             except HdstoreError as error:
                 raise file.locate_error(error) from error.__cause__
 

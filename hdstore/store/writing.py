@@ -134,6 +134,7 @@ class WritingMethods(StoreBase):
         *,
         format: Format = None,
         parse: Pipeline = None,
+        strip_html: StripHtml = False,
         skip_bad: SkipBad = False,
         mix: Mix = False,
         metadata: Annotated[Metadata | None, Parameter("The sentences form a document with this metadata.")] = None,
@@ -151,8 +152,8 @@ class WritingMethods(StoreBase):
         error_log = ErrorLog(skip_bad)
 
         def get_text_options() -> ReadOptions | None:
-            is_accepted = format or parse is not None or has_raw_text(self._database)
-            return self._get_text_options(parse, mix) if is_accepted else None
+            is_accepted = format or strip_html or parse is not None or has_raw_text(self._database)
+            return self._get_text_options(parse, mix, strip_html=strip_html) if is_accepted else None
 
         text_reader = TextReader(get_text_options)
         with explain_missing_pipeline(self._database):
@@ -233,7 +234,7 @@ class WritingMethods(StoreBase):
         """Run what follows a bulk addition of sentences."""
         from hdstore.ingest.text_reading import report_missing_lemmatizer
 
-        report_missing_lemmatizer(self._database, [added.name for added in report.added])
+        report_missing_lemmatizer(self._database, report)
         self._thesaurus.refresh_after_import()
         return report
 

@@ -108,3 +108,12 @@ def test_commands_pass_their_options(genre_store, cli):
     assert json.loads(cli(*arguments, "--json").stdout) == rows.records()
     result = cli("contexts", genre_store.path, "owl", "--lemma", "--where", "genre=a", "--json")
     assert json.loads(result.stdout) == genre_store.contexts("owl", lemma=True, where={"genre": "a"}).records()
+
+
+def test_default_smoothing_ranks_a_frequent_difference_above_a_chance_word(store):
+    for source, words in [("a", "rare " * 5 + "often " * 60), ("b", "often " * 10)]:
+        padded = (words.split() + ["the"] * 500)[:500]
+        store.add([f"(S (X {word}))" for word in padded], source=source)
+    keywords = store.find_keywords(source="a")
+    assert (keywords[0].word, keywords.smoothing) == ("often", 20_000)
+    assert store.find_keywords(source="a", smoothing=1)[0].word == "rare"

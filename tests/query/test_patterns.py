@@ -256,10 +256,10 @@ def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monke
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "100")
     matches = tiny_store.find_matches("pattern { V -[1=nsubj]-> S }", context=1)
-    first, second = format_concordance(matches, 0)
+    first, second = format_concordance(matches, 0, tiny_store.shorten_source_name)
     assert first.endswith("The big old S:dog was  V:fed") and second.endswith("S:Émile  V:sees  what")
     assert first.index("V:") == second.index("V:")
-    assert list(format_concordance(matches[:1], 1)) == [
+    assert list(format_concordance(matches[:1], 1, tiny_store.shorten_source_name)) == [
         "tiny.conllu:3",
         "The big old S:dog was V:fed Émile sees what",
         "",

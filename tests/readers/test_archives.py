@@ -66,6 +66,15 @@ def test_zstandard_frames_are_concatenated_and_checked(tmp_path):
             read_content(tmp_path, damaged, "a.zst")
 
 
+@pytest.mark.parametrize("window_log", [28, 31])
+def test_zstandard_with_a_long_window_is_read(tmp_path, window_log):
+    compressor = zstandard.ZstdCompressor().compressobj()
+    frame = bytearray(compressor.compress(TREE) + compressor.flush())
+    frame[5] = (window_log - 10) << 3  # the window descriptor, as `zstd --long` writes it for a pipe
+    assert zstandard.get_frame_parameters(frame).window_size == 1 << window_log
+    assert len(read_content(tmp_path, bytes(frame), "a.zst")) == 1
+
+
 def test_a_linked_file_is_named_after_the_directory_of_the_link(tmp_path, monkeypatch):
     (tmp_path / "real").mkdir()
     (tmp_path / "target.mrg").write_bytes(TREE)

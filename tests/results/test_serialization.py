@@ -56,10 +56,20 @@ def test_a_report_lists_every_change():
 
 def test_csv_has_no_formula_in_a_header_or_a_nested_value():
     row = {"=key": " +1", "list": ["@a", "b"], "mapping": {"-k": "v"}, "number": -0.123456, "absent": None}
-    assert list(csv.reader(iter_csv(Listing([row], list(row))))) == [
+    assert list(csv.reader(b"".join(iter_csv(Listing([row], list(row)))).decode("utf-8-sig").splitlines())) == [
         ["'=key", "list", "mapping", "number", "absent"],
         ["' +1", "'@a, b", "'-k=v", "-0.123456", ""],
     ]
+
+
+def test_csv_keeps_a_signed_number_that_is_stored_as_text():
+    cells = ["-350", "+1", "-.5", "-1e3", "-1+A1", "-", "-1\n"]
+    expected = "\ufeffcell\n-350\n+1\n-.5\n-1e3\n'-1+A1\n'-\n'-1\\n\n"
+    assert b"".join(iter_csv(Listing(cells, ["cell"]))).decode() == expected
+
+
+def serialize_all(serialize, rows):
+    return b"".join(chunk if isinstance(chunk, bytes) else chunk.encode() for chunk in serialize(rows))
 
 
 @pytest.mark.parametrize("row_count", [0, 1, 5])
@@ -67,7 +77,7 @@ def test_lazy_and_eager_listings_have_the_same_text(row_count):
     rows = Listing([WordCount("a,b", index) for index in range(row_count)], WordCount._fields)
     lazy_rows = LazyListing(rows.__getitem__, row_count, rows.columns, page_size=2)
     for serialize in (iter_json, iter_csv):
-        assert "".join(serialize(lazy_rows)) == "".join(serialize(rows))
+        assert serialize_all(serialize, lazy_rows) == serialize_all(serialize, rows)
 
 
 @pytest.mark.parametrize("serialize", [iter_json, iter_csv])

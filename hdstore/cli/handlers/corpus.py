@@ -21,7 +21,7 @@ from hdstore.results.concordance import DETAIL_COLUMNS
 from hdstore.results.listing import BaseListing, Listing
 from hdstore.results.serialization import to_json_value
 from hdstore.results.sketch import Sketch
-from hdstore.results.views import expand_groups, flatten_lines, map_rows
+from hdstore.results.views import expand_groups, flatten_rows, map_rows
 
 _TERMINAL_TREE_LIMIT = 3
 _KEYWORD_HEADINGS = ["word", "score", "log-likelihood", "count", "reference", "documents", "in reference"]
@@ -38,7 +38,9 @@ def present_info(call: CommandCall) -> Output:
 def present_sources(call: CommandCall) -> Output:
     rows = call.run()
     optional_columns = [column for column in ("parser", "aliases") if any(getattr(row, column) for row in rows)]
-    return Output(rows, map_rows(rows, ["name", "scheme", "sentences", "tokens", *optional_columns]))
+    return Output(
+        rows, map_rows(rows, ["name", "scheme", "sentences", "tokens", *optional_columns]), csv_rows=lambda: rows
+    )
 
 
 @register_handler("documents")
@@ -57,7 +59,7 @@ def present_documents(
     terminal_lines = format_documents(documents, selected_keys, not keys, _make_name_shortener(call))
     return Output(
         flatten_documents(documents, selected_keys) if keys else documents,
-        csv_rows=lambda: flatten_documents(documents, selected_keys, as_cells=True),
+        csv_rows=(lambda: flatten_documents(documents, selected_keys, as_cells=True)) if keys else None,
         terminal_lines=terminal_lines,
     )
 
@@ -72,7 +74,7 @@ def present_sketch(
         return Output(
             sketch.headword, _list_summary_rows(sketch), terminal_lines=format_summary(sketch.headword, shorten_name)
         )
-    rows = _flatten_examples(sketch) if call.arguments["examples"] else None
+    rows = flatten_rows(sketch)
     return Output(sketch, rows, terminal_lines=format_sketch(sketch, shorten_name), shows_choices=True)
 
 
@@ -162,16 +164,9 @@ def _build_line_output(call: CommandCall, lines: BaseListing, text_rows: BaseLis
     """`text_rows` are the rows for a pipe."""
     if tree:
         tree_lines = (text for line in lines for text in format_tree(line))
-        return Output(lines, lines=tree_lines, csv_rows=lambda: flatten_lines(lines))
+        return Output(lines, lines=tree_lines)
     terminal_lines = format_concordance(lines, call.arguments["context"], _make_name_shortener(call))
-    return Output(lines, text_rows, terminal_lines=terminal_lines, csv_rows=lambda: flatten_lines(lines))
-
-
-def _flatten_examples(sketch: Sketch) -> Listing[dict[str, object]]:
-    """Give each example its own column."""
-    names = [f"example_{number + 1}" for number in range(max((len(row.examples) for row in sketch), default=0))]
-    rows = [row._asdict() | dict(zip(names, row.examples, strict=False)) for row in sketch]
-    return Listing(rows, [*sketch.columns[:-1], *names])
+    return Output(lines, text_rows, terminal_lines=terminal_lines, csv_rows=lambda: lines)
 
 
 def _list_summary_rows(sketch: Sketch) -> Listing[dict[str, object]]:

@@ -10,7 +10,7 @@ from hdstore.cli.command import CommandCall, register_handler
 from hdstore.cli.options import REQUIRED
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
-from hdstore.cli.render.answers import format_explanation, format_shared_contexts, tabulate_sentence_matches
+from hdstore.cli.render.answers import format_explanation, format_shared_contexts
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
@@ -67,7 +67,7 @@ def present_similarity(call: CommandCall) -> Output:
 @register_handler("search")
 def present_similar_sentences(call: CommandCall) -> Output:
     matches = call.run()
-    return Output(matches, tabulate_sentence_matches(matches))
+    return Output(matches(matches))
 
 
 @register_handler("export", has_rows=False)

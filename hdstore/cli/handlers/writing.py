@@ -16,7 +16,6 @@ from hdstore.cli.render import summaries
 from hdstore.errors import HdstoreError
 from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import escape_controls
-from hdstore.results.report import Report
 
 _NO_LEMMAS_NOTE = "The text has no lemmas. For those, import it into a new store with --language, as in --language en."
 
@@ -48,18 +47,13 @@ def import_input(call: CommandCall, stop_words: StopWordFile = None) -> Output:
         else:
             report = call.run_method(store.import_files)
         is_store_empty = not (report.added or store.sources())
-        lacks_lemmas = store.settings.language is None and _has_added_plain_text(store, report)
+        lacks_lemmas = store.settings.language is None and report.has_plain_text(store.sources())
     for error in report.errors:
         print_diagnostic(f"skipped {call.format_error(error)}")
     if is_store_empty:
         print_diagnostic("error: the input has no sentences, so nothing was stored")
     lines = [*summaries.format_report(report), *([_NO_LEMMAS_NOTE] if lacks_lemmas else [])]
     return Output(report, lines=lines, exit_status=int(is_store_empty))
-
-
-def _has_added_plain_text(store: hdstore.Store, report: Report) -> bool:
-    names = {added.name for added in report.added}
-    return any(source.scheme == "linear" and source.name in names for source in store.sources())
 
 
 @register_handler("merge", has_rows=False)

@@ -6,8 +6,7 @@ from typing import Any
 from hdstore.cli.render.concordance import format_marked_sentence
 from hdstore.cli.render.summaries import format_count
 from hdstore.results.answers import Answers, Evidence, Reason
-from hdstore.results.listing import Listing, format_cell
-from hdstore.results.similarity import SentenceMatch
+from hdstore.results.listing import format_cell
 
 
 def format_explanation(answers: Answers, a: str, b: str) -> Iterator[str]:
@@ -61,9 +60,3 @@ def format_shared_contexts(answers: Answers) -> Iterator[str]:
         yield from _format_contexts(answer.why)
         if not answer.why:
             yield "  no shared context is stored"
-
-
-def tabulate_sentence_matches(matches: Listing[SentenceMatch]) -> Listing[dict[str, object]]:
-    columns = "score", "text", "source", "line"
-    rows = ((score, sentence.text, sentence.source, sentence.line) for sentence, score in matches)
-    return Listing((dict(zip(columns, row, strict=True)) for row in rows), columns)
