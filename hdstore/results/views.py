@@ -55,7 +55,11 @@ def flatten_rows(rows: BaseListing) -> BaseListing:
         return expand_groups(rows)
     if isinstance(rows, Sketch) and "examples" in rows.columns:
         return _flatten_examples(rows)
-    if isinstance(rows, Listing) and rows.columns == Document._fields:
+    if (
+        isinstance(rows, Listing)
+        and rows.columns == Document._fields
+        and all(isinstance(row, Document) for row in rows)
+    ):
         return flatten_documents(rows, list_metadata_keys(rows), as_cells=True)
     if rows.columns == SentenceMatch._fields:
         return _flatten_sentence_matches(rows)

@@ -16,6 +16,7 @@ from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value
+from hdstore.results.views import flatten_rows
 
 _QUESTION_PARAMETERS = ("a", "b", "c")
 
@@ -67,7 +68,7 @@ def present_similarity(call: CommandCall) -> Output:
 @register_handler("search")
 def present_similar_sentences(call: CommandCall) -> Output:
     matches = call.run()
-    return Output(matches(matches))
+    return Output(matches, flatten_rows(matches))
 
 
 @register_handler("export", has_rows=False)
