@@ -16,6 +16,7 @@ _MAX_MISSPELLING_LENGTH = 100
 _MAX_LENGTH_DIFFERENCE = 2
 _MIN_CORRECTED_LENGTH = 4  # nearly every shorter word is one edit from a frequent one
 _MIN_CORRECTION_COUNT = 10
+_MAX_CASE_SAMPLE = 1000  # tokens
 _MIN_LOWERCASE_SHARE = 0.1  # of a word's tokens; below it, the capitals are not just those of sentence starts
 
 # Marks that writers may omit: Cyrillic stress and the dots of ё, Hebrew points, and Arabic vowel signs.
@@ -103,7 +104,8 @@ def restore_case(corpus: Corpus, words: Sequence[str]) -> list[str]:
 
     def choose_form(word: str) -> str:
         is_lowercase = counts[word][word] >= _MIN_LOWERCASE_SHARE * counts[word].total()
-        return word if is_lowercase else counts[word].most_common(1)[0][0]
+        form = word if is_lowercase else counts[word].most_common(1)[0][0]
+        return word if form == word or _only_starts_sentences(corpus, form) else form
 
     return list(map(choose_form, words))
 
@@ -126,6 +128,15 @@ def measure_edit_distances(text: str, words: Sequence[str]) -> np.ndarray:
         row = np.minimum.accumulate(next_row - offsets) + offsets
         was_equal = is_equal
     return row[lengths, np.arange(len(words))]
+
+
+def _only_starts_sentences(corpus: Corpus, form: str) -> bool:
+    """Return whether the position of its tokens explains the capital of `form`, which is not tagged as a name."""
+    if not form.istitle():
+        return False
+    token_ids = corpus.find_tokens("form", corpus.get_strings("form").find_ids([form]))[:_MAX_CASE_SAMPLE]
+    is_name = corpus.get_column("pos", token_ids) == corpus.get_strings("pos").find_ids(["PROPN"])
+    return not (is_name.any() or corpus.get_column("position", token_ids).any())
 
 
 def _rank_close_words(corpus: Corpus, text: str, attribute: str, min_count: int, max_distance: int) -> list[str]:

@@ -47,7 +47,7 @@ def test_every_listing_has_the_same_rows_in_each_format(arguments, topic_store, 
     )
     records = json.loads(document)
     records = records["answers"] if isinstance(records, dict) else records
-    head, *rows = csv.reader(io.StringIO(table))
+    head, *rows = csv.reader(io.StringIO(table.removeprefix("\ufeff")))
     assert (
         [line.split("\t")[0] for line in plain.splitlines()]
         == [row[0] for row in rows]

@@ -47,7 +47,7 @@ def test_a_table_is_keyed_by_file_or_document(text, document_store, cli, tmp_pat
 
 def test_the_csv_of_documents_can_be_edited_and_read_back(document_store, cli, tmp_path):
     expected = [document.metadata | {"year": "1999"} for document in document_store.list_documents()]
-    header, *rows = cli("documents", document_store.path, "--csv").stdout.splitlines()
+    header, *rows = cli("documents", document_store.path, "--csv").stdout.removeprefix("\ufeff").splitlines()
     assert header == "source,document,line,sentences,tokens,metadata.source" and rows[0].endswith(",'=1+1")
     (tmp_path / "table.csv").write_text("\n".join([f"{header},year", *(f"{row},1999" for row in rows)]))
     cli("set-metadata", document_store.path, "--table", "table.csv")

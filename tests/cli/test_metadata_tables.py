@@ -187,7 +187,7 @@ def test_a_round_trip_does_not_override_a_later_correction(store, cli, apply_tab
 
 def test_an_id_that_every_source_has_is_looked_up_once(store, cli, tmp_path, monkeypatch):
     import_documents(store, tmp_path, a="1", b="1", c="1")
-    (tmp_path / "table.csv").write_text(cli("documents", store.path, "--csv").stdout)
+    (tmp_path / "table.csv").write_text(cli("documents", store.path, "--csv").stdout, "utf-8")
     ids = []
     find_documents = metadata.find_documents
     monkeypatch.setattr(metadata, "find_documents", lambda snapshot, id: ids.append(id) or find_documents(snapshot, id))

@@ -94,7 +94,7 @@ def test_every_option_has_help_and_its_own_flags(name):
 def test_a_published_method_is_a_command_without_a_handler(extended_store, cli):
     arguments = ["lengths", extended_store.path, "--offset", 1]
     assert cli(*arguments).stdout == "mice\t4\nowls\t4\n"
-    assert cli(*arguments, "--csv").stdout == "word,length\nmice,4\nowls,4\n"
+    assert cli(*arguments, "--csv").stdout == "\ufeffword,length\nmice,4\nowls,4\n"
     assert json.loads(cli(*arguments, "-n", 1, "--json").stdout) == [{"word": "mice", "length": 4}]
     assert cli(*arguments, "--min-length", 5).stdout == ""
     assert "lengths" in cli("--help").stdout
@@ -118,9 +118,9 @@ def test_a_terminal_shows_a_table_of_40_rows(extended_store, cli, terminal):
 def test_a_result_that_is_no_listing_has_every_format(extended_store, cli):
     assert cli("size", extended_store.path).stdout == "3\n"
     assert cli("size", extended_store.path, "--json").stdout == "3\n"
-    assert cli("size", extended_store.path, "--csv").stdout == "value\n3\n"
+    assert cli("size", extended_store.path, "--csv").stdout == "\ufeffvalue\n3\n"
     assert cli("echo", extended_store.path, "a").stdout.splitlines()[0].split() == ["text", "a"]
-    assert cli("echo", extended_store.path, "a", "--csv").stdout.startswith("name,value\ntext,a\n")
+    assert cli("echo", extended_store.path, "a", "--csv").stdout.startswith("\ufeffname,value\ntext,a\n")
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_spelling_with_optional_marks_gets_a_notice(store, capsys, bare, marke
 
 def test_completion_has_the_usual_case_and_takes_a_subcorpus(store):
     add_words(store, "London London Long long l*x", source="a")
-    add_words(store, "LOL lorry", source="b")
+    add_words(store, "Lorry LOL", source="b")
     assert [row.word for row in store.complete_word("LO")] == ["London", "long", "LOL", "lorry"]
     assert store.complete_word("lo", source="b") == [("LOL", 1), ("lorry", 1)]
     assert store.complete_word("l*") == [("l*x", 1)]

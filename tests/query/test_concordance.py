@@ -232,7 +232,7 @@ def test_command_streams_the_same_rows_in_each_format(random_store, cli, monkeyp
     expected = [f"{line.source}\t{line.line}\t{line.left}\tthe\t{line.right}" for line in lines]
     assert cli(*arguments).stdout.splitlines() == expected
     assert json.loads(cli(*arguments, "--json").stdout) == lines.records()
-    rows = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout))
+    rows = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout.removeprefix("\ufeff")))
     assert [
         [row[key] for key in ("sentence_id", "position", "lemma", "tag", "genre", "meta_source")] for row in rows
     ] == [

@@ -240,7 +240,7 @@ def test_grep_marks_each_node_in_every_format(tiny_store, cli):
     arguments = "grep", tiny_store.path, "pattern { N -[amod]-> A; A [lemma=big] }"
     assert cli(*arguments).stdout == f"{TINY_PATH}\t3\tThe «A:big» old «N:dog» was fed\n"
     assert "amod «A:big» (ADJ)" in cli(*arguments, "--tree").stdout
-    (row,) = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout))
+    (row,) = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout.removeprefix("\ufeff")))
     assert [row[key] for key in ("id", "N_position", "A_lemma", "A_relation", "genre")] == [
         "s1",
         "3",
@@ -269,7 +269,7 @@ def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monke
 def test_count_prints_a_number_or_groups(tiny_store, cli):
     arguments = "count", tiny_store.path, "pattern { N -[amod]-> A }"
     assert (cli(*arguments).stdout, cli(*arguments, "--json").stdout) == ("2\n", "2\n")
-    lines = cli(*arguments, "--by", "A.lemma", "--by", "delta(N,A)", "--csv").stdout.splitlines()
+    lines = cli(*arguments, "--by", "A.lemma", "--by", "delta(N,A)", "--csv").stdout.removeprefix("\ufeff").splitlines()
     assert lines[:2] == ['A.lemma,"delta(N,A)",count,per_million,tokens', f"big,-2,1,{1e6 / 9},9"]
     result = cli("count", tiny_store.path, "pattern { X [upos=VERB }")
     _, request, caret = result.stderr.splitlines()

@@ -272,7 +272,7 @@ def test_a_headword_that_a_subcorpus_lacks_has_an_empty_sketch(news_store):
 def test_machine_readable_output(news_store, cli):
     arguments = "sketch", news_store.path, "run", "--role", "run into X", "--where", "genre=fiction"
     assert cli(*arguments).stdout == "into X\tNOUN\ttrouble\t3\t14.000\tran into trouble\t3\n"
-    [row] = csv.DictReader(cli(*arguments, "--csv", "--examples", 1).stdout.splitlines())
+    [row] = csv.DictReader(cli(*arguments, "--csv", "--examples", 1).stdout.removeprefix("\ufeff").splitlines())
     assert (row["word"], row["example_1"]) == ("trouble", "dogs ran into trouble")
     [row] = json.loads(cli(*arguments, "--json", "--examples", 1).stdout)
     assert (row["log_dice"], row["examples"][0]["text"]) == (14, "dogs ran into trouble")
