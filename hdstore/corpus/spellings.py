@@ -14,8 +14,11 @@ from hdstore.corpus.corpus import Corpus
 _MAX_SUGGESTIONS = 5
 _MAX_MISSPELLING_LENGTH = 100
 _MAX_LENGTH_DIFFERENCE = 2
+_MAX_LETTER_DIFFERENCE = 3  # distinct letters that only one of two close spellings has
 _MIN_CORRECTED_LENGTH = 4  # nearly every shorter word is one edit from a frequent one
 _MIN_CORRECTION_COUNT = 10
+_MIN_CORRECTION_RATE = 2e-5  # of all tokens
+_MIN_KNOWN_LEMMA_COUNT = 3
 _MAX_CASE_SAMPLE = 1000  # tokens
 _MIN_LOWERCASE_SHARE = 0.1  # of a word's tokens; below it, the capitals are not just those of sentence starts
 
@@ -45,11 +48,14 @@ def list_corrections(corpus: Corpus, spelling: str) -> list[str]:
         return []
     if corpus.count_values("form_key")[id] != 1 or corpus.count_values("lemma_key")[id] > 1:
         return []
-    lemma_id = corpus.get_column("lemma_key", corpus.find_tokens("form_key", [id]))
-    is_inflected = corpus.count_values("lemma_key")[lemma_id[0]] > 1
-    words = _rank_close_words(corpus, key, "form_key", _MIN_CORRECTION_COUNT, 1)
-    # A rare form of a known lemma, such as "girls", needs no correction to that lemma.
-    words = [word for word in words if not (is_inflected and _differs_by_ending(key, word))]
+    min_count = max(_MIN_CORRECTION_COUNT, int(_MIN_CORRECTION_RATE * corpus.catalog.token_count))
+    words = _rank_close_words(corpus, key, "form_key", min_count, 1)
+    lemma_ids = corpus.get_column("lemma_key", corpus.find_tokens("form_key", [id]))
+    if corpus.count_values("lemma_key")[lemma_ids[0]] >= _MIN_KNOWN_LEMMA_COUNT:
+        # This is a rare inflection, or a misspelling that the annotation has given the right lemma.
+        form_ids = corpus.lexicon.get_type_column("form_key")[corpus.lexicon.find_types("lemma_key", lemma_ids)]
+        forms = corpus.get_strings("form_key").get_texts(form_ids)
+        words = [word for word in words if word in forms and not _differs_by_ending(key, word)]
     return restore_case(corpus, words[:_MAX_SUGGESTIONS])
 
 
@@ -145,17 +151,19 @@ def _rank_close_words(corpus: Corpus, text: str, attribute: str, min_count: int,
     ids = np.flatnonzero(counts >= min_count)
     text = text.lower()
     letters = set(text)
+    max_letter_difference = min(2 * max_distance, _MAX_LETTER_DIFFERENCE)
+    length_difference = min(max_distance, _MAX_LENGTH_DIFFERENCE)
+    lengths = range(len(text) - length_difference, len(text) + length_difference + 1)
     frequencies = {
         word: count
         for word, count in zip(corpus.get_strings(attribute).get_texts(ids), counts[ids].tolist(), strict=True)
-        if abs(len(word) - len(text)) <= min(max_distance, _MAX_LENGTH_DIFFERENCE)
-        and len(letters.difference(word.lower())) <= min(max_distance, len(letters) - 1)
+        if len(word) in lengths and len(letters.symmetric_difference(word.lower())) <= max_letter_difference
     }
     distances = measure_edit_distances(text, [word.lower() for word in frequencies]).tolist()
     ranks = [
         (distance, sorted(word.lower()) != sorted(text), -count, word)
         for (word, count), distance in zip(frequencies.items(), distances, strict=True)
-        if distance <= max_distance
+        if distance <= max_distance and not letters.isdisjoint(word.lower())
     ]
     ranks.sort()
     return [word for distance, _, _, word in ranks if distance <= max(ranks[0][0], 1)]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdstore.cancellation import check_cancelled
-from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.corpus import WINDOW_TOKENS, Corpus
 from hdstore.corpus.lexemes import find_multiword_ends, find_term, make_unknown_word_error, resolve_spelling
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError, UnknownWordError
@@ -91,6 +91,10 @@ class PhraseSearch:
         corpus = self._corpus
         schema = Schema(corpus)
         window_size = corpus.resources.get_budget("phrase_window") // (8 * max(map(len, self._tokenizations)))
+        if (
+            self.wildcard_count
+        ):  # nearly every token may match, and a window's rows are copied without a cancellation check
+            window_size = min(window_size, WINDOW_TOKENS)
         for window in corpus.iter_windows(self._within, window_size):
             parts = []
             for segments in self._tokenizations:
