@@ -10,12 +10,13 @@ from hdstore.cli.command import CommandCall, register_handler
 from hdstore.cli.options import REQUIRED
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
-from hdstore.cli.render.answers import format_explanation, format_shared_contexts, tabulate_sentence_matches
+from hdstore.cli.render.answers import format_explanation, format_shared_contexts
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value
+from hdstore.results.views import flatten_rows
 
 _QUESTION_PARAMETERS = ("a", "b", "c")
 
@@ -67,7 +68,7 @@ def present_similarity(call: CommandCall) -> Output:
 @register_handler("search")
 def present_similar_sentences(call: CommandCall) -> Output:
     matches = call.run()
-    return Output(matches, tabulate_sentence_matches(matches))
+    return Output(matches, flatten_rows(matches))
 
 
 @register_handler("export", has_rows=False)
