@@ -5,22 +5,18 @@ It needs WordNet (see embeddings_wordnet.py), and the spaCy pipeline $HDSTORE_PI
 
 import random
 import statistics
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 import hdstore
 from benchmarks.bench import PEER_MODELS, WORKERS, Bench, format_duration, print_table, time_call
+from benchmarks.embeddings_neighbors import measure_neighbors
 from benchmarks.embeddings_sentences import Row, measure_roles, measure_search, measure_similarity, read_rated_pairs
 from benchmarks.embeddings_wordnet import WordNet
 
 _CORPORA = ("mixed", "amalgum")
 _RATED_SETS = ("sick-train", "stsb-dev")
-_LEMMA_COUNT = 500
-_MIN_LEMMA_FREQUENCY = 50
-_WORDNET_CLASSES = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 
 
 def run_benchmark(bench: Bench) -> None:
@@ -34,50 +30,13 @@ def run_benchmark(bench: Bench) -> None:
         with hdstore.open(bench.copy_store(bench.get_store(name)), workers=WORKERS) as store:
             corpus = list(store.sentences())
             peers = {model: bench.get_peer_vectors(name, model) for model in PEER_MODELS}
-            rows = [*measure_neighbors(store, corpus, peers, wordnet), *measure_word_search(bench, store)]
+            rows = [*measure_neighbors(store, peers, wordnet), *measure_word_search(bench, store)]
             for set_name, pairs in rated_sets.items():
                 rows += measure_similarity(store, corpus, peers["skipgram"], set_name, *pairs)
             rows += measure_search(bench, store, corpus, rated_sets["stsb-dev"][0])
             columns.append(dict([*rows, *measure_roles(store, corpus, wordnet), *measure_stability(store)]))
     table = [[measure, *(column[measure] for column in columns)] for measure in columns[0]]
     print_table("Word and sentence vectors", ["Measure", *(f"`{name}`" for name in _CORPORA)], table)
-
-
-def measure_neighbors(
-    store: hdstore.Store, corpus: list[hdstore.Sentence], peers: dict[str, Any], wordnet: WordNet
-) -> Iterator[Row]:
-    """The share of the top 10 that WordNet relates to a content lemma, by the senses of its class or of any."""
-    counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
-    for sentence in corpus:
-        for word, lemma, tag in zip(sentence.words, sentence.lemmas, sentence.tags, strict=True):
-            counts[word.lower()][(lemma or word).lower(), tag] += 1
-    analyses = {word: row.most_common(1)[0][0] for word, row in counts.items()}
-    frequent = [(word, *analyses[word]) for word in store.words(min_count=_MIN_LEMMA_FREQUENCY) if word in analyses]
-    classes = {
-        word: _WORDNET_CLASSES[tag] for word, lemma, tag in frequent if word == lemma and tag in _WORDNET_CLASSES
-    }
-    queries = random.Random(0).sample(
-        [word for word in classes if wordnet.find_related(word, classes[word])], _LEMMA_COUNT
-    )
-    related = [(wordnet.find_related(word, classes[word]), wordnet.find_related(word, None)) for word in queries]
-
-    def score_rankings(rankings: list[list[str]]) -> np.ndarray:
-        hits = [[len(words & {*top[:10]}) for words in sets] for top, sets in zip(rankings, related, strict=True)]
-        return np.mean(hits, axis=0) / 10
-
-    ours = score_rankings([[row.word for row in store.similar(word)] for word in queries])
-    yield (
-        "`similar`: top 10 related in WordNet, by senses of the word's class; of any class",
-        "{:.1%}; {:.1%}".format(*ours),
-    )
-    for model, vectors in peers.items():
-        forms = [[word for word, _ in vectors.most_similar(query, topn=60)] for query in queries]
-        collapsed = [
-            [lemma for lemma in dict.fromkeys(analyses.get(word, [word])[0] for word in top) if lemma != query]
-            for top, query in zip(forms, queries, strict=True)
-        ]
-        for label, scores in (("", score_rankings(forms)), (", collapsed by lemma", score_rankings(collapsed))):
-            yield f"gensim {model}{label}", "; ".join(map("{:.1%} ({:.2f}x)".format, scores, ours / scores))
 
 
 def measure_word_search(bench: Bench, store: hdstore.Store) -> Iterator[Row]:

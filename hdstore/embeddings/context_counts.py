@@ -301,8 +301,11 @@ class ContextDistribution(NamedTuple):
         columns = np.flatnonzero(lemma_counts >= _MIN_LEMMA_COUNT)
         return cls(columns, (frequencies[columns] / max(frequencies.sum(), 1)).astype(np.float32))
 
-    def compute_ppmi(self, counts: sparse.csr_array, weight: float) -> sparse.csr_array:
-        """Return `weight` times PPMI, with a row for each context. This overwrites `counts`, which may be huge."""
+    def compute_ppmi(self, counts: sparse.csr_array, weight: float, count_prior: float = 0) -> sparse.csr_array:
+        """Return `weight` times PPMI, with a row for each context. This overwrites `counts`, which may be huge.
+
+        PPMI overrates a pair that occurred once, so it is multiplied by count / (count + `count_prior`).
+        """
         indexes = np.zeros(counts.shape[1], np.int32)
         probabilities = np.full(counts.shape[1], 1e9, np.float32)
         indexes[self.columns] = np.arange(len(self.columns))
@@ -313,8 +316,9 @@ class ContextDistribution(NamedTuple):
             entries = slice(counts.indptr[rows.start], counts.indptr[rows.stop])
             values = counts.data[entries]
             columns = counts.indices[entries]
+            factors = weight * values / (values + np.float32(count_prior)) if count_prior else weight
             values /= np.repeat(totals[rows], lengths[rows]) * probabilities[columns]
-            values[:] = weight * np.log(np.maximum(values, 1))
+            values[:] = factors * np.log(np.maximum(values, 1))
             columns[:] = indexes[columns]
         counts.eliminate_zeros()
         shape = len(totals), len(self.columns)

@@ -64,6 +64,7 @@ class EmbeddingTable:
         self.counts = arrays["counts"]  # each key's frequency when its vector was computed
         self.has_vector = arrays["norms"] > 0  # false for a word that shares no context with any other
         self.quantized = arrays["vectors"]
+        self.statistics = arrays.get("statistics")  # of a build's lexemes: a row of hubness and one of name shares
         self._inverse_norms = 1 / np.where(self.has_vector, arrays["norms"], np.float32(np.inf))
         self._scan_count = 0
 
@@ -97,6 +98,9 @@ class EmbeddingTable:
             texts = StringSegment(arrays[f"{attribute}.texts"]).texts
             columns[attribute] = corpus.get_strings(attribute).find_ids(texts)
         return cls(columns, {name: array for name, array in arrays.items() if "." not in name})
+
+    def with_statistics(self, statistics: np.ndarray) -> EmbeddingTable:
+        return EmbeddingTable(self.columns, {**self._arrays, "statistics": statistics})
 
     def to_arrays(self, corpus: Corpus) -> dict[str, np.ndarray]:
         arrays = dict(self._arrays)

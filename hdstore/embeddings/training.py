@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -20,9 +19,11 @@ from hdstore.embeddings.context_counts import (
     get_window_token_count,
     make_pooling_matrix,
 )
+from hdstore.embeddings.derivations import blend_derivations
 from hdstore.embeddings.fold_in import ContextBasis, subtract_center
 from hdstore.embeddings.hashing import make_symbols
 from hdstore.embeddings.morphology import blend_morphology
+from hdstore.embeddings.neighborhoods import compute_lexeme_hubness, compute_name_shares
 from hdstore.embeddings.randomized_svd import TILE_DIMENSIONS, BlockMatrix, SparseProduct, compute_embeddings
 from hdstore.embeddings.table import normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
@@ -49,8 +50,8 @@ _LEMMAS_PER_RANK = 8  # a small corpus gets a lower rank
 _MIN_SAMPLED_CORPUS_TOKENS = 1_000_000
 _MAX_OCCURRENCES = 4_000
 _MIN_UNIT_SHARE = 0.1  # of a word's sample size; a rare lexeme of a frequent word is sampled up to that
-_MIN_FORM_COVERAGE = 0.9  # a lexeme that its frequent forms represent less is also projected by its own contexts
-_OWN_WEIGHT = 0.4  # of a lexeme's own vector, beside at most 1 for the blended vectors of its forms
+_LEXEME_FAMILY_FACTORS = (2.0, 1.4, 1.0)  # a lexeme weighs its grammatical contexts more than a word does
+_LEXEME_COUNT_PRIORS = (1.5, 1.5, 60.0)  # for each family, the count of about one and a half co-occurrences
 _BASIS_CONTEXT_COUNTS = (8_000, 8_000, 16_000)  # the most frequent contexts of each family are kept for folding in
 _BYTES_PER_OCCURRENCE = 170
 _BYTES_PER_COMPONENT = 20
@@ -74,7 +75,9 @@ def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
     with threadpool_limits(1, "blas"), resources.progress.task("Building the thesaurus", 1) as advance:
         words, lexemes, basis = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
         word_table = build_word_table(corpus, word_ids, frequencies[word_ids], words)
-        return TablePair(word_table, build_lexeme_table(corpus, lexeme_ids, lexeme_counts, lexemes)), basis
+        table = build_lexeme_table(corpus, lexeme_ids, lexeme_counts, lexemes)
+        statistics = np.stack([compute_lexeme_hubness(corpus, table, table), compute_name_shares(corpus, table)])
+        return TablePair(word_table, table.with_statistics(statistics)), basis
 
 
 def _compute_vectors(
@@ -99,28 +102,31 @@ def _compute_vectors(
 
     units = Units.from_keys(corpus, word_ids, lexeme_ids)
     families = _count_corpus(corpus, units, word_ids, column_count, advance)
-    form_weights, coverages = _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count)
-    own_rows = np.flatnonzero(coverages < _MIN_FORM_COVERAGE)
-    unit_lemma_rows = find_indexes(lemma_ids, lexeme_ids >> TAG_BITS)[units.lexeme_rows]
+    lexeme_lemma_rows = find_indexes(lemma_ids, lexeme_ids >> TAG_BITS)
+    unit_lemma_rows = lexeme_lemma_rows[units.lexeme_rows]
     unit_lemma_rows[units.word_rows >= 0] = word_lemma_rows[units.word_rows[units.word_rows >= 0]]
     word_pooling = make_pooling_matrix(units.word_rows, word_count)
-    lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)[own_rows]
-    poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), sparse.vstack([word_pooling, lexeme_pooling], "csr")]
+    lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)
+    poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), word_pooling, lexeme_pooling]
     products, basis_families = _build_products(families, get_family_weights(corpus), poolings, resources)
     start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
-    target_count = word_count + len(own_rows) + sum(len(family.columns) for family in basis_families)
+    target_count = word_count + lexeme_count + sum(len(family.columns) for family in basis_families)
     lemma_vectors, projected = compute_embeddings(
         products, start, rank, target_count, resources, lambda share: advance(0.6 * share)
     )
     del products, start
 
-    word_vectors, own_vectors, contexts = np.split(projected, [word_count, word_count + len(own_rows)])
+    word_vectors, lexeme_vectors, contexts = np.split(projected, [word_count, word_count + lexeme_count])
     normalize_rows(word_vectors)
     contexts /= max(contexts.max(initial=0), -contexts.min(initial=0)) or 1
     center = word_vectors.mean(axis=0) if word_count > _LEMMAS_PER_RANK else np.zeros(rank, np.float32)
     subtract_center(word_vectors, center)
-    subtract_center(normalize_rows(own_vectors), center)
+    subtract_center(normalize_rows(lexeme_vectors), center)
     subtract_center(normalize_rows(lemma_vectors), center)
+    # Lexemes take their forms' vectors before `blend_morphology`, which would let spelling pass for meaning.
+    lexeme_vectors += _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count) @ word_vectors
+    lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
+    blend_derivations(normalize_rows(lexeme_vectors), lexeme_counts, lexeme_lemma_rows, lemmas, resources)
     words = corpus.get_strings("word").get_texts(word_ids)
     if word_count:
         word_lemmas = [lemmas[row] for row in word_lemma_rows.tolist()]
@@ -132,24 +138,20 @@ def _compute_vectors(
     else:
         rotation = _compute_rotation(lemma_vectors, lemmas, dimensions, seed, resources)
     del lemma_vectors
-    own_weights = _OWN_WEIGHT * make_pooling_matrix(own_rows, lexeme_count)
 
-    def finish_lexemes(rows: slice) -> np.ndarray:
-        return normalize_rows(own_weights[rows] @ own_vectors + form_weights[rows] @ word_vectors)
-
-    def rotate_rows(get_block: Callable[[slice], np.ndarray], row_count: int) -> np.ndarray:
-        blocks = resources.map(lambda rows: quantize_unit_vectors(get_block(rows) @ rotation), slice_blocks(row_count))
+    def rotate_rows(vectors: np.ndarray) -> np.ndarray:
+        blocks = resources.map(lambda rows: quantize_unit_vectors(vectors[rows] @ rotation), slice_blocks(len(vectors)))
         return np.concatenate([np.zeros((0, dimensions), np.int16), *blocks])
 
     basis = ContextBasis(column_count, basis_families, quantize_unit_vectors(contexts), center, rotation)
-    return rotate_rows(word_vectors.__getitem__, word_count), rotate_rows(finish_lexemes, lexeme_count), basis
+    return rotate_rows(word_vectors), rotate_rows(lexeme_vectors), basis
 
 
-def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> tuple[sparse.csr_array, np.ndarray]:
-    """Return the weight of each word's vector in that of each lexeme, in the shape (lexemes, words), and each coverage.
+def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> sparse.csr_array:
+    """Return the weight of each word's vector in that of each lexeme, in the shape (lexemes, words).
 
     A weight is the form's share of the lexeme, by the square root of frequency, times the lexeme's share of the
-    form, so "work" adds little to the verb if it is mostly a noun. A lexeme's coverage is the sum of its weights.
+    form, so "work" adds little to the verb if it is mostly a noun.
     """
     is_paired = (units.word_rows >= 0) & (units.lexeme_rows >= 0)
     word_rows = units.word_rows[is_paired]
@@ -157,8 +159,7 @@ def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> tu
     counts = units.counts[is_paired]
     totals = sum_by_id(units.lexeme_rows, np.sqrt(units.counts)).get_values(lexeme_rows)
     weights = (np.sqrt(counts) / totals * counts / word_counts[word_rows]).astype(np.float32)
-    matrix = sparse.csr_array((weights, (lexeme_rows, word_rows)), (lexeme_count, len(word_counts)))
-    return matrix, matrix.sum(axis=1)
+    return sparse.csr_array((weights, (lexeme_rows, word_rows)), (lexeme_count, len(word_counts)))
 
 
 def _round_to_tiles(dimensions: int) -> int:
@@ -197,16 +198,22 @@ def _build_products(
 ) -> tuple[list[SparseProduct], list[ContextDistribution]]:
     """Return products that gather from lemmas and scatter to targets, followed by the returned frequent contexts.
 
-    `poolings` sum the rows of `families` by lemma and by target. `families` is emptied, to free its memory.
+    `poolings` sum the rows of `families` by lemma, by word and by lexeme; the last two are the targets. `families`
+    is emptied, to free its memory.
     """
     products = []
     basis_families = []
-    target_count = poolings[1].shape[0]
-    for weight, max_count in zip(weights, _BASIS_CONTEXT_COUNTS, strict=True):
+    target_count = poolings[1].shape[0] + poolings[2].shape[0]
+    for family, (weight, max_count) in enumerate(zip(weights, _BASIS_CONTEXT_COUNTS, strict=True)):
         matrices = list(resources.map(lambda pooling: pooling @ families[0], poolings))
         del families[0]
         contexts = ContextDistribution.from_counts(matrices[0])
-        matrices = list(resources.map(partial(contexts.compute_ppmi, weight=weight), matrices))
+        lexeme_options = weight * _LEXEME_FAMILY_FACTORS[family], _LEXEME_COUNT_PRIORS[family]
+        options = [(weight, 0.0), (weight, 0.0), lexeme_options]
+        steps = [partial(contexts.compute_ppmi, matrix, *option) for matrix, option in zip(matrices, options, strict=True)]
+        matrices = list(resources.map(lambda step: step(), steps))
+        del steps
+        matrices[1:] = [sparse.hstack(matrices[1:], "csr")]
         frequent = np.sort(np.argsort(-contexts.probabilities, kind="stable")[:max_count]).astype(np.int32)
         coordinates = frequent, np.arange(target_count, target_count + len(frequent), dtype=np.int32)
         target_count += len(frequent)

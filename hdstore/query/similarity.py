@@ -6,29 +6,25 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hdstore.arrays import sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK, UNIVERSAL_TAGS, find_commonest_term, get_lexeme_table, match_tag
+from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table, match_word
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.ngrams import estimate_vector
-from hdstore.embeddings.table import EmbeddingTable, normalize_rows
+from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError, import_optional
+from hdstore.query.neighbors import CountRange, Ranking, rank_forms, rank_neighbors
 from hdstore.query.plain_text import check_tag_scheme
-from hdstore.query.word_vectors import QueryWord, look_up_vectors, open_for_words, resolve_form, resolve_lexeme
+from hdstore.query.word_vectors import QueryWord, count_lexeme, look_up_vectors, open_for_words, resolve_form, resolve_lexeme
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.sketch import Contrast
 from hdstore.storage.database import Database
 
 _SHARED_CONTEXT_COUNT = 5
 _MAX_PLOTTED_WORDS = 400
-_RARITY_WEIGHT = 0.05
-_ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
-_RowCounts = WeakKeyDictionary[EmbeddingTable, dict[str | None, np.ndarray]]  # by table and tag
 _GUESSED = QueryWord(None, None)  # a spelling whose vector is estimated from its n-grams
 
 
@@ -51,9 +47,6 @@ class SimilarityQuery:
             return resolve_form(corpus, spelling)
         return resolve_lexeme(corpus, spelling, self.tag, self.exact)
 
-    def filter_counts(self, counts: np.ndarray) -> np.ndarray:
-        return (counts >= max(self.min_count, 1)) & (counts <= (self.max_count or counts))
-
 
 def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Answers:
     if not query.positive:
@@ -61,33 +54,27 @@ def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Ans
     spellings = query.positive + query.negative
     with open_for_words(manager, [] if query.guess else spellings, query.resolve_word) as thesaurus:
         corpus = thesaurus.corpus
-        query_words, vector = _compute_query_vector(thesaurus, query)
-        if query.forms:
-            ids, scores = _rank_forms(thesaurus, query, query_words, vector)
-            rows = list(map(Answer, corpus.get_strings("word").get_texts(ids), scores.tolist()))
-        else:
-            ids, scores = _rank_lexemes(thesaurus, query, query_words, vector)
-            lemmas = corpus.get_strings("lemma_key").get_texts(ids >> TAG_BITS)
-            tags = [_ANSWER_TAGS[index] for index in (ids & TAG_MASK).tolist()]
-            rows = [
-                Answer(lemma, score, tag=tag) for lemma, score, tag in zip(lemmas, scores.tolist(), tags, strict=True)
-            ]
+        query_words, vector = compute_query_vector(thesaurus, query)
+        ranking = rank_words(thesaurus, query, query_words, vector)
+        similarities = _compute_similarities(thesaurus, query, query_words, vector, ranking)
+        rows = [row._replace(similarity=value) for row, value in zip(ranking.answers, similarities, strict=True)]
         is_guessed = _GUESSED in query_words
         if is_guessed:
             rows = [row._replace(uncertain=True) for row in rows]
         elif query.why:
-            shared = _find_shared_contexts(corpus, query_words[0], ids, query.forms)
+            shared = _find_shared_contexts(corpus, query_words[0], ranking.ids, query.forms)
             rows = [row._replace(why=contexts) for row, contexts in zip(rows, shared, strict=True)]
-    answers = Answers(rows, "thesaurus", ["uncertain"] if is_guessed else [])
+    answers = Answers(rows, "thesaurus", ["similarity", "uncertain"])
     answers.guessed = is_guessed
     answers.choices = [item.resolution.describe() for item in query_words if item.resolution]
     return answers
 
 
 def answer_by_offset(manager: ThesaurusManager, a: str, b: str, c: str, count: int, why: bool) -> Answers:
-    """Return the words nearest to b - a + c. With `why`, each has the contexts that it shares with `c`."""
-    answers = find_similar_words(manager, SimilarityQuery([c, b], [a], count, forms=True, why=why))
-    answers.method = "offset"
+    """Return the words nearest to b - a + c, scored by cosine. With `why`, each has the contexts shared with `c`."""
+    similar = find_similar_words(manager, SimilarityQuery([c, b], [a], count, forms=True, why=why))
+    answers = Answers((Answer(row.word, row.similarity or 0.0, why=row.why) for row in similar), "offset")
+    answers.choices = similar.choices
     return answers
 
 
@@ -110,7 +97,7 @@ def plot_neighbors(
         groups = {text: group for group, text in enumerate(texts)}
         for group, text in enumerate(texts if count else ()):
             query = SimilarityQuery([text], [], count)
-            ids, _ = _rank_lexemes(thesaurus, query, *_compute_query_vector(thesaurus, query))
+            ids = rank_words(thesaurus, query, *compute_query_vector(thesaurus, query)).ids
             lemmas = corpus.get_strings("lemma_key").get_texts(ids >> TAG_BITS)
             for lemma, vector in zip(lemmas, thesaurus.lexemes.get_vectors(ids), strict=True):
                 groups.setdefault(lemma, group)
@@ -118,7 +105,7 @@ def plot_neighbors(
     return plot_vectors(database, groups, np.array(list(points.values())), path)
 
 
-def _compute_query_vector(thesaurus: Thesaurus, query: SimilarityQuery) -> tuple[list[QueryWord], np.ndarray]:
+def compute_query_vector(thesaurus: Thesaurus, query: SimilarityQuery) -> tuple[list[QueryWord], np.ndarray]:
     """Return what each positive and then each negative spelling stands for, and the unit vector of their sum."""
     corpus = thesaurus.corpus
     query_words = []
@@ -140,86 +127,49 @@ def _compute_query_vector(thesaurus: Thesaurus, query: SimilarityQuery) -> tuple
     return query_words, total
 
 
-def _rank_forms(
+def rank_words(
     thesaurus: Thesaurus, query: SimilarityQuery, query_words: list[QueryWord], vector: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ids and cosines of the nearest words, without those of the query."""
+) -> Ranking:
+    """Return the nearest lexemes, or with `query.forms` the nearest words, without those of the query."""
     corpus = thesaurus.corpus
-    own_ids = corpus.get_strings("word").find_ids(map(corpus.settings.normalize, query.positive + query.negative))
-    own_ids = np.array([*own_ids, *(item.word.id for item in query_words if item.word)])
-    tag_ids = None if query.tag is None else corpus.lexicon.get_type_column("tag")[match_tag(corpus, query.tag)]
+    spellings = query.positive + query.negative
+    positive = query_words[: len(query.positive)]
+    options: dict[str, Any] = {"tag": query.tag, "count_range": CountRange(query.min_count, query.max_count)}
+    options["frequency"] = min(_count_occurrences(corpus, item, query.forms) for item in positive)
+    if query.forms:
+        ids = corpus.get_strings("word").find_ids(map(corpus.settings.normalize, spellings)).tolist()
+        ids += [item.word.id for item in query_words if item.word]
+        return rank_forms(thesaurus, vector, query.count, excluded_ids=ids, **options)
+    ids = corpus.get_strings("lemma_key").find_ids(map(corpus.settings.make_search_key, spellings)).tolist()
+    ids += [item.resolution.lexeme.lemma_id for item in query_words if item.resolution]
+    lexemes = [item.resolution.lexeme for item in positive if item.resolution and _GUESSED not in positive]
+    return rank_neighbors(thesaurus, vector, query.count, lexemes=lexemes, excluded_lemma_ids=ids, **options)
 
-    def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = query.filter_counts(corpus.count_values("word")[table.ids])
-        if tag_ids is not None:
-            is_allowed &= np.isin(table.columns["tag"], tag_ids)
-        return is_allowed & (table.ids != own_ids[:, None]).all(axis=0)
 
-    (ids,), (scores,) = thesaurus.words.search(vector[None], query.count, filter_rows)
-    return ids, scores
+def _count_occurrences(corpus: Corpus, query_word: QueryWord, forms: bool) -> int:
+    word, resolution = query_word
+    if word and (forms or not resolution):
+        return word.frequency
+    return count_lexeme(corpus, resolution.lexeme) if resolution else 0
 
 
-def _rank_lexemes(
-    thesaurus: Thesaurus, query: SimilarityQuery, query_words: list[QueryWord], vector: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the ids and scores of the best lexemes: one for each lemma, without the lemmas of the query.
+def _compute_similarities(
+    thesaurus: Thesaurus, query: SimilarityQuery, query_words: list[QueryWord], vector: np.ndarray, ranking: Ranking
+) -> list[float]:
+    """Return the cosine of each answer with the query. For one word, it is what `Store.similarity` returns.
 
-    Rare lexemes are many and their vectors noisy, so by chance some are nearer a frequent word than its synonyms. The
-    score is therefore the cosine minus a penalty for being rarer than the query.
+    That takes the vector of a spelling's word form if it has one, and otherwise that of its lexeme.
     """
+    if query.forms:
+        return ranking.features[:, 0].tolist()
     corpus = thesaurus.corpus
-    own_ids = np.array([item.resolution.lexeme.id if item.resolution else -1 for item in query_words])
-    positive_ids = own_ids[: len(query.positive)]
-    keys = map(corpus.settings.make_search_key, query.positive + query.negative)
-    own_lemmas = np.append(own_ids >> TAG_BITS, corpus.get_strings("lemma_key").find_ids(keys))
-    query_count = np.float32(get_lexeme_table(corpus).counts.get_values(positive_ids).min())
-    # Without lemmas, a fine-grained tag is all that separates a word from its other forms.
-    attribute = "pos" if thesaurus.has_lemmas else "tag"
-    classes = _find_classes(thesaurus, attribute, query_words[: len(query.positive)])
-
-    def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = query.filter_counts(_count_rows(corpus, table, None))
-        if query.tag is not None:
-            is_allowed &= _count_rows(corpus, table, query.tag) > 0
-        elif classes:
-            is_allowed &= (table.columns[attribute] == np.array(classes)[:, None]).any(axis=0)
-        return is_allowed & (table.columns["lemma_key"] != own_lemmas[:, None]).all(axis=0)
-
-    def compute_penalties(table: EmbeddingTable) -> np.ndarray:
-        ratios = query_count / np.maximum(_count_rows(corpus, table, None), 1).astype(np.float32)
-        return np.float32(_RARITY_WEIGHT) * np.log(np.maximum(ratios, 1))
-
-    count = int(query.count)
-    while True:
-        (ids,), (scores,) = thesaurus.lexemes.search(vector[None], count, filter_rows, compute_penalties)
-        indexes = np.sort(np.unique(ids >> TAG_BITS, return_index=True)[1])[: query.count]
-        if len(indexes) == query.count or len(ids) < count:
-            return ids[indexes], scores[indexes]
-        count *= 2
-
-
-def _find_classes(thesaurus: Thesaurus, attribute: str, query_words: list[QueryWord]) -> list[int]:
-    """Return the commonest "pos" or "tag" id of each word's lexeme, or no ids if any word is guessed."""
-    classes = []
-    for _, resolution in query_words:
-        term = resolution and find_commonest_term(thesaurus.corpus, attribute, resolution.lexeme.type_ids)
-        if not term:
-            return []
-        classes.append(term.id)
-    return classes
-
-
-def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.ndarray:
-    """Return the current frequency of each lexeme of `table`; with `tag`, that of its tokens with the tag."""
-    counts_by_tag = corpus.memoize("lexeme_row_counts", _RowCounts).setdefault(table, {})
-    if tag not in counts_by_tag:
-        lexemes = get_lexeme_table(corpus)
-        counts = lexemes.counts
-        if tag is not None:
-            has_tag = match_tag(corpus, tag)
-            counts = sum_by_id(lexemes.ids[has_tag], corpus.count_values("type")[has_tag])
-        counts_by_tag[tag] = counts.get_values(table.ids)
-    return counts_by_tag[tag]
+    vectors = thesaurus.words.get_vectors(corpus.get_strings("word").find_ids(row.word for row in ranking.answers))
+    is_missing = ~vectors.any(axis=1)
+    vectors[is_missing] = thesaurus.lexemes.get_vectors(ranking.ids[is_missing])
+    if len(query_words) == 1 and (word := query_words[0].word or match_word(corpus, query.positive[0])):
+        form_vector = thesaurus.words.get_vectors([word.id])[0]
+        vector = form_vector if form_vector.any() else vector
+    return (vectors * vector).sum(axis=1).tolist()
 
 
 def _find_shared_contexts(corpus: Corpus, first: QueryWord, ids: np.ndarray, forms: bool) -> list[list[Contrast]]:

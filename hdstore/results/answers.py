@@ -44,6 +44,7 @@ class Answer(NamedTuple):
     count: int | None = None  # type: ignore[assignment]  # the sum of n(a, b, role) * n(c, word, role)
     why: Sequence[Any] = ()
     tag: str | None = None  # the universal tag of a similar lexeme; None for a form or an unknown tag set
+    similarity: float | None = None  # of a similar word: its cosine with the query, as from `Store.similarity`
 
 
 class Answers(Listing[Answer]):

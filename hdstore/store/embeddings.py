@@ -107,7 +107,11 @@ class EmbeddingMethods(StoreBase):
         why: Why = False,
         guess: Annotated[bool, Parameter("Estimate an unseen or rare word from its spelling.")] = False,
     ) -> Answers:
-        """List the lexemes most alike in use. The first such query builds the thesaurus."""
+        """List the lexemes most alike in use. The first such query builds the thesaurus.
+
+        `score` estimates the probability that a dictionary relates the two words, and a weak answer is marked
+        `uncertain`. The column `similarity` has their cosine.
+        """
         positive = list_strings("word", word)
         query = similarity.SimilarityQuery(
             positive, list_strings("negative", negative), k, forms, tag, min_count, max_count, why, guess, exact

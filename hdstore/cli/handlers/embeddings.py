@@ -53,6 +53,8 @@ def present_similar_words(call: CommandCall) -> Output:
     answers = call.run()
     if answers.guessed:
         print_diagnostic("this is a guess from the word's spelling, not from its use")
+    elif answers and answers[0].uncertain:
+        print_diagnostic("no word is clearly alike in use, so every answer is uncertain")
     has_evidence = call.arguments["why"] and not answers.guessed
     return Output(answers, lines=format_shared_contexts(answers) if has_evidence else None)
 

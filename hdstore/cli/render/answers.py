@@ -57,7 +57,8 @@ def _format_evidence(evidence: Iterable[Evidence]) -> Iterator[str]:
 
 def format_shared_contexts(answers: Answers) -> Iterator[str]:
     for answer in answers:
-        yield f"{answer.word}  {format_cell(answer.score)}"
+        warning = "  (uncertain)" if answer.uncertain else ""
+        yield f"{answer.word}  {format_cell(answer.score)}  similarity {format_cell(answer.similarity)}{warning}"
         yield from _format_contexts(answer.why)
         if not answer.why:
             yield "  no shared context is stored"
