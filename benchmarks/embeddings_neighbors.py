@@ -47,7 +47,9 @@ def sample_test_lemmas(store: hdstore.Store, analyses: Analyses, wordnet: WordNe
 
 def measure_neighbors(store: hdstore.Store, peers: dict[str, Any], wordnet: WordNet) -> Iterator[Row]:
     analyses = analyze_words(store)
-    related = {word: wordnet.find_related(word, pos) for word, pos in sample_test_lemmas(store, analyses, wordnet).items()}
+    related = {
+        word: wordnet.find_related(word, pos) for word, pos in sample_test_lemmas(store, analyses, wordnet).items()
+    }
 
     def compute_shares(rankings: dict[str, list[str]]) -> tuple[float, float]:
         """Return the shares of the top 10 that are related, and that are unrelated but share a character n-gram."""

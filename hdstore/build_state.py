@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from hdstore.cancellation import check_cancelled, shield_build
 
-INDEX_KINDS = ("words", "thesaurus", "sentences")
+INDEX_KINDS = ("words", "thesaurus", "contexts", "sentences")
 
 
 class BuildDeferredError(Exception):

@@ -16,7 +16,7 @@ from hdstore.storage.caches import Cache
 from hdstore.storage.state import Commit
 
 BUILD_FILE = "thesaurus"
-BASIS_FILE = "thesaurus-basis"
+CONTEXTS_FILE = "contexts"
 FOLDED_FILE = "thesaurus-new"
 SENTENCES_KIND = "sentences"  # the prefix of the sentence index's files
 _FORMAT_VERSION = 5  # a file of another version is ignored

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy import linalg
 from threadpoolctl import threadpool_limits
 
 from hdstore.arrays import sample_evenly, sample_groups
@@ -19,6 +20,8 @@ from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.occurrences import NeighborFinder, OccurrenceEncoder, Occurrences, Part
 from hdstore.embeddings.slots import SlotTable
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
+
+FORMAT_VERSION = 1  # a file of another version is ignored
 
 _PROJECTED_PARTS = (Part.TOPIC, Part.SUBSTITUTES)  # one matrix cannot unbind the roles of the third part
 _MAX_SAMPLED_TOKENS = 5_000_000
@@ -44,12 +47,13 @@ class Projection(NamedTuple):
         prior = np.vstack(
             [np.eye(dimensions, dtype=np.float32) * (part == Part.SUBSTITUTES) for part in _PROJECTED_PARTS]
         )
-        gram = (inputs.T @ inputs).astype(np.float64)
-        matrix = prior + np.linalg.solve(gram + _RIDGE * np.eye(len(gram)), inputs.T @ targets - gram @ prior)
+        gram = inputs.T @ inputs
+        residuals = inputs.T @ targets - gram @ prior
+        matrix = prior + linalg.solve(gram + _RIDGE * np.eye(len(gram), dtype=np.float32), residuals, assume_a="pos")
         # A regression shrinks the directions that it predicts poorly, but those tell a word from its neighbors.
         variances, axes = np.linalg.eigh(matrix.T @ gram @ matrix)
         variances = variances * row_count / max(variances.sum(), 1e-9) + _WHITENING_PRIOR
-        return cls(center, (matrix @ (axes / np.sqrt(variances)) @ axes.T).astype(np.float32))
+        return cls(center, matrix @ ((axes / np.sqrt(variances)) @ axes.T))
 
     def map_sums(self, sums: np.ndarray) -> np.ndarray:
         """Return a unit vector for each sum of occurrence vectors, or zero for a zero sum."""

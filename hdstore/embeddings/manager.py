@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from hdstore.arrays import SparseValues
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.embeddings.builds import (
-    BASIS_FILE,
     BUILD_FILE,
+    CONTEXTS_FILE,
     FOLDED_FILE,
     SENTENCES_KIND,
     Build,
@@ -32,7 +33,7 @@ from hdstore.storage.state import Commit
 
 if TYPE_CHECKING:
     from hdstore.embeddings.background import BackgroundJob
-    from hdstore.embeddings.fold_in import ContextBasis
+    from hdstore.embeddings.context_model import ContextModel, ContextSpace
     from hdstore.embeddings.sentence_index import SentenceIndex
 
 _MAX_INLINE_REBUILD_TOKENS = 30_000  # a query rebuilds an outdated thesaurus of so few tokens, in about a second
@@ -41,7 +42,6 @@ _MAX_INLINE_REBUILD_TOKENS = 30_000  # a query rebuilds an outdated thesaurus of
 class _State(NamedTuple):
     build: Build
     folded: FoldedWords
-    basis: ContextBasis | None  # loaded when a word is first folded in
 
 
 class ThesaurusManager:
@@ -49,6 +49,7 @@ class ThesaurusManager:
         self._database = database
         self._caches = CacheDirectory(database)
         self._state: _State | None = None  # replaced whole, so readers need no lock
+        self._context_model: tuple[str, ContextModel] | None = None  # with the version of its build
         self._checked_header: BuildHeader | None = None  # spares most calls of `add` a read of the stored one
         self._job: BackgroundJob | None = None
         self._sentence_index: SentenceIndex | None = None
@@ -74,7 +75,7 @@ class ThesaurusManager:
                     self._cancel_background_refresh()
                     corpus, state = self._update_thesaurus(stack, self._database.resources)
             self._database.build_state.mark_used(BUILD_FILE)
-            yield _make_thesaurus(corpus, state)
+            yield self._make_thesaurus(corpus, state)
 
     def get_sentence_index(self) -> SentenceIndex:
         from hdstore.embeddings.sentence_index import SentenceIndex
@@ -87,6 +88,7 @@ class ThesaurusManager:
         """Bring the files up to date, or with `full` build them again. Raise `StoreError` if that fails."""
         self._cancel_background_refresh()
         self._state = None  # so that the files are read and verified
+        self._context_model = None
         self._checked_header = None
         self._refresh_files(self._database.resources, full)
 
@@ -134,6 +136,7 @@ class ThesaurusManager:
     def close(self) -> None:
         self._cancel_background_refresh()
         self._state = None
+        self._context_model = None
         self._sentence_index = None
 
     @contextmanager
@@ -150,15 +153,21 @@ class ThesaurusManager:
         return bool(header and header.is_outdated(snapshot.commit))
 
     def _refresh_files(self, resources: Resources, full: bool = False) -> None:
-        """Update the thesaurus, and the sentence index if there is one, whose lock tells queries not to do so."""
+        """Update the thesaurus, and the context model and the sentence index if they exist.
+
+        The lock of the sentence index tells queries not to update it themselves.
+        """
+        has_context_model = bool(self._caches.list_names(CONTEXTS_FILE))
         with ExitStack() as stack:
             save_cache = None
             if self._caches.list_names(f"{SENTENCES_KIND}-"):
                 lock = self._caches.lock_kind(SENTENCES_KIND, resources.timeout, required=True)
                 save_cache = stack.enter_context(lock)
-            thesaurus = _make_thesaurus(*self._update_thesaurus(stack, resources, full, required=True))
+            corpus, state = self._update_thesaurus(stack, resources, full, required=True)
+            if state and has_context_model:
+                self._load_context_space(corpus, state.build)
             if save_cache:
-                self.get_sentence_index().update_segments(thesaurus, save_cache, rebuild=full)
+                self.get_sentence_index().update_segments(self._make_thesaurus(corpus, state), save_cache, rebuild=full)
 
     def _start_background_refresh(self) -> None:
         from hdstore.embeddings.background import BackgroundJob
@@ -177,12 +186,20 @@ class ThesaurusManager:
     def _get_query_state(self, corpus: Corpus) -> _State | None:
         """Return None if the query must wait for a build."""
         with corpus.snapshot.context.get_lock(BUILD_FILE):
+            is_first_use = not (self._state or self._job)
             state = self._load_state(corpus)
             if state and state.build.header.is_outdated(corpus.snapshot.commit):
-                if _count_tokens(corpus) <= _MAX_INLINE_REBUILD_TOKENS:
+                if _count_tokens(corpus) <= _MAX_INLINE_REBUILD_TOKENS or (is_first_use and self._is_abandoned()):
                     return None
                 self._start_background_refresh()
             return state and self._fold_in(corpus, state)
+
+    def _is_abandoned(self) -> bool:
+        """Return whether this process could rebuild the thesaurus, and no other is doing so.
+
+        A writer that exits cancels its refresh, and a short process would never finish one in the background.
+        """
+        return self._database.is_writable() and not self._caches.is_locked(BUILD_FILE)
 
     def _load_state(self, corpus: Corpus) -> _State | None:
         """Return the newest usable build: the one in memory, or else the stored one."""
@@ -197,13 +214,13 @@ class ThesaurusManager:
         if not (build := Build.from_cache(self._caches.load(BUILD_FILE, snapshot), corpus)):
             return None
         folded = FoldedWords.from_cache(self._caches.load(FOLDED_FILE, snapshot), corpus, build)
-        state = _State(build, folded, None)
+        state = _State(build, folded)
         self._state = state
         return state
 
-    def _fold_in(self, corpus: Corpus, state: _State) -> _State | None:
-        """Return `state` brought up to the corpus's commit, or None if that needs a basis that is lost."""
-        build, folded, basis = state
+    def _fold_in(self, corpus: Corpus, state: _State) -> _State:
+        """Return `state` brought up to the corpus's commit."""
+        build, folded = state
         snapshot = corpus.snapshot
         commit = corpus.snapshot.commit
         if folded.commit == commit:
@@ -215,20 +232,43 @@ class ThesaurusManager:
         if not all(map(_has_current_rows, tables, new_keys)):
             from hdstore.embeddings.fold_in import fold_in_keys
 
-            if not (basis := basis or self._load_basis(corpus, build)):
-                return None
-            tables = fold_in_keys(corpus, basis, build.tables, tables, *(keys.ids for keys in new_keys))
+            space = self._load_context_space(corpus, build)
+            tables = fold_in_keys(space, tables, *(keys.ids for keys in new_keys))
             with suppress(BusyError), self._caches.lock_kind(FOLDED_FILE, 0, required=False) as save_cache:
                 save_cache(FOLDED_FILE, FoldedWords(commit, tables).to_cache(corpus, build))
-        state = _State(build, FoldedWords(commit, tables), basis)
+        state = _State(build, FoldedWords(commit, tables))
         self._state = state
         return state
 
-    def _load_basis(self, corpus: Corpus, build: Build) -> ContextBasis | None:
-        from hdstore.embeddings.fold_in import ContextBasis
+    def _load_context_space(self, corpus: Corpus, build: Build) -> ContextSpace:
+        """Take the context model of `build` from memory or from its file, or else fit and save it."""
+        from hdstore.embeddings.context_model import FORMAT_VERSION, ContextModel, ContextSpace
 
-        cache = self._caches.load(BASIS_FILE, corpus.snapshot)
-        return ContextBasis.from_arrays(cache.arrays) if cache and cache.metadata == _describe_basis(build) else None
+        version = build.header.version
+        metadata = {"version": version, "format_version": FORMAT_VERSION}
+
+        def find_model() -> ContextModel | None:
+            if (loaded := self._context_model) and loaded[0] == version:
+                return loaded[1]
+            cache = self._caches.load(CONTEXTS_FILE, corpus.snapshot)
+            return ContextModel.from_arrays(cache.arrays) if cache and cache.metadata == metadata else None
+
+        if not (model := find_model()):
+            with self._caches.lock_kind(CONTEXTS_FILE, corpus.resources.timeout) as save_cache:
+                if not (model := find_model()):
+                    model = ContextModel.fit(corpus, build.tables.lexemes)
+                    cache = Cache(build.header.commit, metadata, model.to_arrays(), build.generation, is_portable=True)
+                    save_cache(CONTEXTS_FILE, cache)
+        self._context_model = version, model
+        return ContextSpace(corpus, build.tables.lexemes, model)
+
+    def _make_thesaurus(self, corpus: Corpus, state: _State | None) -> Thesaurus:
+        if not state:
+            return Thesaurus(corpus, [TablePair.make_empty()])
+        build, folded = state
+        has_removed_text = bool(build.header.count_removed_tokens(corpus.snapshot.commit))
+        load_space = partial(self._load_context_space, corpus, build)
+        return Thesaurus(corpus, [build.tables, folded.tables], build.header.version, has_removed_text, load_space)
 
     def _update_thesaurus(
         self, stack: ExitStack, resources: Resources, full: bool = False, required: bool = False
@@ -239,24 +279,20 @@ class ThesaurusManager:
             corpus.resources = resources
             commit = corpus.snapshot.commit
             state = None if full else self._load_state(corpus)
-            if state and not state.build.header.is_outdated(commit) and (state := self._fold_in(corpus, state)):
-                return corpus, state
+            if state and not state.build.header.is_outdated(commit):
+                return corpus, self._fold_in(corpus, state)
             if not _has_frequent_word(corpus):
                 self._state = None
-                for name in (BUILD_FILE, BASIS_FILE, FOLDED_FILE):
+                for name in (BUILD_FILE, CONTEXTS_FILE, FOLDED_FILE):
                     self._caches.delete(name)
                 return corpus, None
             from hdstore.embeddings.training import train_thesaurus
 
-            tables, basis = train_thesaurus(corpus)
+            tables = train_thesaurus(corpus)
             build = Build(BuildHeader.describe(corpus, tables), tables, corpus.snapshot.generation)
             self._caches.delete(FOLDED_FILE)
-            generation = corpus.snapshot.generation
-            save_cache(
-                BASIS_FILE, Cache(commit, _describe_basis(build), basis.to_arrays(), generation, is_portable=True)
-            )
             save_cache(BUILD_FILE, build.to_cache(corpus))
-            state = _State(build, FoldedWords.make_empty(build), basis)
+            state = _State(build, FoldedWords.make_empty(build))
             self._state = state
             return corpus, state
 
@@ -286,15 +322,3 @@ def _find_new_keys(corpus: Corpus, build: Build) -> list[SparseValues]:
 
 def _has_current_rows(table: EmbeddingTable, counts: SparseValues) -> bool:
     return len(table) == len(counts.ids) and np.array_equal(counts.get_values(table.ids), table.counts)
-
-
-def _describe_basis(build: Build) -> dict[str, str]:
-    return {"version": build.header.version}
-
-
-def _make_thesaurus(corpus: Corpus, state: _State | None) -> Thesaurus:
-    if not state:
-        return Thesaurus(corpus, [TablePair.make_empty()])
-    header = state.build.header
-    has_removed_text = bool(header.count_removed_tokens(corpus.snapshot.commit))
-    return Thesaurus(corpus, [state.build.tables, state.folded.tables], header.version, has_removed_text)

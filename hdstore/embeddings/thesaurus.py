@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,6 +14,10 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK, get_lexeme_table
 from hdstore.embeddings.table import EmbeddingTable, Neighbors, normalize_rows, select_best
 from hdstore.embeddings.vocabulary import MIN_COUNT, TablePair
+from hdstore.errors import TooLittleTextError
+
+if TYPE_CHECKING:
+    from hdstore.embeddings.context_model import ContextSpace
 
 RowFunction = Callable[[EmbeddingTable], np.ndarray]  # returns a value for each row of the table
 
@@ -84,15 +88,28 @@ class Thesaurus:
     """Valid while the snapshot of `corpus` is open. `words` is keyed by "word" ids, and `lexemes` by lexeme ids."""
 
     def __init__(
-        self, corpus: Corpus, pairs: Sequence[TablePair], version: str = "", has_removed_text: bool = False
+        self,
+        corpus: Corpus,
+        pairs: Sequence[TablePair],
+        version: str = "",
+        has_removed_text: bool = False,
+        load_context_space: Callable[[], ContextSpace] | None = None,
     ) -> None:
         """With `has_removed_text`, the tables may have keys that are no longer frequent, which then have no vector."""
         self.corpus = corpus
         self.version = version
+        self._load_context_space = load_context_space
         find_live_rows = partial(_find_frequent_rows, corpus) if has_removed_text else attrgetter("has_vector")
         self.words = VectorSpace([pair.words for pair in pairs], find_live_rows)
         self.lexemes = VectorSpace([pair.lexemes for pair in pairs], find_live_rows)
         self.dimensions = self.words.dimensions
+
+    @cached_property
+    def context_space(self) -> ContextSpace:
+        """The encoder of occurrences. Its first use after a build fits a model, which takes seconds."""
+        if not self._load_context_space:
+            raise TooLittleTextError(f"no word has {MIN_COUNT} occurrences, so there are no vectors to compose")
+        return self._load_context_space()
 
     def compute_lemma_vectors(self, lemma_ids: np.ndarray) -> np.ndarray:
         """Return a unit vector for each lemma: the mean of its lexemes by frequency, or zero if none has a vector."""

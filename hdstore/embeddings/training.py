@@ -20,7 +20,6 @@ from hdstore.embeddings.context_counts import (
     make_pooling_matrix,
 )
 from hdstore.embeddings.derivations import blend_derivations
-from hdstore.embeddings.fold_in import ContextBasis, subtract_center
 from hdstore.embeddings.hashing import make_symbols
 from hdstore.embeddings.morphology import blend_morphology
 from hdstore.embeddings.neighborhoods import compute_lexeme_hubness, compute_name_shares
@@ -52,7 +51,6 @@ _MAX_OCCURRENCES = 4_000
 _MIN_UNIT_SHARE = 0.1  # of a word's sample size; a rare lexeme of a frequent word is sampled up to that
 _LEXEME_FAMILY_FACTORS = (2.0, 1.4, 1.0)  # a lexeme weighs its grammatical contexts more than a word does
 _LEXEME_COUNT_PRIORS = (1.5, 1.5, 60.0)  # for each family, the count of about one and a half co-occurrences
-_BASIS_CONTEXT_COUNTS = (8_000, 8_000, 16_000)  # the most frequent contexts of each family are kept for folding in
 _BYTES_PER_OCCURRENCE = 170
 _BYTES_PER_COMPONENT = 20
 _BYTES_PER_COLUMN = 64
@@ -60,8 +58,8 @@ _HALF_WEIGHT_RANK = 5000  # frequent words have the steadiest vectors, and weigh
 _MAX_ANCHOR_COUNT = 10 * _HALF_WEIGHT_RANK
 
 
-def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
-    """Return the tables and their basis. At least one word or lexeme must have `MIN_COUNT` occurrences.
+def train_thesaurus(corpus: Corpus) -> TablePair:
+    """Return the tables. At least one word or lexeme must have `MIN_COUNT` occurrences.
 
     The lexemes are the frequent ones, and the first lexeme of each frequent word.
     """
@@ -73,16 +71,16 @@ def train_thesaurus(corpus: Corpus) -> tuple[TablePair, ContextBasis]:
     lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
     # BLAS's own threads would make the sums depend on their number.
     with threadpool_limits(1, "blas"), resources.progress.task("Building the thesaurus", 1) as advance:
-        words, lexemes, basis = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
+        words, lexemes = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
         word_table = build_word_table(corpus, word_ids, frequencies[word_ids], words)
         table = build_lexeme_table(corpus, lexeme_ids, lexeme_counts, lexemes)
         statistics = np.stack([compute_lexeme_hubness(corpus, table, table), compute_name_shares(corpus, table)])
-        return TablePair(word_table, table.with_statistics(statistics)), basis
+        return TablePair(word_table, table.with_statistics(statistics))
 
 
 def _compute_vectors(
     corpus: Corpus, word_ids: np.ndarray, word_lexemes: np.ndarray, lexeme_ids: np.ndarray, advance: Advance
-) -> tuple[np.ndarray, np.ndarray, ContextBasis]:
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the quantized vectors of the words and of the lexemes. `word_lexemes` has each word's first lexeme."""
     resources = corpus.resources
     seed = corpus.settings.seed
@@ -108,21 +106,20 @@ def _compute_vectors(
     word_pooling = make_pooling_matrix(units.word_rows, word_count)
     lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)
     poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), word_pooling, lexeme_pooling]
-    products, basis_families = _build_products(families, get_family_weights(corpus), poolings, resources)
+    products = _build_products(families, get_family_weights(corpus), poolings, resources)
     start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
-    target_count = word_count + lexeme_count + sum(len(family.columns) for family in basis_families)
+    target_count = word_count + lexeme_count
     lemma_vectors, projected = compute_embeddings(
         products, start, rank, target_count, resources, lambda share: advance(0.6 * share)
     )
     del products, start
 
-    word_vectors, lexeme_vectors, contexts = np.split(projected, [word_count, word_count + lexeme_count])
+    word_vectors, lexeme_vectors = np.split(projected, [word_count])
     normalize_rows(word_vectors)
-    contexts /= max(contexts.max(initial=0), -contexts.min(initial=0)) or 1
     center = word_vectors.mean(axis=0) if word_count > _LEMMAS_PER_RANK else np.zeros(rank, np.float32)
-    subtract_center(word_vectors, center)
-    subtract_center(normalize_rows(lexeme_vectors), center)
-    subtract_center(normalize_rows(lemma_vectors), center)
+    _subtract_center(word_vectors, center)
+    _subtract_center(normalize_rows(lexeme_vectors), center)
+    _subtract_center(normalize_rows(lemma_vectors), center)
     # Lexemes take their forms' vectors before `blend_morphology`, which would let spelling pass for meaning.
     lexeme_vectors += _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count) @ word_vectors
     lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
@@ -143,8 +140,13 @@ def _compute_vectors(
         blocks = resources.map(lambda rows: quantize_unit_vectors(vectors[rows] @ rotation), slice_blocks(len(vectors)))
         return np.concatenate([np.zeros((0, dimensions), np.int16), *blocks])
 
-    basis = ContextBasis(column_count, basis_families, quantize_unit_vectors(contexts), center, rotation)
-    return rotate_rows(word_vectors), rotate_rows(lexeme_vectors), basis
+    return rotate_rows(word_vectors), rotate_rows(lexeme_vectors)
+
+
+def _subtract_center(vectors: np.ndarray, center: np.ndarray) -> np.ndarray:
+    """Subtract `center` from the non-zero unit vectors and normalize them, in place."""
+    np.subtract(vectors, center, out=vectors, where=vectors.any(axis=1, keepdims=True))
+    return normalize_rows(vectors)
 
 
 def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> sparse.csr_array:
@@ -195,34 +197,28 @@ def _compute_sampling_rates(
 
 def _build_products(
     families: list[sparse.csr_array], weights: tuple[float, ...], poolings: list[sparse.csr_array], resources: Resources
-) -> tuple[list[SparseProduct], list[ContextDistribution]]:
-    """Return products that gather from lemmas and scatter to targets, followed by the returned frequent contexts.
+) -> list[SparseProduct]:
+    """Return products that gather from lemmas and scatter to targets.
 
     `poolings` sum the rows of `families` by lemma, by word and by lexeme; the last two are the targets. `families`
     is emptied, to free its memory.
     """
     products = []
-    basis_families = []
-    target_count = poolings[1].shape[0] + poolings[2].shape[0]
-    for family, (weight, max_count) in enumerate(zip(weights, _BASIS_CONTEXT_COUNTS, strict=True)):
+    for family, weight in enumerate(weights):
         matrices = list(resources.map(lambda pooling: pooling @ families[0], poolings))
         del families[0]
         contexts = ContextDistribution.from_counts(matrices[0])
         lexeme_options = weight * _LEXEME_FAMILY_FACTORS[family], _LEXEME_COUNT_PRIORS[family]
         options = [(weight, 0.0), (weight, 0.0), lexeme_options]
-        steps = [partial(contexts.compute_ppmi, matrix, *option) for matrix, option in zip(matrices, options, strict=True)]
+        steps = [
+            partial(contexts.compute_ppmi, matrix, *option) for matrix, option in zip(matrices, options, strict=True)
+        ]
         matrices = list(resources.map(lambda step: step(), steps))
         del steps
         matrices[1:] = [sparse.hstack(matrices[1:], "csr")]
-        frequent = np.sort(np.argsort(-contexts.probabilities, kind="stable")[:max_count]).astype(np.int32)
-        coordinates = frequent, np.arange(target_count, target_count + len(frequent), dtype=np.int32)
-        target_count += len(frequent)
-        matrices[1].resize((len(contexts.columns), target_count))
-        matrices[1] += sparse.csr_array((np.ones(len(frequent), np.float32), coordinates), matrices[1].shape)
         order = np.argsort(np.diff(matrices[0].indptr), kind="stable")  # dense contexts share blocks
         products.append(SparseProduct(*resources.map(partial(BlockMatrix.from_csr, order=order), matrices)))
-        basis_families.append(ContextDistribution(contexts.columns[frequent], contexts.probabilities[frequent]))
-    return products, basis_families
+    return products
 
 
 def _compute_rotation(

@@ -19,7 +19,7 @@ from hdstore.store import Store
 
 Result = TypeVar("Result")
 
-_INDEX_NAMES = {"words": "words", "thesaurus": "words", "sentences": "sentences"}  # in responses, by kind
+_INDEX_NAMES = {"words": "words", "thesaurus": "words", "contexts": "words", "sentences": "sentences"}  # by kind
 _POLL_SECONDS = 0.2
 _MAX_BUILD_WAIT_SECONDS = 2.0  # a shorter build only delays the response
 

@@ -101,6 +101,12 @@ class CacheDirectory:
                     raise
             yield save_cache
 
+    def is_locked(self, kind: str) -> bool:
+        """Return whether a thread or a process is building `kind`, or its lock is otherwise unavailable."""
+        with suppress(StoreError), translate_errors(self._database.directory), self._hold_lock(kind, 0):
+            return False
+        return True
+
     def delete(self, name: str) -> None:
         if self._database.is_writable():
             with suppress(OSError):

@@ -182,6 +182,22 @@ def test_a_build_that_the_store_has_outgrown_never_answers(built_store, refresh_
         assert store.info().thesaurus.new_tokens == 0
 
 
+def test_a_refresh_that_its_writer_abandoned_is_done_by_the_next_reader(
+    built_store, refresh_in_background, monkeypatch
+):
+    monkeypatch.setattr(background, "_START_DELAY_SECONDS", 600)
+    built_store.add(MORE_SENTENCES)
+    built_store.close()
+    with hdstore.open(built_store.path) as store:
+        assert store.info().thesaurus.new_tokens
+        with CacheDirectory(store._database).lock_kind("thesaurus", 0, required=True):
+            assert find_neighbors(store, "dog") < ANIMALS
+        assert store.info().thesaurus.new_tokens
+    with hdstore.open(built_store.path) as store:
+        store.similar("dog")
+        assert store.info().thesaurus.new_tokens == 0
+
+
 def test_a_fork_inherits_no_refresh(built_store, endless_build):
     built_store.add(MORE_SENTENCES)
     assert endless_build.wait(60)
@@ -232,8 +248,12 @@ def test_a_write_succeeds_when_the_refresh_fails(built_store, tmp_path, capsys):
     assert "the thesaurus was not refreshed" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["thesaurus", "thesaurus-basis"])
+@pytest.mark.parametrize("name", ["thesaurus", "contexts"])
 def test_a_damaged_file_is_rebuilt(name, built_store):
+    built_store.add(generate_sentences_with("van", replaced="car"))
+    built_store.reindex()
+    built_store.close()
+    built_store = hdstore.open(built_store.path)
     path = built_store.path / "index" / f"{name}.cache"
     flip_bits(path, 5000)
     damaged = path.read_bytes()
