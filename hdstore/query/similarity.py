@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -17,7 +15,7 @@ from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.ngrams import estimate_vector
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError, import_optional
+from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError
 from hdstore.query.plain_text import check_tag_scheme
 from hdstore.query.word_vectors import QueryWord, look_up_vectors, open_for_words, resolve_form, resolve_lexeme
 from hdstore.results.answers import Answer, Answers
@@ -95,11 +93,9 @@ def plot_neighbors(
     database: Database, manager: ThesaurusManager, spellings: list[str], output: str | None, count: int
 ) -> Any:
     from hdstore.embeddings.plot import plot_vectors
+    from hdstore.plotting import check_plot_output
 
-    import_optional("matplotlib", "plot")
-    path = None if output is None else Path(os.path.expanduser(output))
-    if path and path.suffix.lower() not in (".png", ".svg"):
-        raise ArgumentError(f"a plot's file must end in .png or .svg, not {path.name!r}")
+    check_plot_output(output)
     if not 0 < len(spellings) * (count + 1) <= _MAX_PLOTTED_WORDS:
         raise ArgumentError(f"a plot takes from 1 to {_MAX_PLOTTED_WORDS} words, neighbors included")
     with open_for_words(manager, spellings, resolve_lexeme) as thesaurus:
@@ -115,7 +111,7 @@ def plot_neighbors(
             for lemma, vector in zip(lemmas, thesaurus.lexemes.get_vectors(ids), strict=True):
                 groups.setdefault(lemma, group)
                 points.setdefault(lemma, vector)
-    return plot_vectors(database, groups, np.array(list(points.values())), path)
+    return plot_vectors(database, groups, np.array(list(points.values())), output)
 
 
 def _compute_query_vector(thesaurus: Thesaurus, query: SimilarityQuery) -> tuple[list[QueryWord], np.ndarray]:
