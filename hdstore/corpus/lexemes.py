@@ -133,7 +133,7 @@ def resolve_spelling(
     ids = rank_lexemes(corpus, key_ids, type_counts)[1] if key_ids[0] >= 0 else key_ids[:0]
     if not len(ids) and not exact:
         ids = _rank_multiword_heads(corpus, key)
-    lexemes = _load_lexemes(corpus, ids, type_counts)
+    lexemes = load_lexemes(corpus, ids, type_counts)
     candidates = [item for item in lexemes[: len(ids)] if not exact or item.lemma == key]
     if not candidates:
         raise make_unknown_word_error(corpus, spelling, "lemma_key" if exact else "form_key")
@@ -272,7 +272,7 @@ def make_unknown_word_error(corpus: Corpus, spelling: str, attribute: str) -> Un
     return UnknownWordError(spelling, list_close_spellings(corpus, spelling, attribute))
 
 
-def _load_lexemes(corpus: Corpus, ids: np.ndarray, type_counts: np.ndarray) -> list[Lexeme]:
+def load_lexemes(corpus: Corpus, ids: np.ndarray, type_counts: np.ndarray) -> list[Lexeme]:
     """Return the lexemes of `ids` in order, and then the other lexemes of their lemmas, most frequent first."""
     type_ids = corpus.lexicon.find_types("lemma_key", np.unique(ids >> TAG_BITS))
     type_ids = type_ids[corpus.count_values("type")[type_ids] > 0]

@@ -17,7 +17,7 @@ from hdstore.arrays import sample_evenly, sample_groups
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.embeddings.occurrences import NeighborFinder, OccurrenceEncoder, Occurrences, Part
+from hdstore.embeddings.occurrences import NeighborFinder, OccurrenceEncoder, Part
 from hdstore.embeddings.slots import SlotTable
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
 
@@ -83,7 +83,7 @@ class ContextModel(NamedTuple):
             token_ids, rows = _sample_occurrences(finder, windows)
             rows, groups = np.unique(rows, return_inverse=True)
             encoder = OccurrenceEncoder(corpus, table, slots)
-            sums = encoder.sum_groups(Occurrences.from_tokens(token_ids), groups, len(rows), _PROJECTED_PARTS)
+            sums = encoder.sum_groups(token_ids[:, None], groups, len(rows), _PROJECTED_PARTS)
             advance(1)
             return cls(slots, Projection.fit(sums, table.get_vectors(rows)))
 
@@ -103,9 +103,9 @@ class ContextSpace(OccurrenceEncoder):
         super().__init__(corpus, table, model.slots)
         self.projection = model.projection
 
-    def estimate_vectors(self, occurrences: Occurrences, groups: np.ndarray, group_count: int) -> np.ndarray:
+    def estimate_vectors(self, members: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:
         """Return a unit vector of the thesaurus for each group, or zero if no word around its occurrences has one."""
-        return self.projection.map_sums(self.sum_groups(occurrences, groups, group_count, _PROJECTED_PARTS))
+        return self.projection.map_sums(self.sum_groups(members, groups, group_count, _PROJECTED_PARTS))
 
 
 def _sample_occurrences(finder: NeighborFinder, windows: list[TokenRanges]) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,6 @@ import numpy as np
 from hdstore.arrays import sample_groups
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.embeddings.context_model import ContextSpace
-from hdstore.embeddings.occurrences import Occurrences
 from hdstore.embeddings.table import EmbeddingTable, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
     MAX_FOLDED_COUNT,
@@ -52,5 +51,4 @@ def _estimate_vectors(space: ContextSpace, keys_by_type: np.ndarray, ids: np.nda
     token_ids = space.corpus.find_tokens("type", np.flatnonzero(indexes_by_type >= 0))
     groups = indexes_by_type[space.corpus.get_column("type", token_ids)]
     sample = sample_groups(groups, MAX_FOLDED_COUNT)
-    occurrences = Occurrences.from_tokens(token_ids[sample])
-    return quantize_unit_vectors(space.estimate_vectors(occurrences, groups[sample], len(ids)))
+    return quantize_unit_vectors(space.estimate_vectors(token_ids[sample, None], groups[sample], len(ids)))

@@ -1,6 +1,7 @@
 """Occurrence vectors: the poster's context vectors, with thesaurus vectors as their fillers.
 
-An occurrence is a token or a phrase. Its vector has three parts, each as long as a thesaurus vector:
+An occurrence is a token or a phrase; `members` has the token ids of some, in the shape (occurrences, words). Its vector
+has three parts, each as long as a thesaurus vector:
 
     topic       = sum over the words around it of  weight * thesaurus(word) / distance
     substitutes = sum over its neighbors of  weight * mean thesaurus vector of the other words that fill its slot
@@ -15,7 +16,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -45,20 +45,6 @@ class Part(IntEnum):
 
 
 _PART_LENGTHS = {Part.TOPIC: 1.0, Part.SUBSTITUTES: 0.7, Part.NEIGHBORS: 0.7}  # the norm of an occurrence's weights
-
-
-class Occurrences(NamedTuple):
-    """The first and the last token id of each occurrence, which are equal for a word."""
-
-    firsts: np.ndarray
-    lasts: np.ndarray
-
-    @classmethod
-    def from_tokens(cls, token_ids: np.ndarray) -> Occurrences:
-        return cls(token_ids, token_ids)
-
-    def select(self, indexes: np.ndarray | slice) -> Occurrences:
-        return Occurrences(self.firsts[indexes], self.lasts[indexes])
 
 
 class NeighborFinder:
@@ -110,13 +96,12 @@ class OccurrenceEncoder:
         self._row_lemmas = table.ids >> TAG_BITS
         self._row_weights = (compute_idf_weights(table.counts, int(table.counts.sum())) + _WEIGHT_OFFSET).astype("f4")
 
-    def encode(self, occurrences: Occurrences) -> np.ndarray:
+    def encode(self, members: np.ndarray) -> np.ndarray:
         """Return float32 vectors in the shape (occurrences, parts * dimensions)."""
-        count = len(occurrences.firsts)
-        return self.sum_groups(occurrences, np.arange(count), count)
+        return self.sum_groups(members, np.arange(len(members)), len(members))
 
     def sum_groups(
-        self, occurrences: Occurrences, groups: np.ndarray, group_count: int, parts: tuple[Part, ...] = tuple(Part)
+        self, members: np.ndarray, groups: np.ndarray, group_count: int, parts: tuple[Part, ...] = tuple(Part)
     ) -> np.ndarray:
         """Return the sum of the vectors of each group, in the shape (group_count, parts * dimensions).
 
@@ -127,7 +112,7 @@ class OccurrenceEncoder:
         def sum_job(job: slice) -> tuple[np.ndarray, np.ndarray]:
             job_groups, indexes = factorize_ids(groups[job])
             vectors = []
-            for part, terms in zip(parts, self.iter_terms(occurrences.select(job), parts), strict=True):
+            for part, terms in zip(parts, self.iter_terms(members[job], parts), strict=True):
                 rows, filler_indexes = factorize_ids(terms.filler_indexes)
                 terms = terms._replace(rows=indexes.take(terms.rows), filler_indexes=filler_indexes)
                 vectors.append(bundle_terms(terms, len(job_groups), self.table.get_vectors(rows), self.get_roles(part)))
@@ -137,9 +122,9 @@ class OccurrenceEncoder:
             sums[job_groups] += vectors
         return sums.reshape(group_count, len(parts) * self.table.dimensions)
 
-    def iter_terms(self, occurrences: Occurrences, parts: tuple[Part, ...]) -> Iterator[Terms]:
-        """Yield the terms of each part. They index `occurrences`, the rows of `table` and `get_roles(part)`."""
-        job = _Job(self.finder, occurrences)
+    def iter_terms(self, members: np.ndarray, parts: tuple[Part, ...]) -> Iterator[Terms]:
+        """Yield the terms of each part. They index `members`, the rows of `table` and `get_roles(part)`."""
+        job = _Job(self.finder, members)
         for part in parts:
             if part == Part.TOPIC:
                 terms = self._list_topic_terms(job)
@@ -162,21 +147,21 @@ class OccurrenceEncoder:
         records = corpus.tokens.take(job.token_ids)
         before = np.minimum(records["position"], _TOPIC_RADIUS).astype(np.int64)
         counts = before + np.minimum(records["length"] - records["position"], _TOPIC_RADIUS + 1)
-        members = np.repeat(np.arange(len(counts)), counts)
+        origins = np.repeat(np.arange(len(counts)), counts)
         context_ids = expand_ranges(job.token_ids - before, counts)
         types = corpus.get_column("type", context_ids)
         rows = self.finder.rows_by_type.take(types)
         is_kept = (rows >= 0) & get_lexeme_table(corpus).is_word("lemma_key", types)
-        is_kept &= (self._row_lemmas.take(rows) != job.lemma_ids.take(members)) & job.is_outside(members, context_ids)
-        members, context_ids, rows = (values[is_kept] for values in (members, context_ids, rows))
-        distances = np.abs(context_ids - job.token_ids.take(members)).astype(np.int8)
+        is_kept &= (self._row_lemmas.take(rows) != job.lemma_ids.take(origins)) & job.is_outside(origins, context_ids)
+        origins, context_ids, rows = (values[is_kept] for values in (origins, context_ids, rows))
+        distances = np.abs(context_ids - job.token_ids.take(origins)).astype(np.int8)
         if not corpus.catalog.is_linear:
-            own_ancestors = [ids.take(members) for ids in _list_ancestors(corpus, job.token_ids)]
+            own_ancestors = [ids.take(origins) for ids in _list_ancestors(corpus, job.token_ids)]
             for steps, ancestors in enumerate(_list_ancestors(corpus, context_ids)):
                 for own_steps, own in enumerate(own_ancestors):
                     if steps + own_steps:
                         np.minimum(distances, steps + own_steps, out=distances, where=own == ancestors)
-        return _make_unbound_terms(job.owners.take(members), rows, self._row_weights.take(rows) / distances)
+        return _make_unbound_terms(job.owners.take(origins), rows, self._row_weights.take(rows) / distances)
 
     def _list_substitute_terms(self, job: _Job) -> Terms:
         links = job.find_neighbors(_SLOT_OFFSETS)
@@ -198,17 +183,16 @@ class OccurrenceEncoder:
 class _Job:
     """Some occurrences, and their member tokens."""
 
-    def __init__(self, finder: NeighborFinder, occurrences: Occurrences) -> None:
-        lengths = occurrences.lasts - occurrences.firsts + 1
+    def __init__(self, finder: NeighborFinder, members: np.ndarray) -> None:
         self._finder = finder
-        self.token_ids = expand_ranges(occurrences.firsts, lengths)
-        self.owners = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)  # each member's occurrence
+        self._members = members
+        self.token_ids = members.ravel()
+        self.owners = np.repeat(np.arange(len(members), dtype=np.int32), members.shape[1])  # of each of `token_ids`
         self.lemma_ids = finder.corpus.get_column("lemma_key", self.token_ids)
-        self._spans = occurrences.select(self.owners)
 
-    def is_outside(self, members: np.ndarray, token_ids: np.ndarray) -> np.ndarray:
-        """Return whether each token is outside the occurrence of the corresponding member."""
-        return (token_ids < self._spans.firsts.take(members)) | (token_ids > self._spans.lasts.take(members))
+    def is_outside(self, origins: np.ndarray, token_ids: np.ndarray) -> np.ndarray:
+        """Return whether each token is outside the occurrence of its origin, an index into `self.token_ids`."""
+        return (self._members[self.owners.take(origins)] != token_ids[:, None]).all(axis=1)
 
     def find_neighbors(self, offsets: tuple[int, ...]) -> Links:
         links = self._finder.find_neighbors(self.token_ids, offsets)

@@ -24,6 +24,7 @@ from hdstore.corpus.lexemes import (
     get_lexeme_table,
     match_tag,
 )
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.neighborhoods import References, compute_lexeme_hubness
 from hdstore.embeddings.table import EmbeddingTable
 from hdstore.embeddings.thesaurus import Thesaurus
@@ -52,10 +53,11 @@ _FORM_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
 
 
 class CountRange(NamedTuple):
-    """The frequencies that a neighbor may have."""
+    """The frequencies that a neighbor may have, in the subcorpus `within` or in the whole store."""
 
     min_count: int = 1
     max_count: int | None = None
+    within: TokenRanges | None = None
 
     def contains(self, counts: np.ndarray) -> np.ndarray:
         return (counts >= max(self.min_count, 1)) & (counts <= (self.max_count or counts))
@@ -97,7 +99,7 @@ def rank_neighbors(
     classes = frozenset(_find_class(corpus, attribute, lexeme) for lexeme in lexemes)
 
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = count_range.contains(_count_rows(corpus, table, None))
+        is_allowed = count_range.contains(_count_rows_within(corpus, table, count_range.within))
         if tag is not None:
             is_allowed &= _count_rows(corpus, table, tag) > 0
         elif classes and _ANY_CLASS not in classes:
@@ -143,7 +145,7 @@ def rank_forms(
     tag_ids = None if tag is None else corpus.lexicon.get_type_column("tag")[match_tag(corpus, tag)]
 
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = count_range.contains(corpus.count_values("word")[table.ids])
+        is_allowed = count_range.contains(corpus.count_values("word", count_range.within)[table.ids])
         if tag_ids is not None:
             is_allowed &= np.isin(table.columns["tag"], tag_ids)
         return is_allowed & (table.ids != excluded[:, None]).all(axis=0)
@@ -216,6 +218,12 @@ def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.nd
         return sum_by_id(lexemes.ids[has_tag], corpus.count_values("type")[has_tag]).get_values(table.ids)
 
     return _memoize(corpus, table, ("counts", tag), count_tokens)
+
+
+def _count_rows_within(corpus: Corpus, table: EmbeddingTable, within: TokenRanges | None) -> np.ndarray:
+    if within is None:
+        return _count_rows(corpus, table, None)
+    return sum_by_id(get_lexeme_table(corpus).ids, corpus.count_values("type", within)).get_values(table.ids)
 
 
 def _find_class(corpus: Corpus, attribute: str, lexeme: Lexeme) -> int:
