@@ -19,7 +19,6 @@ _ROW_PATTERNS = {
 }
 _RECORD_PATTERNS = {scheme: re.compile(rf"{row.pattern}(?:\n{row.pattern})*+") for scheme, row in _ROW_PATTERNS.items()}
 _HEAD = re.compile(r"\t([0-9]++)$", re.MULTILINE)
-_MAX_SHALLOW_TOKENS = math.isqrt(MAX_FORK)  # so few dependents exceed neither that limit nor `MAX_DEPTH`
 _ANNOTATION_ROW = re.compile(r"[^\t]++\t([^\t]*+)\t[^\t]++\t[^\t]++")
 _INVALID_CHARACTER = re.compile("[\0\r\ud800-\udfff]")
 
@@ -99,21 +98,10 @@ def _find_record_error(sentence: Sentence) -> str | None:
         heads = list(map(int, _HEAD.findall(text)))
         if max(heads) > len(heads):
             return scan.CAUSES[scan.HEAD_OUT_OF_RANGE].format(found=max(heads), expected=len(heads))
-        if len(heads) <= _MAX_SHALLOW_TOKENS and not _has_cycle(heads):
-            return None
-    elif sentence.scheme == "constituency" and (cause := _find_bracket_error(text.split("\n"))):
+        return find_shape_error([head - 1 for head in heads])
+    if sentence.scheme == "constituency" and (cause := _find_bracket_error(text.split("\n"))):
         return cause
     return find_shape_error(sentence.tree.parents)
-
-
-def _has_cycle(heads: list[int]) -> bool:
-    """Each round doubles the distance to every token's ancestor, which ends at 0 unless there is a cycle."""
-    ancestors = [0, *heads]
-    for _ in range(len(heads).bit_length() + 1):
-        if not any(ancestors):
-            return False
-        ancestors = [ancestors[ancestor] for ancestor in ancestors]
-    return True
 
 
 def _find_bracket_error(rows: list[str]) -> str | None:
