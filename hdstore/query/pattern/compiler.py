@@ -23,21 +23,22 @@ from hdstore.query.pattern.constraints import (
     Pattern,
     Predicate,
 )
+from hdstore.query.pattern.enhanced import requires_enhanced_edge
 from hdstore.query.pattern.features import MetadataFeature
 from hdstore.query.pattern.limits import MAX_NODES
+from hdstore.query.pattern.schema import POSITION_KEY
 from hdstore.query.pattern.syntax import METADATA, WILDCARD, Clause, FeatureTest, Field, Location, RequestItem
 
 DISTANCE_FUNCTIONS = ("length", "delta")
 _NODE_ORDERS = {"<": ("=", 1), ">": ("=", -1), "<<": (">", 0), ">>": ("<", 0)}  # as tests of a delta
 _EDGE_ORDERS = {  # of the spans (a, b) and (c, d)
     "><": lambda a, b, c, d: ((a < c) & (c < b) & (b < d)) | ((c < a) & (a < d) & (d < b)),
-    "<<": lambda a, b, c, d: (c <= a) & (b <= d),
-    ">>": lambda a, b, c, d: (a <= c) & (d <= b),
+    "<<": lambda a, b, c, d: (c <= a) & (b <= d) & (b - a < d - c),
+    ">>": lambda a, b, c, d: (a <= c) & (d <= b) & (d - c < b - a),
     "<>": lambda a, b, c, d: (b <= c) | (d <= a),
 }
 _NAME = re.compile(r"[^\W\d]\w*\$?")
 _UNBOUND_NAME = f"{WILDCARD}$"
-_ID_KEY = "__id__"
 
 
 def compile_request(items: Sequence[RequestItem], conditions: ConditionCompiler) -> tuple[Pattern, PatternScope]:
@@ -62,7 +63,9 @@ class PatternScope:
     def compile_clauses(self, clauses: Sequence[Clause]) -> Pattern:
         outer_count = len(self.nodes)
         self._declare_names(clauses)
+        self._refuse_enhanced_edges(clauses)
         compiled = [item for clause in clauses for item in self._compile_clause(clause)]
+        self._check_enhanced_edges(clauses)
         constraints = [item for item in compiled if isinstance(item, Constraint)]
         return Pattern(self.nodes[outer_count:], constraints, [item for item in compiled if isinstance(item, Filter)])
 
@@ -103,6 +106,21 @@ class PatternScope:
             if len(self.nodes) > MAX_NODES:
                 raise clause.location.make_error(f"the request exceeds the limit of {MAX_NODES} nodes", "request_limit")
 
+    def _refuse_enhanced_edges(self, clauses: Sequence[Clause]) -> None:
+        for clause in clauses:
+            tests = clause.tests if isinstance(clause, syntax.EdgeClause) else ()
+            if isinstance(clause, syntax.ValueClause) and clause.owner in self.edges:
+                tests = (clause.test,)
+            if any(map(requires_enhanced_edge, tests)):
+                raise clause.location.make_unsupported_error("enhanced dependencies")
+
+    def _check_enhanced_edges(self, clauses: Sequence[Clause]) -> None:
+        value_clauses = [clause for clause in clauses if isinstance(clause, syntax.ValueClause)]
+        for clause in clauses:
+            if isinstance(clause, syntax.EdgeClause):
+                named_tests = [other.test for other in value_clauses if other.owner == clause.name]
+                self.conditions.check_enhanced_edges([*clause.tests, *named_tests])
+
     def _compile_clause(self, clause: Clause) -> Iterator[Constraint | Filter]:
         location = clause.location
         match clause:
@@ -138,8 +156,6 @@ class PatternScope:
     def _compile_edge(self, clause: syntax.EdgeClause) -> Iterator[Constraint | Filter]:
         if clause.head == clause.dependent == WILDCARD:
             raise clause.location.make_error("an edge needs a named node at one end")
-        if any(test.key == "enhanced" and test.operator != "!" for test in clause.tests):
-            raise clause.location.make_unsupported_error("enhanced dependencies")
         self.conditions.require_parse("an edge")
         dependent = _UNBOUND_NAME if clause.dependent == WILDCARD else clause.dependent
         constraints: list[Constraint] = [self._compile_test("edge", dependent, test) for test in clause.tests]
@@ -181,7 +197,7 @@ class PatternScope:
             raise location.make_unsupported_error("comparisons between the lengths or deltas of edges")
         left_owner, left_name = self.resolve_owner(left.owner, location)
         right_owner, right_name = self.resolve_owner(right.owner, location)
-        if left.key == right.key == _ID_KEY:
+        if left.key == right.key == POSITION_KEY:
             return Predicate(
                 (left_name, right_name), lambda _, first, second: OPERATORS[clause.operator](first, second)
             )

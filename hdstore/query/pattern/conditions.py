@@ -11,6 +11,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -22,10 +23,11 @@ from hdstore.corpus.strings import StringTable
 from hdstore.corpus.subcorpus import check_ordered_values
 from hdstore.metadata import RANGE_OPERATOR_BY_SYMBOL, Comparison, make_key
 from hdstore.query.pattern.constraints import OPERATORS, Condition, parse_number
+from hdstore.query.pattern.enhanced import ENHANCED_KEY, ENHANCED_NOTICE, ENHANCED_PREFIX, has_enhanced_dependencies
 from hdstore.query.pattern.features import ANCHOR_FORM, ANCHOR_TEXT, UNDEFINED, Feature, MetadataFeature
 from hdstore.query.pattern.limits import Deadline
-from hdstore.query.pattern.schema import EDGE_KEYS, Schema
-from hdstore.query.pattern.syntax import FeatureTest, Regex
+from hdstore.query.pattern.schema import DEPENDENT_COUNT_KEY, EDGE_KEYS, TEXT_KEYS, Schema
+from hdstore.query.pattern.syntax import SUBTREE_SIZE_KEY, FeatureTest, Regex
 from hdstore.query.plain_text import NO_LEMMAS_NOTICE, PLAIN_TEXT_TAGS, check_tag_scheme, has_plain_text, require_parse
 
 FeatureOwner = Literal["token", "edge", "sentence"]
@@ -33,6 +35,7 @@ _PARSER_KEYS = frozenset(  # fields of CoNLL-U, and the universal FEATS
     "deprel head Abbr Animacy Aspect Case Clusivity Definite Degree Evident Foreign Gender Mood NounClass Number "  # noqa: SIM905
     "NumType Person Polarity Polite Poss PronType Reflex Tense Typo VerbForm Voice".split()
 )
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]*)?")
 _MAX_NOTICES = 10
 _MAX_SUGGESTED_LENGTH = 100
 
@@ -55,6 +58,13 @@ class ConditionCompiler:
     def require_parse(self, subject: str) -> None:
         require_parse(self._corpus, subject, self._within)
 
+    def check_enhanced_edges(self, tests: Sequence[FeatureTest] = ()) -> None:
+        """Add a notice if the subcorpus has enhanced dependencies, and Grew would match them with an edge's `tests`."""
+        if ENHANCED_NOTICE in self._notices or not all(map(self._accepts_enhanced_edge, tests)):
+            return
+        if has_enhanced_dependencies(self._corpus, self._within or self._corpus.live_ranges):
+            self._notices[ENHANCED_NOTICE] = ENHANCED_NOTICE
+
     def get_feature(self, owner: FeatureOwner, key: str, is_required: bool = True) -> Feature:
         """Add a notice if a required feature is defined nowhere."""
         schema = self._schema
@@ -66,8 +76,10 @@ class ConditionCompiler:
             "sentence": (schema.get_metadata_feature, schema.list_metadata_keys, "metadata key"),
         }[owner]
         feature = get_feature(key)
-        if owner == "token" and key in _PARSER_KEYS:
+        if owner == "token" and (key in _PARSER_KEYS or key in (DEPENDENT_COUNT_KEY, SUBTREE_SIZE_KEY)):
             self.require_parse(f"the feature {key!r}")
+        if (owner, key) == ("token", DEPENDENT_COUNT_KEY):
+            self.check_enhanced_edges()
         if is_required and not feature.is_present:
             if (
                 (owner, key) == ("token", "lemma")
@@ -94,7 +106,10 @@ class ConditionCompiler:
             mask[:UNDEFINED] = True
         elif test.operator in ("=", "<>"):
             for value in test.values:
-                mask[self._find_value_ids(owner, test.key, feature, value)] = True
+                value_ids = self._find_value_ids(owner, test.key, feature, value)
+                mask[value_ids] = True
+                if isinstance(value, Regex):
+                    self._check_literal_operator(value, len(value_ids))
                 if owner == "token" and test.key in ("upos", "xpos"):
                     self._check_tag(test.key, value)
             if test.operator == "<>":
@@ -115,6 +130,23 @@ class ConditionCompiler:
     def check_ordered(self, key: str, feature: MetadataFeature) -> None:
         if feature.is_present:
             check_ordered_values(self._corpus, key, feature.column)
+
+    def _accepts_enhanced_edge(self, test: FeatureTest) -> bool:
+        """An enhanced edge has the parts of a basic one, and its label has a prefix."""
+        if test.key != "label" or test.operator != "=" or test.values is None:
+            return test.key != ENHANCED_KEY
+        labels = self._schema.get_edge_feature("label")
+        texts = [ENHANCED_PREFIX + text for text in _get_texts(labels, np.flatnonzero(labels.counts[:ANCHOR_FORM]))]
+        return any(isinstance(value, Regex) and any(_match_texts(value, texts, self.deadline)) for value in test.values)
+
+    def _check_literal_operator(self, expression: Regex, match_count: int) -> None:
+        """A character class is always a mistake; other punctuation is taken for one if nothing matches."""
+        operator = expression.literal_operator
+        if operator.startswith("\\") or (operator and not match_count):
+            message = (
+                f"""in re"...", {operator} matches the character {operator[-1]!r}; for the usual syntax, write /.../"""
+            )
+            self._notices[message] = message
 
     def _find_metadata_ids(self, key: str, feature: MetadataFeature, value: str | Regex) -> np.ndarray:
         """Equality is that of filters. A list matches if one of its elements does."""
@@ -151,7 +183,9 @@ class ConditionCompiler:
             is_match = _match_texts(value, [*_get_texts(feature, ids), ANCHOR_TEXT], self.deadline)
             return np.append(ids, ANCHOR_FORM)[is_match]
         spellings = _list_spellings(value)
-        if isinstance(texts, StringTable):
+        if owner == "token" and key not in TEXT_KEYS and _NUMBER.fullmatch(value):  # 3.0 equals 3
+            ids = np.flatnonzero([bool(_NUMBER.fullmatch(text)) and Decimal(text) == Decimal(value) for text in texts])
+        elif isinstance(texts, StringTable):
             ids = texts.find_ids(spellings)
             ids = ids[ids >= 0]
         else:

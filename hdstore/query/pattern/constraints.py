@@ -52,7 +52,7 @@ class Condition:
 
     @property
     def accepts_anchor(self) -> bool:
-        return bool(self.mask[self.feature.anchor_id])
+        return self.feature.accepts_anchor(self.mask)
 
     @cached_property
     def token_count(self) -> int:

@@ -6,7 +6,7 @@ Arrays that are indexed by value id have two further elements at their end, for 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,8 +16,9 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import MetadataColumn
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.strings import StringSegment, StringTable, encode_strings
+from hdstore.limits import MAX_TOKENS
 from hdstore.metadata import Comparison, format_value, list_elements
-from hdstore.query.pattern.graph import is_token
+from hdstore.query.pattern.graph import is_token, to_nodes
 
 UNDEFINED = -1
 ANCHOR_FORM = -2
@@ -48,6 +49,10 @@ class Feature(ABC):
         values = self.get_token_values(corpus, nodes >> 1)
         values[~is_token(nodes)] = self.anchor_id
         return values
+
+    def accepts_anchor(self, mask: np.ndarray) -> bool:
+        """Return whether an anchor's value id can be true in `mask`."""
+        return bool(mask[self.anchor_id])
 
     def find_tokens(self, corpus: Corpus, mask: np.ndarray, window: TokenRanges) -> np.ndarray:
         """Return the sorted ids of the tokens in `window` whose value id is true in `mask`."""
@@ -103,6 +108,29 @@ class ColumnFeature(Feature):
         is_single = first_id < len(self.texts) and np.count_nonzero(mask) == 1
         is_key = self._value_ids == first_id if is_single else mask.take(self._value_ids)
         return corpus.find_tokens(self._column, np.flatnonzero(is_key), window)
+
+
+class TreeFeature(Feature):
+    """A number that follows from the position of a node or an anchor in its tree. It is its own value id."""
+
+    def __init__(self, corpus: Corpus, measure_nodes: Callable[[Corpus, np.ndarray], np.ndarray]) -> None:
+        self._measure_nodes = measure_nodes
+        self._token_count = corpus.catalog.token_count
+        self.texts = list(map(str, range(MAX_TOKENS + 1)))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Upper bounds."""
+        return np.append(np.full(len(self.texts), self._token_count), [0, 0])
+
+    def get_token_values(self, corpus: Corpus, token_ids: np.ndarray) -> np.ndarray:
+        return self._measure_nodes(corpus, to_nodes(token_ids))
+
+    def get_values(self, corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
+        return self._measure_nodes(corpus, nodes)
+
+    def accepts_anchor(self, mask: np.ndarray) -> bool:
+        return True
 
 
 class SpanFeature(Feature):

@@ -12,6 +12,7 @@ import numpy as np
 
 from hdstore.arrays import drop_repeats, expand_ranges, is_in_sorted
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.corpus.ranges import TokenRanges
 
 NO_NODE = -1
@@ -85,11 +86,34 @@ def list_window_nodes(corpus: Corpus, window: TokenRanges, with_anchors: bool) -
     return list_sentence_nodes(corpus, token_ids[corpus.read_records(window, "position") == 0], True)
 
 
+def get_positions(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
+    """An anchor has position 0, and the first token 1."""
+    return (nodes + 1 >> 1) - corpus.get_sentence_ids(nodes >> 1)
+
+
+def count_dependents(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
+    all_nodes, _, heads = _list_edges(corpus, nodes)
+    return np.bincount(heads, minlength=len(all_nodes))[np.searchsorted(all_nodes, nodes)]
+
+
+def count_subtree_words(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
+    """Return the number of tokens that each node dominates, itself included and punctuation excluded."""
+    all_nodes, dependents, heads = _list_edges(corpus, nodes)
+    counts = np.zeros(len(all_nodes), np.int64)
+    counts[dependents] = ~get_lexeme_table(corpus).has_tag(
+        {"PUNCT"}, corpus.get_column("type", all_nodes[dependents] >> 1)
+    )
+    ancestors = np.full(len(all_nodes), NO_NODE)
+    ancestors[dependents] = heads
+    while len(indexes := np.flatnonzero(ancestors != NO_NODE)):  # each round doubles the depth that `counts` covers
+        counts += np.bincount(ancestors[indexes], counts[indexes], len(counts)).astype(np.int64)
+        ancestors[indexes] = ancestors[ancestors[indexes]]
+    return counts[np.searchsorted(all_nodes, nodes)]
+
+
 def is_projective(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
     """Return whether each node's sentence has no crossing edges, those from the anchor included."""
-    all_nodes = list_sentence_nodes(corpus, list_sentence_ids(corpus, nodes), True)
-    dependents = np.flatnonzero(is_token(all_nodes))
-    heads = dependents + measure_deltas(all_nodes[dependents], get_heads(corpus, all_nodes[dependents]))
+    all_nodes, dependents, heads = _list_edges(corpus, nodes)
     starts = np.minimum(dependents, heads)
     ends = np.maximum(dependents, heads)
     farthest_ends = np.zeros(len(all_nodes), np.int64)
@@ -100,3 +124,11 @@ def is_projective(corpus: Corpus, nodes: np.ndarray) -> np.ndarray:
     # An edge is crossed if an edge that starts strictly inside it ends after it.
     is_crossed = np.maximum.reduceat(farthest_ends, np.column_stack([starts + 1, ends]).ravel())[::2] > ends
     return ~is_in_sorted(get_anchors(corpus, nodes), get_anchors(corpus, all_nodes[starts[is_crossed]]))
+
+
+def _list_edges(corpus: Corpus, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return all nodes of the sentences of `nodes`, and the indexes among them of each edge's dependent and head."""
+    all_nodes = list_sentence_nodes(corpus, list_sentence_ids(corpus, nodes), True)
+    dependents = np.flatnonzero(is_token(all_nodes))
+    heads = dependents + measure_deltas(all_nodes[dependents], get_heads(corpus, all_nodes[dependents]))
+    return all_nodes, dependents, heads

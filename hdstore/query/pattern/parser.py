@@ -11,8 +11,19 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from hdstore.errors import ArgumentError, check_type
 from hdstore.metadata import is_ordered, make_key, unquote_text
 from hdstore.query.pattern import syntax
+from hdstore.query.pattern.enhanced import ENHANCED_PREFIX
 from hdstore.query.pattern.limits import MAX_CLAUSES, MAX_REQUEST_LENGTH
-from hdstore.query.pattern.syntax import METADATA, Clause, FeatureTest, Field, GroupingKey, Location, Regex, RequestItem
+from hdstore.query.pattern.syntax import (
+    METADATA,
+    SUBTREE_SIZE_KEY,
+    Clause,
+    FeatureTest,
+    Field,
+    GroupingKey,
+    Location,
+    Regex,
+    RequestItem,
+)
 
 _GRAMMAR = r"""
 request: (item | global_item)+
@@ -25,6 +36,7 @@ clause: WORD tests ("|" tests)* -> node
     | [WORD ":"] (WORD | STAR) ("->" | "-[" label "]->") (WORD | STAR) -> edge
     | WORD ORDER WORD -> order
     | FUNCTION WORD "," WORD ")" COMPARATOR WORD -> distance
+    | SIZE_FUNCTION WORD ")" COMPARATOR WORD -> size
     | FIELD COMPARATOR FIELD -> comparison
     | FIELD [COMPARATOR (values | STAR)] -> value
     | "!" FIELD -> undefined
@@ -36,6 +48,7 @@ label_test: "!" LABEL -> undefined | LABEL COMPARATOR (labels | STAR) -> test
 labels: (LABEL | STRING | REGEX) ("|" (LABEL | STRING | REGEX))*
 key: FIELD ("/" WORD)* -> field
     | FUNCTION WORD "," WORD ")" -> distance
+    | SIZE_FUNCTION WORD ")" -> size
     | WORD ("#" WORD)+ -> order
     | WORD ARROW WORD -> link
     | block -> whether
@@ -49,7 +62,8 @@ ARROW: /<?->/
 ORDER: /->>|<<|>>|><|<>|<|>/
 COMPARATOR: /<>|<=|>=|=|<|>/
 FUNCTION.2: /(length|delta)\s*\(/
-FIELD.2: /meta\.("(\\.|[^"\\])*"|\w+([-.]\w+)*)|[^\W\d]\w*\$?\.\w+(-\w+)*/
+SIZE_FUNCTION.2: /proj_size\s*\(/
+FIELD.2: /(meta|global)\.("(\\.|[^"\\])*"|\w+([-.]\w+)*)|[^\W\d]\w*\$?\.\w+(-\w+)*/
 REGEX.3: /re"(\\.|[^"\\])*"|\/(\\.|[^\/\\\n])+\/i?/
 STRING: /"(\\.|[^"\\])*"/
 WORD: /-?\w+([-.]\w+)*\$?/
@@ -63,6 +77,7 @@ _TERMINAL_DESCRIPTIONS = {
     "REGEX": "a regular expression",
     "FIELD": "NAME.feature",
     "FUNCTION": "a distance such as length(X,Y)",
+    "SIZE_FUNCTION": "proj_size(X)",
     "COMPARATOR": "a comparison such as =",
     "ORDER": "an order such as <<",
     "ARROW": "->, <->",
@@ -77,6 +92,8 @@ _UNSUPPORTED_CONSTRUCTS = {  # matched at the position of a syntax error
 }
 _STR_PIECE = re.compile(r"\[\^?\]?[^\]]*\]|\\.|.", re.DOTALL)
 _STR_OPERATORS = {r"\|": "|", r"\(": "(", r"\)": ")", r"\b": r"\b", **{text: text for text in ".*+?^$["}}
+_PYTHON_OPERATOR = re.compile(r"\\[dDsSwW]|[|({]")
+_GLOBAL = "global"  # as a field's owner: `global.is_projective`
 _STRUCTURE_NAME = re.compile(r"is_(not_)?(projective|tree|forest|cyclic)")
 
 
@@ -147,6 +164,8 @@ class _SyntaxBuilder:
         first, *rest = map(str, tree.children)
         if tree.data == "field":
             return GroupingKey(location, "field", (*_split_field(first), *rest))
+        if tree.data == "size":
+            return GroupingKey(location, "field", (rest[0], SUBTREE_SIZE_KEY))
         if tree.data == "distance":
             return GroupingKey(location, first.rstrip("(").strip(), tuple(rest))
         if tree.data == "link":
@@ -171,11 +190,7 @@ class _SyntaxBuilder:
         test = self._build_test(tree, is_metadata=True)
         if tree.children[0].type == "STRING":
             return syntax.ValueClause(location, METADATA, test)
-        if (match := _STRUCTURE_NAME.fullmatch(test.key)) and test[1:] == ("=", None):
-            return syntax.StructureClause(location, match[2], not match[1])
-        if test.key.startswith("is_") and tree.children[1:] == [None, None]:
-            raise location.make_unsupported_error(f"global constraints such as {test.key}")
-        return syntax.ValueClause(location, METADATA, test._replace(key=test.key.removeprefix(f"{METADATA}.")))
+        return _build_sentence_clause(tree, location, test._replace(key=test.key.removeprefix(f"{METADATA}.")))
 
     def _build_clause(self, tree: Any, location: Location) -> Clause:
         children = [str(child) if isinstance(child, Token) else child for child in tree.children]
@@ -187,17 +202,25 @@ class _SyntaxBuilder:
         if tree.data == "order":
             return syntax.OrderClause(location, *children)
         if tree.data == "distance":
-            function, left, right, operator, value = children
-            if not re.fullmatch(r"-?[0-9]{1,9}", value):
-                raise Location(self._text, tree.children[-1].start_pos).make_error(
-                    f"expected an integer, not {value!r}"
-                )
-            return syntax.DistanceClause(location, function.rstrip("(").strip(), left, right, operator, int(value))
+            function, left, right, operator, _ = children
+            value = self._parse_integer(tree.children[-1])
+            return syntax.DistanceClause(location, function.rstrip("(").strip(), left, right, operator, value)
+        if tree.data == "size":
+            _, name, operator, _ = children
+            size = str(self._parse_integer(tree.children[-1]))
+            return syntax.ValueClause(location, name, FeatureTest(SUBTREE_SIZE_KEY, operator, (size,)))
         field = _split_field(children[0])
         if tree.data == "comparison":
             return syntax.ComparisonClause(location, field, children[1], _split_field(children[2]))
-        test = self._build_test(tree, is_metadata=field.owner == METADATA)
-        return syntax.ValueClause(location, field.owner, test._replace(key=field.key))
+        test = self._build_test(tree, is_metadata=field.owner in (METADATA, _GLOBAL))._replace(key=field.key)
+        if field.owner == _GLOBAL:
+            return _build_sentence_clause(tree, location, test)
+        return syntax.ValueClause(location, field.owner, test)
+
+    def _parse_integer(self, token: Any) -> int:
+        if not re.fullmatch(r"-?[0-9]{1,9}", token):
+            raise Location(self._text, token.start_pos).make_error(f"expected an integer, not {str(token)!r}")
+        return int(token)
 
     def _build_tests(self, tree: Any) -> tuple[FeatureTest, ...]:
         if tree.data == "label":
@@ -222,12 +245,32 @@ class _SyntaxBuilder:
     def _build_value(self, token: Any) -> str | Regex:
         location = Location(self._text, token.start_pos)
         if token.type == "REGEX" and token.startswith("re"):
-            return Regex(_translate_str_regex(token[3:-1]), False, location)
+            pieces = _STR_PIECE.findall(_unescape_string(token[3:-1]))
+            return Regex(_translate_str_regex(pieces), False, location, _find_literal_operator(pieces))
         if token.type == "REGEX":
-            return Regex(token[1 : token.rindex("/")], token.endswith("i"), location)
-        if token.type == "LABEL" and token.startswith("E:"):
+            return Regex(token[1 : token.rindex("/")].replace("\\\\", "\\"), token.endswith("i"), location)
+        if token.type == "LABEL" and token.startswith(ENHANCED_PREFIX):
             raise location.make_unsupported_error("enhanced dependencies (E:)")
-        return re.sub(r'\\(["\\])', r"\1", token[1:-1]) if token.type == "STRING" else str(token)
+        return _unescape_string(token[1:-1]) if token.type == "STRING" else str(token)
+
+
+def _build_sentence_clause(tree: Any, location: Location, test: FeatureTest) -> Clause:
+    """Return a test of the sentence's structure, such as `is_projective`, or else of its metadata."""
+    if (match := _STRUCTURE_NAME.fullmatch(test.key)) and test[1:] == ("=", None):
+        return syntax.StructureClause(location, match[2], not match[1])
+    if test.key.startswith("is_") and tree.children[1:] == [None, None]:
+        raise location.make_unsupported_error(f"global constraints such as {test.key}")
+    return syntax.ValueClause(location, METADATA, test)
+
+
+def _unescape_string(text: str) -> str:
+    """As in Grew, a backslash escapes a quote or a backslash, and is kept before any other character."""
+    return re.sub(r'\\(["\\])', r"\1", text)
+
+
+def _find_literal_operator(pieces: list[str]) -> str:
+    """Return the first of `pieces` that only Python's syntax has as an operator; a character class comes first."""
+    return min(filter(_PYTHON_OPERATOR.fullmatch, pieces), key=lambda piece: len(piece) == 1, default="")
 
 
 def _split_field(text: str) -> Field:
@@ -235,14 +278,16 @@ def _split_field(text: str) -> Field:
     return Field(owner, unquote_text(key))
 
 
-def _translate_str_regex(source: str) -> str:
-    """Convert the syntax of `re"..."`, which is that of OCaml's Str module, to Python's."""
+def _translate_str_regex(pieces: list[str]) -> str:
+    """Convert the pieces of a `re"..."` from the syntax of OCaml's Str module to Python's."""
 
-    def translate_piece(piece: str) -> str:
+    def translate_piece(previous: str, piece: str) -> str:
+        if piece in ("*", "+", "?") and previous in ("", "^", r"\(", r"\|"):  # it has nothing to repeat
+            return re.escape(piece)
         if piece in _STR_OPERATORS:
             return _STR_OPERATORS[piece]
         if piece.startswith("["):
             return "[" + re.sub(r"[\\\[\]]", r"\\\g<0>", piece[1:-1]) + "]"
         return piece if re.fullmatch(r"\\[1-9]", piece) else re.escape(piece[-1])
 
-    return "".join(map(translate_piece, _STR_PIECE.findall(source)))
+    return "".join(map(translate_piece, ["", *pieces], pieces))

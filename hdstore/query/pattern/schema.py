@@ -14,6 +14,7 @@ from hdstore.corpus.block_table import iter_blocks
 from hdstore.corpus.blocks import Block
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import build_source_column, get_document_index, get_metadata_column
+from hdstore.query.pattern import graph
 from hdstore.query.pattern.features import (
     ANCHOR_FORM,
     UNDEFINED,
@@ -22,14 +23,22 @@ from hdstore.query.pattern.features import (
     Feature,
     MetadataFeature,
     SpanFeature,
+    TreeFeature,
 )
 from hdstore.query.pattern.limits import Deadline, make_memory_error
-from hdstore.query.pattern.syntax import METADATA
+from hdstore.query.pattern.syntax import METADATA, SUBTREE_SIZE_KEY
 from hdstore.sentence import ABSENT
 
 EDGE_KEYS = ("label", "1", "2", "deep")
 SOURCE_KEY = "source"  # as a metadata key that no sentence defines, it is the source's name
-_COLUMN_KEYS = ("form", "lemma", "upos", "xpos", "textform", "wordform")
+POSITION_KEY = "__id__"
+DEPENDENT_COUNT_KEY = "__out__"
+_TREE_MEASURES = {
+    POSITION_KEY: graph.get_positions,
+    DEPENDENT_COUNT_KEY: graph.count_dependents,
+    SUBTREE_SIZE_KEY: graph.count_subtree_words,
+}
+TEXT_KEYS = ("form", "lemma", "upos", "xpos", "textform", "wordform")
 _MISC_PREFIX = "__MISC__"
 _LABEL_PARTS = re.compile(r"(?P<first>[^:@]*)(?::(?P<second>[^@]*))?(?:@(?P<deep>.*))?")
 _MAX_CACHED_FEATURES = 16
@@ -64,7 +73,7 @@ class Schema:
 
     def list_node_keys(self) -> list[str]:
         keys = {*self._list_feats_keys(), *_sample_misc_keys(self._corpus)}
-        return [*_COLUMN_KEYS, *sorted(re.sub(r"\[(\w+)\]$", r"__\1", key) for key in keys)]
+        return [*TEXT_KEYS, *sorted(re.sub(r"\[(\w+)\]$", r"__\1", key) for key in keys)]
 
     def list_metadata_keys(self) -> list[str]:
         return sorted({"sent_id", "text", *get_document_index(self._corpus).list_keys()})
@@ -87,6 +96,8 @@ class Schema:
         corpus = self._corpus
         get_column = self._lexicon.get_type_column
         spellings = self._lexicon.get_strings("form")
+        if key in _TREE_MEASURES:
+            return TreeFeature(corpus, _TREE_MEASURES[key])
         if key == "form":
             return self.get_attribute_feature(key)
         if key == "lemma":

@@ -9,6 +9,7 @@ from hdstore.errors import ArgumentError
 
 WILDCARD = "*"
 METADATA = "meta"  # the owner of a metadata field
+SUBTREE_SIZE_KEY = "proj_size()"  # the feature key of `proj_size(X)`; no written key has parentheses
 _EXCERPT_RADIUS = 50
 
 
@@ -36,6 +37,7 @@ class Regex(NamedTuple):
     source: str  # in Python's syntax
     ignore_case: bool
     location: Location
+    literal_operator: str = ""  # the first piece of a `re"..."` that is literal there, but an operator in Python
 
 
 class FeatureTest(NamedTuple):
