@@ -18,7 +18,8 @@ import numpy as np
 import hdstore
 from benchmarks.bench import Bench, print_table
 from hdstore.corpus.relations import LabelledHeads, TreeBatch, derive_dependencies, derive_relations, names
-from hdstore.sentence import RECORD_FIELD_COUNT, Sentence
+from hdstore.corpus.relations.morphology import get_tag_morphology, parse_morphology
+from hdstore.sentence import ABSENT, RECORD_FIELD_COUNT, Sentence
 
 Triple = tuple[str, int, int]  # the forward relation, the governor and the dependent, as 0-based token indexes
 REPORTED_RELATIONS = (
@@ -40,6 +41,15 @@ def build_tree_batch(sentences: Sequence[Sentence]) -> TreeBatch:
     forms, lemmas, upos, xpos, labels, numbers = (fields[n::RECORD_FIELD_COUNT] for n in range(RECORD_FIELD_COUNT))
     words = [form if lemma == "_" else lemma for lemma, form in zip(lemmas, forms, strict=True)]
     word_ids, word_texts = _intern_texts(words + forms)
+    feats = [
+        row.partition("\t")[0] or ABSENT
+        for sentence in sentences
+        for row in (sentence.annotations.decode() or "\n" * (len(sentence) - 1)).split("\n")
+    ]
+    morphology = [
+        get_tag_morphology(tag) | get_tag_morphology(fine_tag) | parse_morphology(text)
+        for tag, fine_tag, text in zip(upos, xpos, feats, strict=True)
+    ]
     return TreeBatch(
         sentences[0].scheme,
         np.cumsum([0, *map(len, sentences)], dtype=np.int64),
@@ -49,6 +59,7 @@ def build_tree_batch(sentences: Sequence[Sentence]) -> TreeBatch:
         *_intern_texts(labels),
         np.array(list(map(int, numbers)), np.int32),
         word_ids[len(words) :],
+        np.array(morphology, np.uint16),
     )
 
 
@@ -125,7 +136,7 @@ def print_agreement(pairs: Sequence[tuple[Sentence, Sentence]]) -> None:
     agreement = measure_agreement(pairs)
     print_table(
         f"Relations from bracketed trees, against gold UD trees of the same {len(pairs):,} sentences",
-        ["Relation", "Precision", "Recall", "F1", "LabelledHeads"],
+        ["Relation", "Precision", "Recall", "F1", "Links"],
         (
             [f"`{name}`", *(f"{value:.3f}" for value in agreement[name][:3]), f"{agreement[name].reference_count:,}"]
             for name in REPORTED_RELATIONS

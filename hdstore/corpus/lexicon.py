@@ -1,7 +1,7 @@
 """The lexicon: interned strings, token types, and their frequencies.
 
-A token type is a distinct combination of form, lemma, UPOS, XPOS, FEATS, multiword form and scheme. A token stores
-only its type's id, and every attribute in `TYPE_ATTRIBUTES` is a column of the type table.
+A token type is a distinct combination of form, lemma, UPOS, XPOS, FEATS, multiword form, scheme and separated
+prefix. A token stores only its type's id, and every attribute in `TYPE_ATTRIBUTES` is a column of the type table.
 
 A lexicon is an immutable sequence of entries, each a set of arrays that one write appended. Merging entries is
 concatenation.
@@ -33,15 +33,19 @@ STORED_ATTRIBUTES = {
     "feats": "features",
     "multiword": "spellings",  # see sentence.py
     "scheme": "features",
+    # From the tree. It identifies the type too.
+    "prefix": "spellings",  # of a verb whose prefix is another token; see relations/separable.py
     # Derived.
     "word": "words",  # the word of the memory vectors: the normalized form, or lemma under the setting `lemmas`
     "form_key": "spellings",  # `Settings.make_search_key` of the form
-    "stored_lemma_key": "spellings",  # likewise of the lemma, or of the form where there is no lemma
+    "stored_lemma_key": "spellings",  # likewise of the prefix and the lemma, or the form where there is no lemma
+    "word_key": "spellings",
     "multiword_key": "spellings",
     "tag": "labels",  # the tag of the memory vectors: UPOS, or XPOS where there is none
     "pos": "labels",  # that tag mapped to a universal one
 }
 WRITTEN_ATTRIBUTE_COUNT = 7
+_KEY_ATTRIBUTE_COUNT = 8  # those that identify a type
 # The lemma of every query: the stored one, or one that `inflections.py` infers from the words of the store.
 TYPE_ATTRIBUTES = STORED_ATTRIBUTES | {"lemma_key": "spellings"}
 ATTRIBUTES = TYPE_ATTRIBUTES | {"deprel": "labels", "relation": "relations"}
@@ -72,13 +76,13 @@ class LexiconEntry:
 
     @cached_property
     def type_indexes(self) -> dict[bytes, int]:
-        """Each type's index in this entry, keyed by the bytes of its written attributes' ids."""
+        """Each type's index in this entry, keyed by the bytes of its key attributes' ids."""
         return dict(zip(_pack_type_keys(self.arrays["types"]), range(self.type_count), strict=True))
 
 
 def _pack_type_keys(types: np.ndarray) -> list[bytes]:
-    rows = np.ascontiguousarray(types[:WRITTEN_ATTRIBUTE_COUNT].T, "<i4")
-    return rows.view(f"V{rows.itemsize * WRITTEN_ATTRIBUTE_COUNT}").ravel().tolist()
+    rows = np.ascontiguousarray(types[:_KEY_ATTRIBUTE_COUNT].T, "<i4")
+    return rows.view(f"V{rows.itemsize * _KEY_ATTRIBUTE_COUNT}").ravel().tolist()
 
 
 def merge_entries(entries: Sequence[LexiconEntry]) -> LexiconEntry:
@@ -181,11 +185,11 @@ class Lexicon:
         is_selected[ids] = True
         return np.flatnonzero(is_selected.take(column))
 
-    def find_written_types(self, written: np.ndarray) -> np.ndarray:
-        """Return the type id, or -1, for each column of ids of the written attributes."""
-        ids = np.full(written.shape[1], -1, np.int32)
+    def find_type_ids(self, keys: np.ndarray) -> np.ndarray:
+        """Return the type id, or -1, for each column of ids of the key attributes."""
+        ids = np.full(keys.shape[1], -1, np.int32)
         first_id = 0
-        missing = list(enumerate(_pack_type_keys(written))) if self.type_count else []
+        missing = list(enumerate(_pack_type_keys(keys))) if self.type_count else []
         for entry in self.entries:
             if missing and entry.type_count:
                 indexes = entry.type_indexes

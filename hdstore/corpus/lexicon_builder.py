@@ -74,10 +74,16 @@ class LexiconBuilder:
         columns = (fields[index:-1:WRITTEN_ATTRIBUTE_COUNT] for index in range(WRITTEN_ATTRIBUTE_COUNT))
         pairs = zip(tables, columns, strict=True)
         written = np.array([self.interners[table].intern_texts(texts) for table, texts in pairs], "<i4")
-        ids = self._base.find_written_types(written)
-        if (is_new := ids < 0).any():
-            ids[is_new] = self._append_types(np.vstack([written[:, is_new], *self._derive_columns(written[:, is_new])]))
-        return ids
+        return self._intern_keys(np.vstack([written, np.zeros_like(written[0])]))
+
+    def intern_prefixed_types(self, type_ids: np.ndarray, prefixes: Sequence[str]) -> np.ndarray:
+        """Return the int32 id of each type of `type_ids` with its prefix. Call this once."""
+        pairs = np.array([type_ids, self.interners["spellings"].intern_texts(prefixes)], "<i4")
+        (distinct_ids, prefix_ids), indexes = np.unique(pairs, axis=1, return_inverse=True)
+        written = [
+            self.get_type_values(name, distinct_ids) for name in list(STORED_ATTRIBUTES)[:WRITTEN_ATTRIBUTE_COUNT]
+        ]
+        return self._intern_keys(np.vstack([*written, prefix_ids]))[indexes.ravel()]
 
     def translate_ids(self, other: Lexicon, table: str, ids: np.ndarray) -> np.ndarray:
         """Return the int32 id here of each of another lexicon's string ids."""
@@ -93,7 +99,7 @@ class LexiconBuilder:
         for table in set(STORED_ATTRIBUTES.values()):
             rows = [name == table for name in STORED_ATTRIBUTES.values()]
             types[rows] = self.translate_ids(other, table, types[rows])
-        ids = self._base.find_written_types(types)
+        ids = self._base.find_type_ids(types)
         ids[ids < 0] = self._append_types(types[:, ids < 0])
         return ids[indexes]
 
@@ -118,27 +124,41 @@ class LexiconBuilder:
             message = f"the distinct words exceed {self._max_text_size:,} bytes, the limit for this memory budget"
             raise SourceError(message, "memory_limit")
 
+    def _intern_keys(self, keys: np.ndarray) -> np.ndarray:
+        """`keys` has a row for each key attribute, and distinct columns."""
+        ids = self._base.find_type_ids(keys)
+        if (is_new := ids < 0).any():
+            ids[is_new] = self._append_types(np.vstack([keys[:, is_new], *self._derive_columns(keys[:, is_new])]))
+        return ids
+
     def _append_types(self, types: np.ndarray) -> np.ndarray:
         first_id = self._base.type_count + self._new_types.shape[1]
         self._new_types = np.hstack([self._new_types, types])
         return first_id + np.arange(types.shape[1])
 
-    def _derive_columns(self, written: np.ndarray) -> list[np.ndarray]:
+    def _derive_columns(self, type_keys: np.ndarray) -> list[np.ndarray]:
         """Return the ids of the derived attributes, in the order of `STORED_ATTRIBUTES`. Id 0 is an absent value."""
-        forms, lemmas, upos_tags, xpos_tags, _, multiwords, _ = written
+        forms, lemmas, upos_tags, xpos_tags, _, multiwords, _, prefixes = type_keys
         spelling_ids, indexes = factorize_ids(np.concatenate([forms, np.where(lemmas, lemmas, forms), multiwords]))
         form_indexes, lemma_indexes, multiword_indexes = indexes.reshape(3, -1)
         words = list(map(self._settings.normalize, self.interners["spellings"].get_texts(spelling_ids)))
         keys = self.interners["spellings"].intern_texts(list(map(fold_apostrophes, words)))
         used_indexes, word_indexes = factorize_ids(lemma_indexes if self._settings.lemmas else form_indexes)
         word_ids = self.interners["words"].intern_texts(list(map(words.__getitem__, used_indexes.tolist())))
+        lemma_keys = keys[lemma_indexes]
+        if len(prefixed := np.flatnonzero(prefixes)):
+            spellings = self.interners["spellings"]
+            pairs = zip(prefixes[prefixed].tolist(), lemma_keys[prefixed].tolist(), strict=True)
+            texts = [self._settings.make_search_key(spellings[prefix] + spellings[lemma]) for prefix, lemma in pairs]
+            lemma_keys[prefixed] = spellings.intern_texts(texts)
         tags = upos_tags.copy()
         tags[upos_tags == 0] = self._map_labels("features", xpos_tags[upos_tags == 0], str)
         universal_tags = self._map_labels("labels", tags, get_universal_tag)
         return [
             word_ids[word_indexes],
             keys[form_indexes],
-            keys[lemma_indexes],
+            lemma_keys,
+            keys[used_indexes[word_indexes]],
             keys[multiword_indexes],
             tags,
             universal_tags,

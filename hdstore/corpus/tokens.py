@@ -14,7 +14,15 @@ from hdstore.corpus.blocks import Block
 from hdstore.corpus.interning import LocalColumns, TypeNumbering, intern_blocks
 from hdstore.corpus.lexicon import Lexicon, LexiconEntry
 from hdstore.corpus.lexicon_builder import LexiconBuilder, StringInterner
-from hdstore.corpus.relations import LabelledHeads, TreeBatch, derive_dependencies, derive_relations
+from hdstore.corpus.relations import (
+    LabelledHeads,
+    TreeBatch,
+    derive_dependencies,
+    derive_relations,
+    find_separated_prefixes,
+    list_verb_prefixes,
+)
+from hdstore.corpus.relations.morphology import get_tag_morphology, parse_morphology
 from hdstore.jit import checked_kernel, run_kernel
 from hdstore.resources import Resources
 from hdstore.sentence import ABSENT
@@ -45,6 +53,14 @@ class TokenBatch(NamedTuple):
     lexicon: Lexicon
 
 
+class _Derivations(NamedTuple):
+    """What the trees of a job give, with labels as text."""
+
+    dependencies: LabelledHeads
+    relations: LabelledHeads
+    prefixes: dict[int, str]  # of separable verbs, by index in the job
+
+
 def build_token_batch(blocks: Sequence[Block], base: Lexicon, settings: Settings, resources: Resources) -> TokenBatch:
     """Intern sentences without storing them. Strings that `base` lacks get the next ids in the returned lexicon."""
     builder = LexiconBuilder(base, settings, resources)
@@ -60,13 +76,12 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
     numbering = TypeNumbering()
     type_ids = np.zeros(0, np.int32)
     offset = 0
+    prefixes: dict[int, str] = {}
 
-    def fill_records(
-        task: tuple[LocalColumns, np.ndarray, np.ndarray],
-    ) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
-        columns, ids, part = task
-        part["type"] = ids.take(columns.types)
-        return _fill_structure(_build_tree_batch(columns, ids, builder), part)
+    def fill_records(task: tuple[LocalColumns, np.ndarray, slice]) -> tuple[slice, _Derivations]:
+        columns, ids, span = task
+        records["type"][span] = ids.take(columns.types)
+        return span, _fill_structure(_build_tree_batch(columns, ids, builder), records[span])
 
     for jobs in _plan_rounds(blocks, resources):
         parts = list(resources.map(intern_blocks, jobs))
@@ -75,12 +90,16 @@ def build_token_records(blocks: Sequence[Block], builder: LexiconBuilder, resour
         type_ids = np.append(type_ids, builder.intern_types(new_text))
         builder.check_limits()
         for columns, numbers in zip(parts, type_numbers, strict=True):
-            tasks.append((columns, type_ids.take(numbers), records[offset : offset + len(columns.types)]))
+            tasks.append((columns, type_ids.take(numbers), slice(offset, offset + len(columns.types))))
             offset += len(columns.types)
-        for part, dependencies, relations in resources.map(fill_records, tasks):
-            part["deprel"] = _intern_labels(dependencies, builder.interners["labels"])
-            part["relation"] = _intern_labels(relations, builder.interners["relations"])
+        for span, derived in resources.map(fill_records, tasks):
+            records["deprel"][span] = _intern_labels(derived.dependencies, builder.interners["labels"])
+            records["relation"][span] = _intern_labels(derived.relations, builder.interners["relations"])
+            prefixes.update((span.start + index, prefix) for index, prefix in derived.prefixes.items())
             builder.check_limits()
+    if verbs := list(prefixes):
+        records["type"][verbs] = builder.intern_prefixed_types(records["type"][verbs], list(prefixes.values()))
+        builder.check_limits()
     return records
 
 
@@ -110,11 +129,18 @@ def _build_tree_batch(columns: LocalColumns, type_ids: np.ndarray, builder: Lexi
     )
     words = (lemmas, builder.interners["spellings"])
     labels = (columns.labels, columns.label_texts)
-    return TreeBatch(columns.scheme, columns.starts, *tags, *words, *labels, columns.numbers, forms)
+    morphology = np.array(list(map(get_tag_morphology, tags[1])), np.uint16).take(tag_indexes)
+    for attribute, get_morphology in ("xpos", get_tag_morphology), ("feats", parse_morphology):
+        ids, indexes = factorize_ids(builder.get_type_values(attribute, type_ids))
+        texts = builder.interners["features"].get_texts(ids)
+        morphology |= np.array(list(map(get_morphology, texts)), np.uint16).take(indexes)
+    return TreeBatch(
+        columns.scheme, columns.starts, *tags, *words, *labels, columns.numbers, forms, morphology.take(columns.types)
+    )
 
 
-def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
-    """Fill the fields that need no ids. Return `records`, the dependencies and the grammatical relations."""
+def _fill_structure(trees: TreeBatch, records: np.ndarray) -> _Derivations:
+    """Fill the fields that need no ids."""
     lengths = np.diff(trees.starts)
     positions = (np.arange(len(records)) - np.repeat(trees.starts[:-1], lengths)).astype(np.int16)
     records["position"] = positions
@@ -127,10 +153,11 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     relations = derive_relations(trees, dependencies)
     for links, field in ((dependencies, "head"), (relations, "governor")):
         records[field] = (links.heads - 1 - positions) * (links.heads > 0)
-    return records, _drop_unused_labels(dependencies), _drop_unused_labels(relations)
+    prefixes = list_verb_prefixes(trees, dependencies, find_separated_prefixes(trees, dependencies))
+    return _Derivations(_drop_unused_labels(dependencies), _drop_unused_labels(relations), prefixes)
 
 
-def _fill_chains(records: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
+def _fill_chains(records: np.ndarray, positions: np.ndarray) -> _Derivations:
     """A chain yields paths, but no dependencies and no grammatical relations."""
     records["rank"] = positions
     records["depth"] = positions + 1
@@ -139,7 +166,7 @@ def _fill_chains(records: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray
     records["governor"] = 0
     zeros = np.zeros(len(records), np.int32)
     no_links = LabelledHeads(zeros, zeros, [ABSENT])
-    return records, no_links, no_links
+    return _Derivations(no_links, no_links, {})
 
 
 def _drop_unused_labels(links: LabelledHeads) -> LabelledHeads:

@@ -87,13 +87,13 @@ def find_word_lexemes(corpus: Corpus, attribute: str, ids: np.ndarray) -> np.nda
     """Return the first lexeme of each of the occurring `ids` of "word" or "form_key"."""
     lexicon = corpus.lexicon
     key_ids = np.zeros(lexicon.count_ids(attribute), np.int64)
-    key_ids[lexicon.get_type_column(attribute)] = lexicon.get_type_column(get_key_attribute(corpus, attribute))
+    key_ids[lexicon.get_type_column(attribute)] = lexicon.get_type_column(get_key_attribute(attribute))
     return find_first_lexemes(corpus, key_ids[ids])
 
 
-def get_key_attribute(corpus: Corpus, attribute: str) -> str:
+def get_key_attribute(attribute: str) -> str:
     """Return the attribute that has the search keys of "word" or "form_key"."""
-    return "stored_lemma_key" if attribute == "word" and corpus.settings.lemmas else "form_key"
+    return "word_key" if attribute == "word" else "form_key"
 
 
 def find_commonest_labels(corpus: Corpus, keys_by_type: np.ndarray, ids: np.ndarray, attribute: str) -> np.ndarray:

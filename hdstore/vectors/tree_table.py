@@ -107,9 +107,8 @@ class TreeTable:
 
 def find_stop_word_ids(lexicon: Lexicon, settings: Settings) -> np.ndarray:
     """Return the sorted word ids of the stop words, spelled with either apostrophe."""
-    attribute = "stored_lemma_key" if settings.lemmas else "form_key"
-    keys = lexicon.get_strings(attribute).find_ids(map(settings.make_search_key, settings.stop_words))
-    return np.unique(lexicon.get_type_column("word")[lexicon.find_types(attribute, keys[keys >= 0])])
+    keys = lexicon.get_strings("word_key").find_ids(map(settings.make_search_key, settings.stop_words))
+    return np.unique(lexicon.get_type_column("word")[lexicon.find_types("word_key", keys[keys >= 0])])
 
 
 class Pairs(NamedTuple):

@@ -57,6 +57,8 @@ def _select_object_label(function: int, verb_features: int) -> int:
         return c.NSUBJ
     if function == c.PREDICATE:
         return c.XCOMP
+    if function == c.DATIVE:
+        return c.IOBJ
     return c.OBL if verb_features & 1 << c.COP else c.OBJ
 
 

@@ -12,7 +12,7 @@ from hdstore.sentence import Scheme
 
 
 class TreeBatch(NamedTuple):
-    """Sentences of one scheme. `tags`, `words`, `labels` and `numbers` have one int32 for each token."""
+    """Sentences of one scheme. `tags`, `words`, `labels`, `numbers` and `forms` have one int32 for each token."""
 
     scheme: Scheme
     starts: np.ndarray  # int64: each sentence's first token, then the token count
@@ -23,7 +23,8 @@ class TreeBatch(NamedTuple):
     labels: np.ndarray  # record field 5: the dependency label, or the opened phrases, as "(S(NP"
     label_texts: Sequence[str]
     numbers: np.ndarray  # record field 6: the 1-based head, or the count of closed phrases
-    forms: np.ndarray | None = None  # indexes `word_texts`; names participial prepositions, as "according to"
+    forms: np.ndarray  # indexes `word_texts`
+    morphology: np.ndarray  # uint16; see morphology.py
 
 
 class LabelledHeads(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hdstore.corpus.relations import names, penn
+from hdstore.corpus.relations import morphology, names, penn
 from hdstore.corpus.relations import roles as role
 from hdstore.corpus.relations.batch import (
     LabelledHeads,
@@ -22,6 +22,7 @@ from hdstore.corpus.relations.selection import (
     resolve_relative_pronouns,
     select_relations,
 )
+from hdstore.corpus.relations.separable import find_separated_prefixes
 from hdstore.corpus.relations.surface import resolve_surface_roles
 from hdstore.jit import run_kernel
 
@@ -29,6 +30,9 @@ _FIXED_TEXTS = (*role.RELATION_NAMES, *[""] * (role.ROLE_COUNT - len(role.RELATI
 _PREFIXES = {role.PREPOSITIONAL: names.PREPOSITION_PREFIX, role.HAS_PREPOSITIONAL: names.HAS_PREPOSITION_PREFIX}
 _BE_CLASSES = dict.fromkeys(penn.BE_FORMS.split(), role.BE)
 _BY_CLASSES = {penn.AGENT_PREPOSITION: role.BY}
+_CASE_TEXTS = [names.CASE_PREFIX + name for name in names.CASE_NAMES.values()]
+_PERSONAL_PRONOUNS = dict.fromkeys(("i", "you", "he", "she", "it", "we", "they"), morphology.NOT_RELATIVE)
+_GERMAN_PASSIVE_AUXILIARIES = {"werden": morphology.PASSIVE}
 
 
 def derive_relations(batch: TreeBatch, dependencies: LabelledHeads) -> LabelledHeads:
@@ -41,7 +45,9 @@ def derive_relations(batch: TreeBatch, dependencies: LabelledHeads) -> LabelledH
     label_roles = [get_role(text) or role.ROLE_COUNT + label for label, text in enumerate(dependencies.label_texts)]
     roles = np.array(label_roles, np.int32).take(dependencies.labels)
     classes = _classify_words(batch)
-    resolve_surface_roles(dependencies.label_texts, dependencies.labels, heads, classes, roles)
+    roles[find_separated_prefixes(batch, dependencies)] = role.PARTICLE
+    batch = batch._replace(morphology=_complete_morphology(batch, heads, classes, roles))
+    resolve_surface_roles(batch, dependencies, heads, classes, roles)
     relations = np.empty(token_count, np.int32)
     # The passes share scratch arrays, because page faults on new ones would cost as much as the passes.
     child_roles = np.empty(token_count, np.int64)
@@ -52,10 +58,13 @@ def derive_relations(batch: TreeBatch, dependencies: LabelledHeads) -> LabelledH
     run_kernel(promote_content_words, 15 * token_count, *tree, indexes, counts[0])
     case_starts = indexes
     case_lengths = counts[1]
-    run_kernel(select_relations, 12 * token_count, *tree, case_starts, case_lengths, relations)
-    run_kernel(resolve_relative_pronouns, 2 * token_count, *tree, relations, counts[2])
+    run_kernel(select_relations, 12 * token_count, *tree, batch.morphology, case_starts, case_lengths, relations)
+    run_kernel(resolve_relative_pronouns, 2 * token_count, *tree, batch.morphology, relations, counts[2])
 
     texts = [*_FIXED_TEXTS, *dependencies.label_texts]
+    tokens = (relations == role.CASE).nonzero()[0]
+    relations[tokens] = (batch.morphology[tokens] >> morphology.CASE_SHIFT).astype(np.int32) + len(texts) - 1
+    texts += _CASE_TEXTS
     for code, prefix in _PREFIXES.items():
         tokens = (relations == code).nonzero()[0]
         if len(tokens):
@@ -84,6 +93,18 @@ def _classify_words(batch: TreeBatch) -> np.ndarray:
     return classes
 
 
+def _complete_morphology(batch: TreeBatch, heads: np.ndarray, classes: np.ndarray, roles: np.ndarray) -> np.ndarray:
+    """Return a copy of `batch.morphology` with what the words imply: English personal pronouns and German passives."""
+    flags = batch.morphology.copy()
+    pronouns = (classes == role.PRONOUN).nonzero()[0]
+    pronouns = pronouns[flags[pronouns] & (morphology.RELATIVE | morphology.NOT_RELATIVE) == 0]
+    flags[pronouns] |= look_up_words(batch, pronouns, _PERSONAL_PRONOUNS).astype(np.uint16)
+    verbs = (roles == role.CLAUSAL_OBJECT).nonzero()[0]
+    verbs = verbs[(flags[verbs] & morphology.PAST_PARTICIPLE != 0) & (heads[verbs] >= 0)]
+    flags[verbs] |= look_up_words(batch, heads[verbs], _GERMAN_PASSIVE_AUXILIARIES).astype(np.uint16)
+    return flags
+
+
 def _list_prepositions(
     batch: TreeBatch, classes: np.ndarray, starts: np.ndarray, lengths: np.ndarray
 ) -> tuple[np.ndarray, list[str]]:
@@ -101,7 +122,4 @@ def _list_prepositions(
 
 def _get_marker_words(batch: TreeBatch, classes: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     """Return the lemma at each of `tokens`, but the form of a verb: "according", not "accord"."""
-    words = batch.words.take(tokens)
-    return (
-        words if batch.forms is None else np.where(classes.take(tokens) >= role.VERB, batch.forms.take(tokens), words)
-    )
+    return np.where(classes.take(tokens) >= role.VERB, batch.forms.take(tokens), batch.words.take(tokens))

@@ -21,6 +21,7 @@ ADVERB_MODIFIER = "adverb_modifier"
 NOUN_MODIFIER = "noun_modifier"
 NUMBER_MODIFIER = "number_modifier"
 OBLIQUE = "oblique"  # an adverbial noun without a preposition: left last WEEK
+LIGHT_VERB_COMPLEMENT = "light_verb_complement"  # Turkish: TERCİH etti, "made a preference"
 POSSESSOR = "possessor"
 APPOSITION = "apposition"
 CONJUNCT = "conjunct"  # the governor is the previous conjunct
@@ -42,6 +43,16 @@ FIXED = "fixed"  # a later word of a fixed expression
 DISCOURSE = "discourse"  # interjections, vocatives, parentheticals, repairs and list items
 PUNCTUATION = "punctuation"
 
+# The values of the feature Case in Universal Dependencies.
+_CASES = """
+    Nom=nominative Abs=absolutive Acc=accusative Erg=ergative Dat=dative Gen=genitive Voc=vocative Ins=instrumental
+    Par=partitive Dis=distributive Ess=essive Tra=translative Com=comitative Abe=abessive Cau=causative
+    Ben=benefactive Cns=considerative Cmp=comparative Equ=equative Loc=locative Lat=lative Ter=terminative
+    Ine=inessive Ill=illative Ela=elative Add=additive Ade=adessive All=allative Abl=ablative Sup=superessive
+    Spl=superlative Del=delative Sub=subessive Sbl=sublative Sbe=subelative Per=perlative Tem=temporal
+"""
+CASE_NAMES = dict(item.split("=") for item in _CASES.split())
+CASE_PREFIX = "case:"  # a noun without an adposition, named by its case: `case:dative`
 PREPOSITION_PREFIX = "prep:"
 REVERSED_PREFIX = "has_"
 HAS_SUBJECT = REVERSED_PREFIX + SUBJECT  # the dog that CHASED the cat
@@ -54,10 +65,10 @@ FUNCTION_RELATIONS = frozenset(
 )
 _PLAIN_RELATIONS = FUNCTION_RELATIONS | {
     *(SUBJECT, OBJECT, INDIRECT_OBJECT, PREDICATE, COMPLEMENT, PARTICLE, OBLIQUE, POSSESSOR, APPOSITION, DEPENDENT),
-    *(ADJECTIVE_MODIFIER, ADVERB_MODIFIER, NOUN_MODIFIER, NUMBER_MODIFIER),
+    *(ADJECTIVE_MODIFIER, ADVERB_MODIFIER, NOUN_MODIFIER, NUMBER_MODIFIER, LIGHT_VERB_COMPLEMENT),
     *(SUBJECT_CLAUSE, COMPLEMENT_CLAUSE, OPEN_CLAUSE, ADVERBIAL_CLAUSE, MODIFIER_CLAUSE),
 }
-STANDARD_RELATIONS = _PLAIN_RELATIONS | {CONJUNCT}  # other than prepositions and reversed relations
+STANDARD_RELATIONS = _PLAIN_RELATIONS | {CONJUNCT}  # other than prepositions, cases and reversed relations
 
 
 def orient_relation(relation: str) -> tuple[str, bool]:
@@ -73,6 +84,10 @@ def get_preposition(relation: str) -> str | None:
     return forward.removeprefix(PREPOSITION_PREFIX) if forward.startswith(PREPOSITION_PREFIX) else None
 
 
+def is_case_relation(relation: str) -> bool:
+    return relation.startswith(CASE_PREFIX)
+
+
 def is_symmetric(relation: str) -> bool:
     return relation == CONJUNCT
 
@@ -85,8 +100,9 @@ def is_content_relation(relation: str) -> bool:
 def describe_relation(relation: str, from_governor: bool) -> str:
     """Return the heading for the words at the other end of the link, as seen from its governor or its dependent.
 
-    `object` gives "object" from the governor and "object of" from the dependent; `prep:in` gives "in X" and "X in".
-    A reversed relation gives the headings of its forward name, swapped. An unknown label stays as written.
+    `object` gives "object" from the governor and "object of" from the dependent; `prep:in` gives "in X" and "X in";
+    `case:dative` gives "dative" and "dative of". A reversed relation gives the headings of its forward name, swapped.
+    An unknown label stays as written.
     """
     if is_symmetric(relation):
         return "and/or"
@@ -95,5 +111,5 @@ def describe_relation(relation: str, from_governor: bool) -> str:
     preposition = get_preposition(forward)
     if preposition is not None:
         return f"{preposition} X" if is_forward else f"X {preposition}"
-    heading = forward.replace("_", " ") if forward in _PLAIN_RELATIONS else forward
+    heading = forward.replace("_", " ") if forward in _PLAIN_RELATIONS else forward.removeprefix(CASE_PREFIX)
     return heading if is_forward else f"{heading} of"

@@ -28,7 +28,7 @@ _TAG_CATEGORIES = invert_table(
     {
         c.NOUN: "NOUN PROPN FW ADD $ #",
         c.PRONOUN: "PRON",
-        c.POSSESSIVE: "PRP$ PP$ WP$",
+        c.POSSESSIVE: "PRP$ PP$ PPZ WP$",
         c.THERE: "EX",
         c.DETERMINER: "DET WDT",
         c.ADJECTIVE: "ADJ",
@@ -48,7 +48,11 @@ _TAG_CATEGORIES = invert_table(
     }
 )
 _TAG_FEATURES = invert_table(
-    {c.FINITE: "VBD VBP VBZ MD VVD VVP VVZ VHD VHP VHZ", c.PARTICIPLE: "VBN VVN", c.OPENING_BRACKET: "-LRB-"}
+    {
+        c.FINITE: "VBD VBP VBZ MD VVD VVP VVZ VHD VHP VHZ VDD VDP VDZ",
+        c.PARTICIPLE: "VBN VVN VHN VDN",
+        c.OPENING_BRACKET: "-LRB-",
+    }
 )
 # A phrase that is not listed (FRAG, UCP, ROOT...) has the category of its head.
 _PHRASE_CATEGORIES = invert_table(
@@ -72,7 +76,13 @@ _PHRASE_CATEGORIES = invert_table(
     }
 )
 _FUNCTIONS = invert_table(
-    {c.PREDICATE: "PRD", c.SUBJECT: "SBJ", c.VOCATIVE: "VOC", c.ADVERBIAL: "ADV TMP LOC DIR MNR PRP EXT BNF"}
+    {
+        c.PREDICATE: "PRD",
+        c.SUBJECT: "SBJ",
+        c.VOCATIVE: "VOC",
+        c.ADVERBIAL: "ADV TMP LOC DIR MNR PRP EXT",
+        c.DATIVE: "BNF DTV",
+    }
 )
 
 _SBARS = c.SBAR, c.WH_CLAUSE, c.WHEN_CLAUSE, c.ADVERBIAL_CLAUSE

@@ -1,7 +1,8 @@
 """Rewrites function-head structures so that content words are the heads, as in Universal Dependencies.
 
 A preposition, copula, auxiliary or coordinator that heads a phrase is replaced by one of its dependents, its
-successor. The successor takes its head and role, and its other dependents. The last word of a name replaces the first.
+successor. The successor takes its head and role, and its other dependents. The last word of a name replaces the first,
+and a light verb replaces a noun that is written as its head.
 
 All arrays have one element for each token. `heads` holds batch indexes, with -1 for a root.
 """
@@ -15,6 +16,7 @@ from hdstore.corpus.relations.roles import collect_child_roles
 from hdstore.jit import kernel
 
 _PREPOSITION_COMPLEMENTS = 1 << role.PREPOSITION_OBJECT | 1 << role.PREPOSITION_CLAUSE | 1 << role.PREPOSITION
+_MARKERS = 1 << role.CASE_MARKER | 1 << role.CLAUSE_MARKER
 _CLAUSE_RANK = 2  # of the clause in "the plan is to leave", and of no other successor
 
 
@@ -26,6 +28,12 @@ def promote_content_words(heads: Any, roles: Any, classes: Any, child_roles: Any
         head = heads[token]
         if head < 0:
             continue
+        if roles[token] == role.COORDINATOR and child_roles[token] & _MARKERS:
+            roles[token] = role.MODIFIER  # TIGER's comparative complement, whose marker is "als" or "wie"
+        elif roles[token] in (role.LIGHT_VERB_COMPLEMENT, role.NOUN_MODIFIER) and _is_light_verb(
+            token, head, roles, classes
+        ):
+            roles[token] = role.LIGHT_VERB
         is_function_head = roles[head] == role.COORDINATION or classes[head] == role.BE
         if is_function_head or role.PREPOSITION <= roles[token] < role.ROLE_COUNT:
             roles[token] = _resolve_by_class(roles[token], classes[token], classes[head])
@@ -49,8 +57,15 @@ def promote_content_words(heads: Any, roles: Any, classes: Any, child_roles: Any
             roles[token] = role.CASE_MARKER
             head = heads[head]
         elif role.PREPOSITION_OBJECT <= roles[token] < role.ROLE_COUNT:
-            roles[token] = _resolve_unpromoted(roles[token], child_roles[head])
+            roles[token] = _resolve_unpromoted(roles[token], classes[token], child_roles[head])
         heads[token] = successors[head] if successors[head] >= 0 else head
+
+
+@kernel
+def _is_light_verb(token: int, head: int, roles: Any, classes: Any) -> bool:
+    """Return whether `token`, a part of a compound, is its verb. Without the subtype `lvc`, it must follow `head`."""
+    is_verb_of_nominal = classes[token] >= role.VERB and role.ADJECTIVE <= classes[head] < role.VERB
+    return is_verb_of_nominal and (roles[token] == role.LIGHT_VERB_COMPLEMENT or token > head)
 
 
 @kernel
@@ -61,7 +76,9 @@ def _resolve_by_class(token_role: int, word_class: int, head_class: int) -> int:
             return role.DETERMINER
         if role.ADPOSITION <= head_class <= role.BY:
             return role.PREPOSITION_OBJECT
-        return role.ADJECTIVE_MODIFIER if word_class == role.ADJECTIVE else role.NOMINAL
+        if word_class == role.ADJECTIVE:
+            return role.ADJECTIVE_MODIFIER
+        return role.NUMBER_MODIFIER if word_class == role.NUMBER else role.NOUN_MODIFIER
     if token_role == role.MODIFIER:
         if role.ADPOSITION <= word_class <= role.BY:
             return role.PREPOSITION
@@ -77,7 +94,7 @@ def _rank_successor(token: int, head: int, roles: Any, classes: Any, child_roles
     token_role = roles[token]
     if token_role == role.PREPOSITION_OBJECT or (token_role == role.CONJUNCT and roles[head] == role.COORDINATION):
         return 4
-    if token_role == role.PREPOSITION_CLAUSE:
+    if token_role in (role.PREPOSITION_CLAUSE, role.LIGHT_VERB):
         return 3
     if token_role == role.NAME_PART:
         return 1 if token > head and classes[token] == role.PROPER_NOUN else 0
@@ -87,6 +104,8 @@ def _rank_successor(token: int, head: int, roles: Any, classes: Any, child_roles
         return 1 if is_prepositional and is_preposition and token == head + 1 else 0
     if token_role == role.CLAUSAL_OBJECT:
         return 4
+    if token_role == role.PREDICATIVE:
+        return 3
     if child_roles[head] & 1 << role.EXPLETIVE:
         return 0
     if token_role == role.ATTRIBUTE:
@@ -111,13 +130,15 @@ def _rewrite_chain(top: int, heads: Any, roles: Any, classes: Any, successors: A
         demoted_role = role.CASE_MARKER
         if successor_role == role.NAME_PART:
             demoted_role = role.NOUN_MODIFIER
+        elif successor_role == role.LIGHT_VERB:
+            demoted_role = role.LIGHT_VERB_COMPLEMENT
         elif successor_role == role.CONJUNCT:
             demoted_role = role.COORDINATOR
         elif successor_role == role.CLAUSAL_OBJECT:
             demoted_role = role.AUXILIARY
         elif successor_role != role.PREPOSITION_OBJECT and classes[token] >= role.AUXILIARY_VERB:
             demoted_role = role.COPULA
-        elif successor_role == role.PREPOSITION_CLAUSE and classes[successor] >= role.VERB:
+        elif successor_role == role.PREPOSITION_CLAUSE and _heads_clause(successor, roles, classes, successors):
             demoted_role = role.CLAUSE_MARKER
             if head >= 0 and top_role in (role.PREPOSITION, role.AGENT):
                 is_nominal = role.NOUN <= classes[head] < role.VERB
@@ -132,6 +153,14 @@ def _rewrite_chain(top: int, heads: Any, roles: Any, classes: Any, successors: A
 
 
 @kernel
+def _heads_clause(token: int, roles: Any, classes: Any, successors: Any) -> bool:
+    """Return whether `token` is a verb, or the marker of one, as "que" in French "sans que"."""
+    successor = successors[token]
+    is_marker = successor >= 0 and roles[successor] == role.PREPOSITION_CLAUSE and classes[successor] >= role.VERB
+    return is_marker or classes[token] >= role.VERB
+
+
+@kernel
 def _extends_preposition(token: int, head: int, roles: Any, classes: Any) -> bool:
     """Return whether `token` is a word of the preposition `head`, as "of" in "because of" or "such" in "such as"."""
     if roles[token] == role.ADJECTIVE_MODIFIER:
@@ -140,12 +169,14 @@ def _extends_preposition(token: int, head: int, roles: Any, classes: Any) -> boo
 
 
 @kernel
-def _resolve_unpromoted(token_role: int, sibling_roles: int) -> int:
+def _resolve_unpromoted(token_role: int, word_class: int, sibling_roles: int) -> int:
     """Return the role of a possible successor that did not replace its head."""
     if token_role == role.ATTRIBUTE:
         return role.SUBJECT if sibling_roles & 1 << role.EXPLETIVE else role.COMPLEMENT
+    if token_role == role.PREDICATIVE:
+        return role.COMPLEMENT
     if token_role == role.NAME_PART:
-        return role.NOMINAL
+        return role.NUMBER_MODIFIER if word_class == role.NUMBER else role.NOUN_MODIFIER
     if token_role == role.CLAUSAL_OBJECT:
         return token_role
     return role.COORDINATOR if token_role == role.COORDINATION else role.DEPENDENT

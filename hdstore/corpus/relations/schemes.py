@@ -15,7 +15,7 @@ _UNIVERSAL_DEPENDENCIES = {
     role.AGENT: "obl:agent nmod:agent",
     role.OBJECT: "obj dobj obl:patient",
     role.INDIRECT_OBJECT: "iobj",
-    role.DATIVE: "obl:arg",
+    role.OBLIQUE_ARGUMENT: "obl:arg",
     role.OBLIQUE: "obl nmod:tmod nmod:npmod nmod:unmarked",
     role.NOMINAL: "nmod",
     role.POSSESSOR: "nmod:poss det:poss nmod:gen",
@@ -23,13 +23,14 @@ _UNIVERSAL_DEPENDENCIES = {
     role.ADJECTIVE_MODIFIER: "amod",
     role.ADVERB_MODIFIER: "advmod neg",
     role.NOUN_MODIFIER: "compound",
+    role.LIGHT_VERB_COMPLEMENT: "compound:lvc",
     role.NUMBER_MODIFIER: "nummod",
     role.NAME_PART: "flat name foreign",
     role.APPOSITION: "appos",
     role.CONJUNCT: "conj",
     role.SUBJECT_CLAUSE: "csubj",
     role.COMPLEMENT_CLAUSE: "ccomp csubj:pass csubjpass",
-    role.OPEN_CLAUSE: "xcomp",
+    role.OPEN_CLAUSE: "xcomp compound:svc",
     role.ADVERBIAL_CLAUSE: "advcl",
     role.MODIFIER_CLAUSE: "acl",
     role.RELATIVE_CLAUSE: "acl:relcl",
@@ -70,7 +71,7 @@ _STANFORD = {
 }
 # The labels that ClearNLP, the scheme of spaCy's English pipelines, adds to those above.
 _CLEARNLP = {role.DATIVE: "dative", role.COMPLEMENT: "oprd", role.RELATIVE_CLAUSE: "relcl", role.DISCOURSE: "intj meta"}
-# The scheme of spaCy's German pipelines.
+# The scheme of spaCy's German pipelines. `promotion.py` separates its `cc`, a comparative complement, from UD's.
 _TIGER = {
     role.SUBJECT: "sb",
     role.AGENT: "sbp",
@@ -80,7 +81,7 @@ _TIGER = {
     role.NOUN_KERNEL: "nk",
     role.MODIFIER: "mo mnr op pg cvc",
     role.CLAUSAL_OBJECT: "oc",
-    role.NOMINAL: "ag",
+    role.POSSESSOR: "ag",
     role.OBLIQUE: "ams",
     role.PARTICLE: "svp",
     role.ADVERB_MODIFIER: "ng",
@@ -98,22 +99,22 @@ _TIGER = {
     role.FIXED: "avc adc uc",
     role.DISCOURSE: "dm vo par",
 }
-# The labels that Surface-Syntactic Universal Dependencies adds; `surface.py` refines the first four roles.
-# A deep feature (after @) that is not listed has no effect.
+# The labels that Surface-Syntactic Universal Dependencies adds; `surface.py` refines most of their roles.
+# A deep feature (after @) that is not listed counts as a subtype: `compound@prt` is `compound:prt`.
 _SURFACE = {
-    role.SUBJECT: "subj",
+    role.SUBJECT: "subj comp:obj@agent",
     role.OBJECT: "comp:obj comp",
     role.DATIVE: "comp:obl",
     role.MODIFIER: "mod udep",
     role.PASSIVE_SUBJECT: "subj@pass",
-    role.AGENT: "comp:obl@agent comp:obj@agent",
+    role.AGENT: "comp:obl@agent",
+    role.OUTER_SUBJECT: "subj@outer",
     role.CLAUSAL_OBJECT: "comp:aux",
-    role.ATTRIBUTE: "comp:pred",
+    role.PREDICATIVE: "comp:pred",
     role.RELATIVE_CLAUSE: "mod@relcl comp:cleft",
-    role.POSSESSOR: "mod@poss det@poss udep@poss",
-    role.PARTICLE: "compound@prt",
+    role.POSSESSOR: "mod@poss udep@poss",
     role.APPOSITION: "conj:appos",
-    role.EXPLETIVE: "subj@expl comp@expl unk@expl",
+    role.EXPLETIVE: "subj@expl comp@expl comp@pass unk@expl",
     role.FIXED: "unk@fixed",
     role.DISCOURSE: "conj:dicto",
     role.DEPENDENT: "unk",
@@ -134,9 +135,7 @@ _WORD_CLASSES = invert_table(
         role.PROPER_NOUN: "PROPN",
         role.NUMBER: "NUM",
         role.PRONOUN: "PRON",
-        role.RELATIVE_PRONOUN: "WDT WP",
         role.VERB: "VERB",
-        role.PARTICIPLE: "VBN VVN",
         role.AUXILIARY_VERB: "AUX",
     }
 )
@@ -149,7 +148,8 @@ def get_role(label: str) -> int | None:
     if not label:
         return role.DEPENDENT
     surface_label = label.partition("@")[0]
-    return _ROLES.get(label, _ROLES.get(surface_label, _ROLES.get(surface_label.partition(":")[0])))
+    candidates = label, label.replace("@", ":"), surface_label, surface_label.partition(":")[0]
+    return next((_ROLES[candidate] for candidate in candidates if candidate in _ROLES), None)
 
 
 @lru_cache(maxsize=1024)

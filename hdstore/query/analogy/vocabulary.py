@@ -41,7 +41,7 @@ def load_vocabulary(corpus: Corpus, attribute: str) -> Vocabulary:
         lemma_by_word = np.zeros(len(counts), np.int32)
         lemma_by_word[words[is_live]] = lemmas[is_live]
         # Only a spelling that is a form or the lemma of several lemmas needs its lexemes ranked.
-        keys = corpus.lexicon.get_type_column(get_key_attribute(corpus, attribute))
+        keys = corpus.lexicon.get_type_column(get_key_attribute(attribute))
         is_other_lemma = (keys != lemmas) & (corpus.count_values("lemma_key")[keys] > 0)
         ambiguous = np.unique(words[is_live & ((lemma_by_word[words] != lemmas) | is_other_lemma)])
         if len(ambiguous):

@@ -10,7 +10,7 @@ from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import get_lexeme_table
 from hdstore.corpus.links import Role, find_case_markers, find_links, get_role_table
 from hdstore.corpus.relations import get_universal_tag
-from hdstore.corpus.relations.names import DEPENDENT, FUNCTION_RELATIONS, STANDARD_RELATIONS
+from hdstore.corpus.relations.names import DEPENDENT, FUNCTION_RELATIONS, OBLIQUE, STANDARD_RELATIONS, is_case_relation
 from hdstore.query.sketch.headwords import Occurrences
 from hdstore.query.sketch.profile import CollocatePairs, Profile, RoleSet, make_unknown_role_error
 
@@ -18,14 +18,16 @@ _FORWARD_PREPOSITIONS = "* X"
 _BACKWARD_PREPOSITIONS = "X *"
 _NOUN_ROLES = (
     "object of, subject of, adjective modifier, noun modifier, noun modifier of, and/or, predicate, predicate of, "
-    "possessor, possessor of, complement of, * X, X *"
+    "possessor, possessor of, complement of, light verb complement of, * X, X *"
 )
 _ROLES_BY_TAG = {
-    "VERB": "object, subject, adverb modifier, and/or, particle, complement, indirect object, open clause, * X",
+    "VERB": "object, subject, adverb modifier, and/or, particle, light verb complement, complement, indirect object, "
+    "open clause, * X",
     "NOUN": _NOUN_ROLES,
     "PROPN": _NOUN_ROLES + ", apposition, apposition of",
     "PRON": _NOUN_ROLES,
-    "ADJ": "adjective modifier of, adverb modifier, and/or, predicate of, complement of, open clause, * X",
+    "ADJ": "adjective modifier of, adverb modifier, and/or, predicate of, complement of, "
+    "light verb complement of, open clause, * X",
     "ADV": "adverb modifier of, adverb modifier, and/or, particle of, * X",
 }
 _ENTRY_ROLES = {tag: roles.split(", ") for tag, roles in _ROLES_BY_TAG.items()}
@@ -181,7 +183,10 @@ def _resolve_role(profiles: Sequence[Profile[RelationRoles]], text: str, known_n
 
 
 def _rank_role(roles: RelationRoles, role_id: int, share: float) -> tuple[int, int] | None:
-    """Return a sort key for a role that suits the headword's part of speech, and None for any other."""
+    """Return a sort key for a role that suits the headword's part of speech, and None for any other.
+
+    A case ranks as a preposition does, and so do obliques without a case if they are frequent.
+    """
     slot, role = roles.split_id(role_id)
     is_major = share >= _MIN_MAJOR_SHARE
     if is_major and role.preposition in roles.occurrences.lemmas:  # "at X" for "look at"
@@ -192,7 +197,7 @@ def _rank_role(roles: RelationRoles, role_id: int, share: float) -> tuple[int, i
     if is_major and entry_roles is _GENERAL_ROLES and role.relation in FUNCTION_RELATIONS:  # "determiner of" for "the"
         return 0, -1
     pattern = role.name
-    if role.preposition is not None:
+    if role.preposition is not None or is_case_relation(role.relation) or (is_major and role.name == OBLIQUE):
         pattern = _FORWARD_PREPOSITIONS if role.from_governor else _BACKWARD_PREPOSITIONS
     if entry_roles is _ENTRY_ROLES["VERB"]:
         if is_major and pattern == _FORWARD_PREPOSITIONS:  # ranks with the objects, as "at X" does for "look"
@@ -201,6 +206,6 @@ def _rank_role(roles: RelationRoles, role_id: int, share: float) -> tuple[int, i
             return 0, len(entry_roles)
     if pattern in entry_roles:
         return slot, entry_roles.index(pattern)
-    is_unknown_label = role.preposition is None and role.relation not in STANDARD_RELATIONS
+    is_unknown_label = pattern == role.name and role.relation not in STANDARD_RELATIONS
     is_unlabelled = is_major and role.relation == DEPENDENT
     return (slot, len(entry_roles)) if is_unknown_label or is_unlabelled else None
