@@ -1,6 +1,7 @@
 """Random and extreme trees: a slow reference, validity of the result, and independence from the batch."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from hdstore.sentence import Sentence
 
 WORDS = ["is", "by", "By", "that", "has", "of", "in", "dog", "İz"]
 UPOS = ["NOUN", "PROPN", "PRON", "VERB", "AUX", "ADJ", "ADP", "DET", "NUM", "PART", "PUNCT", "?"]
+FEATS = ["_", "_", "Voice=Pass", "Case=Gen", "Case=Dat", "Case=Ins", "PronType=Rel", "VerbForm=Inf"]
 PENN_TAGS = ["NN", "VBZ", "VBN", "MD", "TO", "IN", "CC", "CC", ",", "JJ", "DT", "EX", "POS", "WDT", "-LRB-", "?"]
 PHRASES = [*penn._PHRASE_CATEGORIES, "", "FRAG", "NP-SBJ", "NP-TMP", "S-PRD", "ADJP-PRD", *["NP", "VP", "S", "PP"] * 4]
 LABELS = [*schemes._ROLES, "", "unknown", *["prep", "pobj", "pcomp", "conj", "cc", "case", "fixed", "flat", "cd"] * 6]
+LABELS += ["comp:obj", "comp:pred", "unk", "mod", "subj"] * 4
 
 
 def build_sentence(scheme, rows):
@@ -21,14 +24,15 @@ def build_sentence(scheme, rows):
     return Sentence("\n".join(lines).encode(), scheme)
 
 
-def generate_dependency_tree(rng, labels=LABELS, tags=UPOS, words=WORDS):
+def generate_dependency_tree(rng, labels=LABELS, tags=UPOS, words=WORDS, feats=FEATS):
     size = rng.randint(1, 12)
     order = rng.sample(range(1, size + 1), size)
     heads = {}
     for index, token in enumerate(order):
         heads[token] = rng.choice(order[max(index - 3, 0) : index]) if index and rng.random() < 0.95 else 0
     rows = [(rng.choice(words), rng.choice(tags), rng.choice(labels), heads[token]) for token in sorted(heads)]
-    return build_sentence("dependency", rows)
+    annotations = "\n".join(f"{rng.choice(feats)}\t_\t_\t_" for _ in rows)
+    return replace(build_sentence("dependency", rows), annotations=annotations.encode())
 
 
 def generate_constituency_tree(rng):
@@ -125,7 +129,9 @@ def derive_reference_rows(sentence):
 def test_ud_trees_match_the_reference(jit_mode):
     rng = random.Random(1)
     labels = ["nsubj", "nsubj:pass", "obj", "obl", "obl:agent", "nmod", "case", "case", "conj", "conj", "unknown"]
-    sentences = [generate_dependency_tree(rng, labels, ["NOUN", "VERB", "ADJ"], ["In", "of"]) for _ in range(2000)]
+    sentences = [
+        generate_dependency_tree(rng, labels, ["NOUN", "VERB", "ADJ"], ["In", "of"], ["_"]) for _ in range(2000)
+    ]
     expected = [row for sentence in sentences for row in derive_reference_rows(sentence)]
     assert list_rows(derive_links(build_tree_batch(sentences))) == expected
 
@@ -155,9 +161,8 @@ def test_token_outside_any_phrase_is_a_root(jit_mode):
 @pytest.mark.parametrize("scheme", ["dependency", "constituency"])
 def test_empty_batch(scheme, jit_mode):
     empty = np.zeros(0, np.int32)
-    assert (
-        list_rows(derive_links(TreeBatch(scheme, np.zeros(1, np.int64), empty, [], empty, [], empty, [], empty))) == []
-    )
+    columns = empty, [], empty, [], empty, [], empty, empty, np.zeros(0, np.uint16)
+    assert list_rows(derive_links(TreeBatch(scheme, np.zeros(1, np.int64), *columns))) == []
 
 
 def test_head_outside_the_sentence_is_refused(jit_mode):

@@ -14,6 +14,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 import hdstore
+from hdstore.corpus.lexicon import ATTRIBUTES
+from hdstore.corpus.tokens import TOKEN_DTYPE
 from hdstore.storage import schema
 from tests.support.create_0001_stores import SETTINGS, describe_store, format_documents
 from tests.support.create_0002_store import describe_annotated_store
@@ -59,6 +61,23 @@ def test_the_upgrade_keeps_every_setting_source_sentence_and_vector(name, expect
     assert_opens_whole(tmp_path / name, expected[name])
     assert_opens_whole(tmp_path / name, expected[name])
     assert list_data_files(tmp_path / name).count("vectors") == 1
+
+
+def read_token_columns(store):
+    """Return every column of the live tokens, with text in place of string ids."""
+    with store._read_corpus() as corpus:
+        token_ids = corpus.live_ranges.expand()
+        texts = {name: corpus.get_strings(name).get_texts(corpus.get_column(name, token_ids)) for name in ATTRIBUTES}
+        return texts | {
+            name: corpus.get_column(name, token_ids).tolist() for name in TOKEN_DTYPE.names[2:] if name not in texts
+        }
+
+
+def test_the_upgrade_gives_the_columns_of_a_fresh_import(expected, tmp_path):
+    with hdstore.open(tmp_path / "tiny.hd") as upgraded, hdstore.create(tmp_path / "fresh.hd", 64) as fresh:
+        for source in upgraded.sources():
+            fresh.add(list(upgraded.sentences(source=source.name)), source.name, mix=True)
+        assert read_token_columns(upgraded) == read_token_columns(fresh)
 
 
 def test_the_upgrade_reports_progress_once(expected, tmp_path):

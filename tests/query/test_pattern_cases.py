@@ -1,4 +1,7 @@
-"""Model-written requests, with the counts that Grew 1.20.0 gives. The rows with a note differ from it on purpose."""
+"""Model-written requests, with the counts that Grew gives: 1.20.0 for requests.tsv, and 1.22.0 for the other file.
+
+The rows with a note differ from it on purpose.
+"""
 
 import functools
 
@@ -8,7 +11,9 @@ import hdstore
 from tests.support.helpers import DATA_DIRECTORY
 
 ROWS = [
-    line.split("\t")[:3] for line in (DATA_DIRECTORY / "query-cases/requests.tsv").read_text("utf-8").splitlines()[1:]
+    line.split("\t")[:3]
+    for name in ("requests.tsv", "requests-1.22.tsv")
+    for line in (DATA_DIRECTORY / "query-cases" / name).read_text("utf-8").splitlines()[1:]
 ]
 
 

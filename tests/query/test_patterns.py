@@ -16,6 +16,7 @@ import pytest
 import hdstore
 from hdstore.cli.render.concordance import format_concordance
 from tests.support.helpers import DATA_DIRECTORY, OWLS_TREE
+from tests.support.trees import format_tree, generate_dependency_tree
 
 TINY_PATH = DATA_DIRECTORY / "query-cases" / "tiny.conllu"
 EXPLOSIVE_REQUEST = "pattern { A []; B []; C []; D []; E []; F [] }"
@@ -56,6 +57,14 @@ def long_store(store):
         ("X -[1=comp, 2=*, deep=lvc]-> Y", 1),
         ("X -[comp:obj@lvc]-> Y", 1),
         ("e: X -> Y; e.length = 2", 2),
+        ("X [Duration=120.0]", 1),
+        ("X [__out__=2, upos]", 1),
+        ("X []; X.__out__ = 1", 2),
+        ("X []; X.__id__ < 3", 3),
+        ("X [upos]; proj_size(X) >= 2", 2),
+        ("e: X -[case]-> Y; f: X$ -> Y$; e << f", 0),
+        ('X [form=re"*\\|x"]', 1),
+        ('X [form="E:x"]', 0),
         ("e: X -> Y; e.delta < 0; e.label = case", 1),
         ("e: X -[case]-> Y; f: A -> B; e >< f", 1),
         ("e: X -[case]-> Y; f: A -[root]-> X; e << f", 1),
@@ -96,6 +105,10 @@ def test_constituency_tree_is_queried_through_derived_relations(store):
         ("pattern { X []; X.lemma = words.verb }", "request_syntax", 1, 17, "lexicons"),
         ("pattern { X [] } commands { del_node X }", "request_unsupported", 1, 18, "commands"),
         ("pattern { X -[E:nsubj]-> Y }", "request_unsupported", 1, 15, "enhanced dependencies"),
+        ('pattern { X -["E:nsubj"]-> Y }', "request_unsupported", 1, 11, "enhanced dependencies"),
+        ('pattern { X -[re"E:.*"]-> Y }', "request_unsupported", 1, 11, "enhanced dependencies"),
+        ("pattern { X -[/(obj|E:obj)/]-> Y }", "request_unsupported", 1, 11, "enhanced dependencies"),
+        ('pattern { e: X -> Y; e.label = "E:obj" }', "request_unsupported", 1, 22, "enhanced dependencies"),
         ("pattern { X -[enhanced=yes]-> Y }", "request_unsupported", 1, 11, "enhanced dependencies"),
         ("pattern { X [form=/(?R)/] }", "request_unsupported", 1, 19, "recursive"),
         ("global { is_planar }", "request_unsupported", 1, 10, "is_planar"),
@@ -148,6 +161,62 @@ def test_invalid_argument_is_refused(tiny_store, options):
 def test_unknown_name_gives_no_match_and_a_notice(tiny_store, capsys, clause, suggestion):
     assert tiny_store.count_matches(f"pattern {{ {clause} }}") == 0
     assert f"close spellings: {suggestion}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("value", "count", "has_notice"),
+    [
+        (r're"\w+s"', 0, True),
+        ('re"owls|mice"', 0, True),
+        ('re"(.*"', 1, False),
+        ('re"z.*"', 0, False),
+        (r"/\w+s/", 1, False),
+    ],
+)
+def test_python_operators_in_an_ocaml_expression_give_a_notice(store, capsys, value, count, has_notice):
+    store.add("1\towls\t_\tNOUN\t_\t_\t0\troot\t_\t_\n2\t(\t_\tPUNCT\t_\t_\t1\tpunct\t_\t_\n")
+    assert store.count_matches(f"pattern {{ X [form={value}] }}") == count
+    assert ("/.../" in capsys.readouterr().err) == has_notice
+
+
+@pytest.mark.parametrize(
+    ("clauses", "can_differ"),
+    [
+        *(
+            (text, True)
+            for text in ("X -> Y", "X -[1=nsubj]-> Y", "X -[^root]-> *", 'X -[re".*subj"]-> Y', "X [__out__=1]")
+        ),
+        *(
+            (text, False)
+            for text in ("X [upos]", "X -[nsubj]-> Y", "X -[1=nsubj, !enhanced]-> Y", 'X -[re"nsubj.*"]-> Y')
+        ),
+        ("e: X -> Y; e.label = nsubj", False),
+    ],
+)
+def test_enhanced_dependencies_give_a_notice_where_grew_would_match_them(store, capsys, clauses, can_differ):
+    text = "1\towls\t_\tNOUN\t_\t_\t2\tnsubj\t{}\t_\n2\t{}\t_\tVERB\t_\t_\t0\troot\t_\t_\n"
+    store.add(text.format("_", "hunt"), "basic")
+    store.add(text.format("2:nsubj", "sleep"), "enhanced")
+    for source, has_notice in ((None, can_differ), ("basic", False)):
+        assert store.count_matches(f"pattern {{ {clauses} }}", source=source)
+        assert ("enhanced dependencies" in capsys.readouterr().err) == has_notice
+
+
+def test_tree_measures_equal_a_count_over_the_sentences(store):
+    rng = random.Random(3)
+    store.add([format_tree(generate_dependency_tree(rng, rng.randint(1, 20))) for _ in range(60)])
+    expected = Counter()
+    for sentence in store.sentences():
+        heads = [None, *sentence.heads]
+        tags = ["PUNCT", *sentence.tags]  # the anchor is no word
+        sizes = Counter()
+        for token, tag in enumerate(tags):
+            while token is not None and tag != "PUNCT":
+                sizes[token] += 1
+                token = heads[token]
+        expected.update((str(node), str(heads.count(node)), str(sizes[node])) for node in range(len(heads)))
+    groups = store.group_matches("pattern { X [] }", ["X.__id__", "X.__out__", "proj_size(X)"])
+    assert {group.values: group.count for group in groups} == expected
 
 
 @pytest.mark.parametrize("text", [EXPLOSIVE_REQUEST, "pattern { X [form=/(a|aa)+[bc]/] }"])

@@ -53,9 +53,15 @@ def resolve_surface_roles(
     is_marker = np.zeros(len(codes), bool)
     is_marker[heads[is_marked]] = True
     is_clause = is_verbal.copy()
+    is_infinitive = is_verbal & (batch.morphology & morphology.NOMINALIZED != 0)
     for _ in range(_MAX_CHAIN_LENGTH):
         is_clause[heads[is_marked & is_clause]] = True
-    is_prepositional = is_marker | (classes == role.ADPOSITION) | (classes == role.BY)
+        is_infinitive[heads[is_marked & is_infinitive]] = True
+    is_prepositional = (classes == role.ADPOSITION) | (classes == role.BY)
+    is_prepositional[heads[is_fixed]] = False  # an idiom without a complement is an adverb: "at least"
+    is_prepositional |= is_marker
+    precedes_alone = heads > np.arange(len(heads))
+    precedes_alone[heads[heads >= 0]] = False
     is_predicate = codes == _PREDICATE
     is_copula_of_clause = np.zeros(len(codes), bool)
     is_copula_of_clause[heads[is_predicate & is_clause & is_marker]] = True
@@ -71,8 +77,10 @@ def resolve_surface_roles(
         ((codes == _SUBJECT) & is_copula_of_clause[heads], role.OUTER_SUBJECT),
         ((codes == _PASSIVE_SUBJECT) & is_clause, role.COMPLEMENT_CLAUSE),
         (is_predicate & is_clause & (classes[heads] < role.AUXILIARY_VERB), role.OPEN_CLAUSE),
+        (modifies_noun & is_verbal & precedes_alone, role.ADJECTIVE_MODIFIER),  # "known gaps"
         (modifies_noun & is_clause, role.MODIFIER_CLAUSE),
         (is_complement & is_clause & is_controlled, role.OPEN_CLAUSE),
+        (is_complement & is_clause & (classes == role.OTHER) & ~is_infinitive, role.COMPLEMENT_CLAUSE),
         (is_complement & is_clause, role.CLAUSAL_OBJECT),
         (is_modifier & is_clause, role.ADVERBIAL_CLAUSE),
         ((codes == _OBJECT) & is_verbal[heads], role.OBJECT),  # also with an adposition: Spanish "veo a Ana"
