@@ -124,7 +124,7 @@ def test_a_stop_word_is_matched_as_written(tmp_path):
 
 
 def test_each_case_has_a_table_that_counts_its_lines(language_store):
-    assert [table.role for table in language_store.sketch("писать").tables] == ["object", "instrumental"]
+    assert [table.role for table in language_store.sketch("писать").tables] == ["instrumental", "object"]
     assert [table.role for table in language_store.sketch("карандаш").tables] == ["instrumental of"]
     for word in ("писать", "карандаш", "письмо", "anrufen"):
         for row in language_store.sketch(word, **ALL_ROWS):

@@ -15,6 +15,7 @@ import pytest
 
 import hdstore
 from hdstore.cli.render.concordance import format_concordance
+from hdstore.corpus.relations import get_universal_tag
 from tests.support.helpers import DATA_DIRECTORY, OWLS_TREE
 from tests.support.trees import format_tree, generate_dependency_tree
 
@@ -62,7 +63,7 @@ def long_store(store):
         ("X []; X.__out__ = 1", 2),
         ("X []; X.__id__ < 3", 3),
         ("X [upos]; proj_size(X) >= 2", 2),
-        ("e: X -[case]-> Y; f: X$ -> Y$; e << f", 0),
+        ("e: X -[case]-> Y; f: A$ -[case]-> B$; e << f", 0),
         ('X [form=re"*\\|x"]', 1),
         ('X [form="E:x"]', 0),
         ("e: X -> Y; e.delta < 0; e.label = case", 1),
@@ -208,7 +209,7 @@ def test_tree_measures_equal_a_count_over_the_sentences(store):
     expected = Counter()
     for sentence in store.sentences():
         heads = [None, *sentence.heads]
-        tags = ["PUNCT", *sentence.tags]  # the anchor is no word
+        tags = ["PUNCT", *map(get_universal_tag, sentence.tags)]  # the anchor is no word
         sizes = Counter()
         for token, tag in enumerate(tags):
             while token is not None and tag != "PUNCT":
