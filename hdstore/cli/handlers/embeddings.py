@@ -10,12 +10,13 @@ from hdstore.cli.command import CommandCall, register_handler
 from hdstore.cli.options import REQUIRED
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
-from hdstore.cli.render.answers import format_explanation, format_shared_contexts, tabulate_sentence_matches
+from hdstore.cli.render.answers import format_explanation, format_shared_contexts
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
 from hdstore.results.listing import Listing
 from hdstore.results.serialization import to_json_value
+from hdstore.results.views import flatten_rows
 
 _QUESTION_PARAMETERS = ("a", "b", "c")
 
@@ -53,6 +54,8 @@ def present_similar_words(call: CommandCall) -> Output:
     answers = call.run()
     if answers.guessed:
         print_diagnostic("this is a guess from the word's spelling, not from its use")
+    elif answers and answers[0].uncertain:
+        print_diagnostic("no word is clearly alike in use, so every answer is uncertain")
     has_evidence = call.arguments["why"] and not answers.guessed
     return Output(answers, lines=format_shared_contexts(answers) if has_evidence else None)
 
@@ -67,7 +70,7 @@ def present_similarity(call: CommandCall) -> Output:
 @register_handler("search")
 def present_similar_sentences(call: CommandCall) -> Output:
     matches = call.run()
-    return Output(matches, tabulate_sentence_matches(matches))
+    return Output(matches, flatten_rows(matches))
 
 
 @register_handler("export", has_rows=False)
