@@ -1,6 +1,6 @@
 """`ContextModel`: what occurrence vectors need besides a build. It is fitted when a query first needs it.
 
-Its projection maps a sum of occurrence vectors into the thesaurus. That is a ridge regression from the frequent
+Its projection maps a mean of occurrence vectors into the thesaurus. That is a ridge regression from the frequent
 lexemes' own occurrences to their vectors, as in the à la carte method of Khodak et al. (2018).
 """
 
@@ -21,7 +21,7 @@ from hdstore.embeddings.occurrences import NeighborFinder, OccurrenceEncoder, Pa
 from hdstore.embeddings.slots import SlotTable
 from hdstore.embeddings.table import EmbeddingTable, normalize_rows
 
-FORMAT_VERSION = 1  # a file of another version is ignored
+FORMAT_VERSION = 2  # a file of another version is ignored
 
 _PROJECTED_PARTS = (Part.TOPIC, Part.SUBSTITUTES)  # one matrix cannot unbind the roles of the third part
 _MAX_SAMPLED_TOKENS = 5_000_000
@@ -29,7 +29,7 @@ _BYTES_PER_SAMPLED_TOKEN = 170
 _WINDOW_TOKENS = 1 << 16
 _MAX_TRAINING_ROWS = 8_000
 _OCCURRENCES_PER_ROW = 8
-_RIDGE = 0.1
+_RIDGE = 0.03
 _WHITENING_PRIOR = 1.0  # added to each direction's variance, where all of them sum to the number of lexemes
 
 
@@ -38,12 +38,11 @@ class Projection(NamedTuple):
     matrix: np.ndarray  # of the shape (projected parts * dimensions, dimensions)
 
     @classmethod
-    def fit(cls, sums: np.ndarray, targets: np.ndarray) -> Projection:
+    def fit(cls, means: np.ndarray, targets: np.ndarray) -> Projection:
         """With few rows, the result stays near the prior: a word is like its substitutes."""
         row_count, dimensions = targets.shape
-        inputs = normalize_rows(sums)
-        center = inputs.sum(axis=0) / max(row_count, 1)
-        inputs -= center
+        center = means.sum(axis=0) / max(row_count, 1)
+        inputs = means - center
         prior = np.vstack(
             [np.eye(dimensions, dtype=np.float32) * (part == Part.SUBSTITUTES) for part in _PROJECTED_PARTS]
         )
@@ -55,9 +54,9 @@ class Projection(NamedTuple):
         variances = variances * row_count / max(variances.sum(), 1e-9) + _WHITENING_PRIOR
         return cls(center, matrix @ ((axes / np.sqrt(variances)) @ axes.T))
 
-    def map_sums(self, sums: np.ndarray) -> np.ndarray:
-        """Return a unit vector for each sum of occurrence vectors, or zero for a zero sum."""
-        inputs = normalize_rows(sums[:, : len(self.center)].copy())
+    def map_means(self, means: np.ndarray) -> np.ndarray:
+        """Return a unit vector for each occurrence vector or mean of some, and zero for a zero vector."""
+        inputs = means[:, : len(self.center)]
         return normalize_rows((inputs - self.center) @ self.matrix * inputs.any(axis=1, keepdims=True))
 
 
@@ -82,10 +81,9 @@ class ContextModel(NamedTuple):
             advance(1)
             token_ids, rows = _sample_occurrences(finder, windows)
             rows, groups = np.unique(rows, return_inverse=True)
-            encoder = OccurrenceEncoder(corpus, table, slots)
-            sums = encoder.sum_groups(token_ids[:, None], groups, len(rows), _PROJECTED_PARTS)
+            means = _average_groups(OccurrenceEncoder(corpus, table, slots), token_ids[:, None], groups, len(rows))
             advance(1)
-            return cls(slots, Projection.fit(sums, table.get_vectors(rows)))
+            return cls(slots, Projection.fit(means, table.get_vectors(rows)))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> ContextModel:
@@ -105,7 +103,13 @@ class ContextSpace(OccurrenceEncoder):
 
     def estimate_vectors(self, members: np.ndarray, groups: np.ndarray, group_count: int) -> np.ndarray:
         """Return a unit vector of the thesaurus for each group, or zero if no word around its occurrences has one."""
-        return self.projection.map_sums(self.sum_groups(members, groups, group_count, _PROJECTED_PARTS))
+        return self.projection.map_means(_average_groups(self, members, groups, group_count))
+
+
+def _average_groups(encoder: OccurrenceEncoder, members: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    means = encoder.sum_groups(members, groups, count, _PROJECTED_PARTS)
+    means /= np.maximum(np.bincount(groups, minlength=count), 1)[:, None]
+    return means
 
 
 def _sample_occurrences(finder: NeighborFinder, windows: list[TokenRanges]) -> tuple[np.ndarray, np.ndarray]:

@@ -44,7 +44,7 @@ class Part(IntEnum):
     NEIGHBORS = 2
 
 
-_PART_LENGTHS = {Part.TOPIC: 1.0, Part.SUBSTITUTES: 0.7, Part.NEIGHBORS: 0.7}  # the norm of an occurrence's weights
+PART_LENGTHS = {Part.TOPIC: 1.0, Part.SUBSTITUTES: 0.7, Part.NEIGHBORS: 0.7}  # the norm of an occurrence's weights
 
 
 class NeighborFinder:
@@ -132,7 +132,7 @@ class OccurrenceEncoder:
                 terms = self._list_substitute_terms(job)
             else:
                 terms = self._list_neighbor_terms(job)
-            yield terms._replace(weights=_PART_LENGTHS[part] * _normalize_weights(terms.rows, terms.weights))
+            yield terms._replace(weights=PART_LENGTHS[part] * _normalize_weights(terms.rows, terms.weights))
 
     def get_roles(self, part: Part) -> np.ndarray | None:
         """Return the symbols that the fillers of `part` are bound to, if any."""
