@@ -14,7 +14,7 @@ from hdstore.embeddings.ngrams import list_ngrams
 Analyses = dict[str, tuple[str, str]]  # each lower-cased word's commonest lemma and tag
 
 _LEMMA_COUNT = 500
-_NAME_COUNT = 200
+_NAME_COUNT = 100
 _MIN_LEMMA_FREQUENCY = 50
 _MIN_NAME_PART_SHARE = 0.8
 _WORDNET_CLASSES = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
@@ -47,7 +47,9 @@ def sample_test_lemmas(store: hdstore.Store, analyses: Analyses, wordnet: WordNe
 
 def measure_neighbors(store: hdstore.Store, peers: dict[str, Any], wordnet: WordNet) -> Iterator[Row]:
     analyses = analyze_words(store)
-    related = {word: wordnet.find_related(word, pos) for word, pos in sample_test_lemmas(store, analyses, wordnet).items()}
+    related = {
+        word: wordnet.find_related(word, pos) for word, pos in sample_test_lemmas(store, analyses, wordnet).items()
+    }
 
     def compute_shares(rankings: dict[str, list[str]]) -> tuple[float, float]:
         """Return the shares of the top 10 that are related, and that are unrelated but share a character n-gram."""
@@ -84,7 +86,7 @@ def _measure_name_parts(store: hdstore.Store, analyses: Analyses) -> float:
     neighbors = Counter(row.word for name in random.Random(0).sample(names, _NAME_COUNT) for row in store.similar(name))
 
     def is_name_part(word: str) -> bool:
-        lines = store.sentences(word, lemma=True, tag="PROPN", exact=True, limit=30)
+        lines = store.sentences(word, lemma=True, tag="PROPN", exact=True, limit=20)
         partners = Counter(
             (side, line.words[line.position + side].lower())
             for line in lines

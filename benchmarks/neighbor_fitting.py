@@ -3,7 +3,8 @@
     python -m benchmarks.neighbor_fitting MIXED AMALGUM STORE...
 
 The arguments are stores. The queries are lemmas of MIXED, except the test lemmas of MIXED and AMALGUM, and are run on
-MIXED and each STORE. The committed weights are for the stores of `mixed` as plain text, `gum-ud` and `ewt`.
+MIXED and each STORE. The committed weights are for the stores of `mixed` as plain text, `gum-ud`, `ewt`,
+and the first 300 sentences of `ewt`.
 """
 
 import random
@@ -20,8 +21,9 @@ from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.query.similarity import SimilarityQuery, compute_query_vector, rank_words
 
 _FREQUENCY_BANDS = (MIN_COUNT, 50)  # the least frequencies of two samples of queries
-_QUERIES_PER_BAND = 300
-_NEIGHBOR_COUNT = 10
+_QUERIES_PER_BAND = 150
+_NEIGHBOR_COUNT = 100
+_RANKS = np.r_[:10, 10:_NEIGHBOR_COUNT:6]  # the top 10, and a sample of weaker neighbors
 
 
 def main(paths: list[str]) -> None:
@@ -54,7 +56,8 @@ def iter_examples(
             query = SimilarityQuery([word], [], _NEIGHBOR_COUNT, forms)
             ranking = rank_words(thesaurus, query, *compute_query_vector(thesaurus, query))
             lemmas = [analyses.get(row.word, [row.word])[0] if forms else row.word for row in ranking.answers]
-            yield np.column_stack([ranking.features, [lemma in expected for lemma in lemmas]])
+            examples = np.column_stack([ranking.features, [lemma in expected for lemma in lemmas]])
+            yield examples[_RANKS[len(examples) > _RANKS]]
 
 
 def fit_weights(examples: np.ndarray) -> np.ndarray:

@@ -210,7 +210,9 @@ def _build_products(
         contexts = ContextDistribution.from_counts(matrices[0])
         lexeme_options = weight * _LEXEME_FAMILY_FACTORS[family], _LEXEME_COUNT_PRIORS[family]
         options = [(weight, 0.0), (weight, 0.0), lexeme_options]
-        steps = [partial(contexts.compute_ppmi, matrix, *option) for matrix, option in zip(matrices, options, strict=True)]
+        steps = [
+            partial(contexts.compute_ppmi, matrix, *option) for matrix, option in zip(matrices, options, strict=True)
+        ]
         matrices = list(resources.map(lambda step: step(), steps))
         del steps
         matrices[1:] = [sparse.hstack(matrices[1:], "csr")]

@@ -36,10 +36,10 @@ Value = TypeVar("Value")
 
 MIN_CERTAIN_SCORE = 0.1
 
-_RARITY_WEIGHT = 0.03
+_RARITY_WEIGHT = 0.035
 _MAX_FREQUENCY = 3000  # a greater frequency makes a vector no more reliable
 _DEFAULT_FREQUENCY = 200
-_HUBNESS_WEIGHT = 0.4
+_HUBNESS_WEIGHT = 0.45
 _NAME_PART_WEIGHT = 0.3
 _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 to its weight between these
 _MAX_TOKEN_COUNT = 5_000_000  # the size of the greatest corpus in the fit, beyond which it is not extrapolated

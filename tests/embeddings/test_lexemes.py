@@ -42,7 +42,7 @@ def test_a_tag_selects_the_lexeme(lexeme_store):
     assert noun @ job > verb @ job + 0.3 and verb @ toil > noun @ toil + 0.3
     answers = lexeme_store.similar("work", tag="NOUN")
     assert {(row.word, row.tag) for row in answers} == {(noun, "NOUN") for noun in [*NOUNS[1:], "chore"]}
-    assert answers.columns == ("word", "score")
+    assert answers.columns == ("word", "score", "similarity", "uncertain")
     assert answers.choices == [("work", "work", "NOUN", [("work", "VERB", 12)])]
     assert find_neighbors(lexeme_store, "work") == {"toil", "labor", "think"}
     assert {row.tag for row in lexeme_store.similar("work", forms=True)} == {None}

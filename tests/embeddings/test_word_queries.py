@@ -81,17 +81,6 @@ def test_similar_lists_lemmas_of_the_same_part_of_speech(inflected_store):
     assert find_neighbors(inflected_store, "dog", 99, tag="ADJ") == {word for topic in TOPICS for word in topic[1]}
 
 
-def test_similar_discounts_lemmas_that_are_rarer_than_the_query(inflected_store):
-    counts = {row.word: row.count for row in inflected_store.words(counts=True, lemma=True)}
-    query = sorted(ANIMALS, key=counts.get)[-2]
-    words, scores = zip(*((row.word, row.score) for row in inflected_store.similar(query, 99)), strict=True)
-    cosines = inflected_store.get_vectors(words, lemma=True) @ inflected_store.get_vectors([query], lemma=True)[0]
-    ratios = np.array([counts[query] / counts[word] for word in words])
-    assert ratios.min() < 1 < ratios.max()
-    assert np.allclose(scores, cosines - 0.05 * np.log(np.maximum(ratios, 1)), atol=1e-4)
-    assert list(scores) == sorted(scores, reverse=True)
-
-
 def test_a_form_resolves_to_its_lemma_in_a_lemma_store(inflected_store, tmp_path):
     with hdstore.create(tmp_path / "lemmas", 64, lemmas=True) as store:
         store.add(inflected_store.sentences())
@@ -101,11 +90,10 @@ def test_a_form_resolves_to_its_lemma_in_a_lemma_store(inflected_store, tmp_path
 
 def test_positive_and_negative_words(built_store):
     expected = built_store.to_gensim().most_similar(["barn", "car"], ["dog"], topn=5)
-    for answers in (
-        built_store.similar(["barn", "car"], 5, negative="dog", forms=True),
-        built_store.analogy("dog", "barn", "car", 5, "offset"),
-    ):
-        assert [row[:2] for row in answers] == [(word, pytest.approx(score, abs=1e-5)) for word, score in expected]
+    expected = [(word, pytest.approx(score, abs=1e-5)) for word, score in expected]
+    answers = built_store.similar(["barn", "car"], 5, negative="dog", forms=True)
+    assert [(row.word, row.similarity) for row in answers] == expected
+    assert [row[:2] for row in built_store.analogy("dog", "barn", "car", 5, "offset")] == expected
     assert find_neighbors(built_store, ["dog", "cat"], 2) == {"horse", "goat"}
     for word, negative in (([], ()), ("dog", "dog"), ("dog", 3)):
         with pytest.raises(hdstore.ArgumentError):
