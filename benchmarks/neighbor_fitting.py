@@ -23,7 +23,7 @@ from hdstore.query.similarity import SimilarityQuery, compute_query_vector, rank
 _FREQUENCY_BANDS = (MIN_COUNT, 50)  # the least frequencies of two samples of queries
 _QUERIES_PER_BAND = 150
 _NEIGHBOR_COUNT = 100
-_RANKS = np.r_[:10, 10:_NEIGHBOR_COUNT:6]  # the top 10, and a sample of weaker neighbors
+_RANKS = np.r_[:10, 10:_NEIGHBOR_COUNT:18]  # the top 10, and a sample of weaker neighbors
 
 
 def main(paths: list[str]) -> None:

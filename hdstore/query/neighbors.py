@@ -1,7 +1,8 @@
 """Ranks and scores the neighbors of any vector in the thesaurus's space.
 
-Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic function
-turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits its weights.
+Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic
+function turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits
+its weights.
 """
 
 from __future__ import annotations
@@ -42,13 +43,13 @@ _DEFAULT_FREQUENCY = 200
 _HUBNESS_WEIGHT = 0.45
 _NAME_PART_WEIGHT = 0.3
 _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 to its weight between these
-_MAX_TOKEN_COUNT = 5_000_000  # the size of the greatest corpus in the fit, beyond which it is not extrapolated
+_TOKEN_COUNT_RANGE = (5_000, 5_000_000)  # of the corpora in the fit, beyond which it is not extrapolated
 _ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
 _ANY_CLASS = -1
 
 # The weights of the columns of `Ranking.features`.
-_LEXEME_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
-_FORM_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
+_LEXEME_WEIGHTS = np.array([4.16, -0.85, 0.44, -0.23, -0.87])
+_FORM_WEIGHTS = np.array([7.85, -6.79, 0.6, -0.2, -2.82])
 
 
 class CountRange(NamedTuple):
@@ -157,7 +158,7 @@ def rank_forms(
 
 def _build_features(corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None) -> np.ndarray:
     frequency = _DEFAULT_FREQUENCY if frequency is None else min(max(frequency, 1), _MAX_FREQUENCY)
-    token_count = min(max(corpus.live_ranges.token_count, 1), _MAX_TOKEN_COUNT)
+    token_count = min(max(corpus.live_ranges.token_count, _TOKEN_COUNT_RANGE[0]), _TOKEN_COUNT_RANGE[1])
     features = np.tile([0, hubness, math.log(frequency), math.log(token_count), 1], (len(margins), 1))
     features[:, 0] = margins
     return features
