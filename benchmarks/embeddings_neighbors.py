@@ -14,7 +14,7 @@ from hdstore.embeddings.ngrams import list_ngrams
 Analyses = dict[str, tuple[str, str]]  # each lower-cased word's commonest lemma and tag
 
 _LEMMA_COUNT = 500
-_NAME_COUNT = 200
+_NAME_COUNT = 100
 _MIN_LEMMA_FREQUENCY = 50
 _MIN_NAME_PART_SHARE = 0.8
 _WORDNET_CLASSES = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
@@ -86,7 +86,7 @@ def _measure_name_parts(store: hdstore.Store, analyses: Analyses) -> float:
     neighbors = Counter(row.word for name in random.Random(0).sample(names, _NAME_COUNT) for row in store.similar(name))
 
     def is_name_part(word: str) -> bool:
-        lines = store.sentences(word, lemma=True, tag="PROPN", exact=True, limit=30)
+        lines = store.sentences(word, lemma=True, tag="PROPN", exact=True, limit=20)
         partners = Counter(
             (side, line.words[line.position + side].lower())
             for line in lines
