@@ -160,7 +160,7 @@ def _suggest_default_method(values: Values, invocation: Invocation) -> str | Non
 
 
 def _suggest_guess(values: Values, invocation: Invocation) -> str | None:
-    return None if invocation.arguments.get("guess") else "similar --guess estimates a word from its spelling"
+    return None if invocation.arguments.get("guess") else "similar --guess estimates a rare word"
 
 
 def _suggest_smaller_result(values: Values, invocation: Invocation) -> str:
@@ -242,11 +242,13 @@ ERROR_TABLE = {
         status=404,
     ),
     "too_little_text": ErrorEntry(
-        "similar(guess=True) estimates it from its spelling",
+        "guess=True makes similar and get_vector estimate it",
         _suggest_guess,
         title="There is too little text",
         status=422,
     ),
+    "too_few_occurrences": ErrorEntry(title="There is too little text", status=422),
+    "unknown_sense": ErrorEntry("find_senses lists them", "the command senses lists them", status=404),
     "no_link": ErrorEntry(
         'the default method, "auto", needs no link',
         _suggest_default_method,
@@ -266,7 +268,7 @@ ERROR_TABLE = {
     "nothing_to_compare": ErrorEntry(
         "pass b, or where and where_b", "give two words, or one word with --where and --where-b"
     ),
-    "path_sketch_option": ErrorEntry(command="omit --paths and --moves, or --with"),
+    "path_sketch_option": ErrorEntry(command="omit --paths and --moves, or --with and --sense"),
     "query_timeout": ErrorEntry(
         "narrow it, or pass a larger timeout",
         "narrow it, or raise --timeout",

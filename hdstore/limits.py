@@ -13,3 +13,4 @@ MAX_BATCH_BYTES = 1 << 21  # a batch of sentences ends with the sentence that re
 
 
 MAX_CONTEXT = 100  # neighboring sentences on each side of a result's row
+MAX_SENSES = 20  # that a query may request

@@ -17,7 +17,7 @@ from hdstore.errors import MAX_COUNT
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+")
 _HELP_ORDER = """
     demo init import sources remove merge upsert get delete documents set-metadata
-    analogy similar similarity search evaluate export plot
+    analogy similar similarity senses search evaluate export plot
     sketch compare sentences grep count keywords words tags paths contexts
     probe fill encode shell serve info reindex verify compact backup
 """.split()  # noqa: SIM905

@@ -22,7 +22,7 @@ def list_ngrams(word: str) -> list[str]:
     return list(dict.fromkeys(ngrams))
 
 
-def estimate_vector(thesaurus: Thesaurus, word: str) -> np.ndarray | None:
+def estimate_from_spelling(thesaurus: Thesaurus, word: str) -> np.ndarray | None:
     """Return the mean, over the word's n-grams, of the mean of the words that have each; None if too few are known."""
     table = thesaurus.words.tables[0]
     ngrams = list_ngrams(word)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import is_in_sorted
 from hdstore.cancellation import CancelScope, check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
@@ -31,6 +32,9 @@ from hdstore.results.matches import Groups
 from hdstore.sentence import is_path_code
 from hdstore.storage.database import Database
 
+if TYPE_CHECKING:
+    from hdstore.query.sketch.headwords import Occurrences
+
 
 class WordQuery(NamedTuple):
     """The arguments that `Store.sentences` and `Store.group_occurrences` share."""
@@ -43,6 +47,7 @@ class WordQuery(NamedTuple):
     role: str | None
     partner_tag: str | None
     form: str | None
+    occurrences: Occurrences | None = None  # of one sense of `word`; they replace all of its occurrences
 
     @property
     def is_pair(self) -> bool:
@@ -96,6 +101,24 @@ def build_concordance(
     return listing
 
 
+def list_member_lines(
+    database: Database, corpus: Corpus, members: np.ndarray, lazy: bool
+) -> Listing[ConcordanceLine] | LazyListing[ConcordanceLine]:
+    """Return a line for each row of `Occurrences.members`."""
+
+    def load_rows(corpus: Corpus, part: slice) -> list[ConcordanceLine]:
+        return load_member_lines(corpus, members[part])
+
+    options = LineOptions(RowRange(), None, None, 0, 0, lazy, best=False)
+    columns = (*TEXT_COLUMNS, *DETAIL_COLUMNS)
+    return build_listing(database, corpus, members[:, 0], load_rows, columns, len(members), options)
+
+
+def load_member_lines(corpus: Corpus, members: np.ndarray) -> list[ConcordanceLine]:
+    firsts, lasts = _get_spans(members).T
+    return load_lines(corpus, firsts, None, lasts - firsts + 1)
+
+
 def group_occurrences(
     corpus: Corpus,
     query: WordQuery,
@@ -120,6 +143,11 @@ def group_occurrences(
         groups = count_groups(corpus, batches, grouping.keys, grouping.texts, ranges, row_range, sampled_from)
     groups.choices = found.choices
     return groups
+
+
+def _get_spans(members: np.ndarray) -> np.ndarray:
+    """Return the first and the last token id of each occurrence."""
+    return np.column_stack([members.min(axis=1), members.max(axis=1)])
 
 
 def _select_group(corpus: Corpus, found: _FoundRows, group: Mapping[str, str]) -> _FoundRows:
@@ -163,7 +191,12 @@ def _find_rows(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> 
         if query.form is not None:
             raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
     if query.is_pair:
-        return _FoundRows(*_find_path_rows(corpus, query, within))
+        batches, choices = _find_path_rows(corpus, query, within)
+        if occurrences := query.occurrences:
+            batches = (rows[is_in_sorted(rows[:, 0], occurrences.heads)] for rows in batches)
+        return _FoundRows(batches, choices)
+    if query.occurrences:
+        return _FoundRows([_get_spans(query.occurrences.members)], [query.occurrences.describe_choice(query.word)])
     search = PhraseSearch(corpus, query.word, within, query.lemma, query.exact, query.tag)
     if not query.exact:
         report_other_spellings(corpus, query.word, "lemma_key" if query.lemma else "form_key")

@@ -37,6 +37,7 @@ from hdstore.sentence import ABSENT, INFLECTED_TAG
 Value = TypeVar("Value")
 
 MIN_CERTAIN_SCORE = 0.1
+MIN_SUBCORPUS_COUNT = 3  # of a neighbor in the subcorpus of its query
 
 _RARITY_WEIGHT = 0.035
 _MAX_FREQUENCY = 3000  # a greater frequency makes a vector no more reliable

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table, match_word
+from hdstore.corpus.lexemes import TAG_BITS, Lexeme, get_lexeme_table, match_word
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.ngrams import estimate_vector
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
-from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError
-from hdstore.query.neighbors import CountRange, Ranking, rank_forms, rank_neighbors
+from hdstore.errors import ArgumentError, TooLittleTextError
+from hdstore.query.neighbors import MIN_SUBCORPUS_COUNT, CountRange, Ranking, rank_forms, rank_neighbors
 from hdstore.query.plain_text import check_tag_scheme
 from hdstore.query.word_vectors import (
     QueryWord,
+    VectorOptions,
     count_lexeme,
     look_up_vectors,
     open_for_words,
@@ -30,7 +30,6 @@ from hdstore.storage.database import Database
 
 _SHARED_CONTEXT_COUNT = 5
 _MAX_PLOTTED_WORDS = 400
-_GUESSED = QueryWord(None, None)  # a spelling whose vector is estimated from its n-grams
 
 
 @dataclass(frozen=True)
@@ -39,31 +38,39 @@ class SimilarityQuery:
     negative: list[str]
     count: int
     forms: bool = False
-    tag: str | None = None
     min_count: int = 1
     max_count: int | None = None
     why: bool = False
-    guess: bool = False
-    exact: bool = False
+    options: VectorOptions = field(default_factory=VectorOptions)
 
     def resolve_word(self, corpus: Corpus, spelling: str) -> QueryWord:
-        if self.forms and not self.exact:
-            check_tag_scheme(corpus, self.tag)
+        """The tag is that of the answers, so a spelling need not have it."""
+        options = self.options
+        try:
+            return options.resolve_text(corpus, spelling, self._resolve_stored)
+        except TooLittleTextError:
+            if options.tag is None:
+                raise
+            return options._replace(tag=None).resolve_text(corpus, spelling, self._resolve_stored)
+
+    def _resolve_stored(self, corpus: Corpus, spelling: str) -> QueryWord:
+        if self.forms and not self.options.exact:
+            check_tag_scheme(corpus, self.options.tag)
             return resolve_form(corpus, spelling)
-        return resolve_lexeme(corpus, spelling, self.tag, self.exact)
+        return resolve_lexeme(corpus, spelling, self.options.tag, self.options.exact)
 
 
 def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Answers:
     if not query.positive:
         raise ArgumentError("at least one word is required")
     spellings = query.positive + query.negative
-    with open_for_words(manager, [] if query.guess else spellings, query.resolve_word) as thesaurus:
+    with open_for_words(manager, spellings, query.resolve_word) as thesaurus:
         corpus = thesaurus.corpus
         query_words, vector = compute_query_vector(thesaurus, query)
         ranking = rank_words(thesaurus, query, query_words, vector)
         similarities = _compute_similarities(thesaurus, query, query_words, vector, ranking)
         rows = [row._replace(similarity=value) for row, value in zip(ranking.answers, similarities, strict=True)]
-        is_guessed = _GUESSED in query_words
+        is_guessed = any(item.guessed_spelling for item in query_words)
         if is_guessed:
             rows = [row._replace(uncertain=True) for row in rows]
         elif query.why:
@@ -71,7 +78,8 @@ def find_similar_words(manager: ThesaurusManager, query: SimilarityQuery) -> Ans
             rows = [row._replace(why=contexts) for row, contexts in zip(rows, shared, strict=True)]
     answers = Answers(rows, "thesaurus", ["similarity", "uncertain"])
     answers.guessed = is_guessed
-    answers.choices = [item.resolution.describe() for item in query_words if item.resolution]
+    choices = map(QueryWord.describe_choice, query_words, spellings)
+    answers.choices = [choice for choice in choices if choice]
     return answers
 
 
@@ -110,21 +118,9 @@ def plot_neighbors(
 
 def compute_query_vector(thesaurus: Thesaurus, query: SimilarityQuery) -> tuple[list[QueryWord], np.ndarray]:
     """Return what each positive and then each negative spelling stands for, and the unit vector of their sum."""
-    corpus = thesaurus.corpus
-    query_words = []
-    total = np.zeros(thesaurus.dimensions, np.float32)
-    for index, spelling in enumerate(query.positive + query.negative):
-        try:
-            query_word = query.resolve_word(corpus, spelling)
-            vector = look_up_vectors(thesaurus, [query_word])[0]
-        except (UnknownWordError, TooLittleTextError):
-            estimate = estimate_vector(thesaurus, corpus.settings.normalize(spelling)) if query.guess else None
-            if estimate is None:
-                raise
-            query_word = _GUESSED
-            vector = estimate
-        query_words.append(query_word)
-        total += vector if index < len(query.positive) else -vector
+    query_words = [query.resolve_word(thesaurus.corpus, spelling) for spelling in query.positive + query.negative]
+    positive, negative = np.split(look_up_vectors(thesaurus, query_words), [len(query.positive)])
+    total = positive.sum(axis=0) - negative.sum(axis=0)
     if not normalize_rows(total).any():
         raise ArgumentError("the negative words cancel the positive ones")
     return query_words, total
@@ -137,7 +133,10 @@ def rank_words(
     corpus = thesaurus.corpus
     spellings = query.positive + query.negative
     positive = query_words[: len(query.positive)]
-    options: dict[str, Any] = {"tag": query.tag, "count_range": CountRange(query.min_count, query.max_count)}
+    within = query.options.subcorpus.compile(corpus)
+    min_count = query.min_count if within is None else max(query.min_count, MIN_SUBCORPUS_COUNT)
+    options: dict[str, Any] = {"tag": query.options.tag, "count_range": CountRange(min_count, query.max_count, within)}
+    spellings += [lemma for item in query_words if item.occurrences for lemma in item.occurrences.lemmas]
     options["frequency"] = min(_count_occurrences(corpus, item, query.forms) for item in positive)
     if query.forms:
         ids = corpus.get_strings("word").find_ids(map(corpus.settings.normalize, spellings)).tolist()
@@ -145,12 +144,23 @@ def rank_words(
         return rank_forms(thesaurus, vector, query.count, excluded_ids=ids, **options)
     ids = corpus.get_strings("lemma_key").find_ids(map(corpus.settings.make_search_key, spellings)).tolist()
     ids += [item.resolution.lexeme.lemma_id for item in query_words if item.resolution]
-    lexemes = [item.resolution.lexeme for item in positive if item.resolution and _GUESSED not in positive]
+    found = [_find_lexeme(corpus, item) for item in positive]
+    lexemes = [lexeme for lexeme in found if lexeme and all(found)]
     return rank_neighbors(thesaurus, vector, query.count, lexemes=lexemes, excluded_lemma_ids=ids, **options)
 
 
+def _find_lexeme(corpus: Corpus, query_word: QueryWord) -> Lexeme | None:
+    if query_word.occurrences:
+        from hdstore.query.usage import find_head_lexeme
+
+        return find_head_lexeme(corpus, query_word.occurrences)
+    return query_word.resolution.lexeme if query_word.resolution else None
+
+
 def _count_occurrences(corpus: Corpus, query_word: QueryWord, forms: bool) -> int:
-    word, resolution = query_word
+    word, resolution, occurrences, _ = query_word
+    if occurrences:
+        return len(occurrences.members)
     if word and (forms or not resolution):
         return word.frequency
     return count_lexeme(corpus, resolution.lexeme) if resolution else 0
@@ -169,7 +179,8 @@ def _compute_similarities(
     vectors = thesaurus.words.get_vectors(corpus.get_strings("word").find_ids(row.word for row in ranking.answers))
     is_missing = ~vectors.any(axis=1)
     vectors[is_missing] = thesaurus.lexemes.get_vectors(ranking.ids[is_missing])
-    if len(query_words) == 1 and (word := query_words[0].word or match_word(corpus, query.positive[0])):
+    is_one_word = len(query_words) == 1 and not query_words[0].is_estimated
+    if is_one_word and (word := query_words[0].word or match_word(corpus, query.positive[0])):
         form_vector = thesaurus.words.get_vectors([word.id])[0]
         vector = form_vector if form_vector.any() else vector
     return (vectors * vector).sum(axis=1).tolist()
@@ -177,13 +188,20 @@ def _compute_similarities(
 
 def _find_shared_contexts(corpus: Corpus, first: QueryWord, ids: np.ndarray, forms: bool) -> list[list[Contrast]]:
     """Return the collocates that `first` shares with each of `ids`, which are words with `forms` and else lexemes."""
+    from hdstore.query.sketch.headwords import Occurrences
     from hdstore.query.sketch.tables import find_shared_collocates
+
+    def select_types(type_ids: np.ndarray) -> Occurrences:
+        return Occurrences.from_tokens("", None, corpus.find_tokens("type", type_ids), None)
 
     words_by_type = corpus.lexicon.get_type_column("word")
     lexemes_by_type = get_lexeme_table(corpus).ids
-    if first.resolution:
-        own_types = np.flatnonzero(lexemes_by_type == first.resolution.lexeme.id)
+    if first.occurrences:
+        own = first.occurrences
+    elif first.resolution:
+        own = select_types(np.flatnonzero(lexemes_by_type == first.resolution.lexeme.id))
     else:
-        own_types = np.flatnonzero(words_by_type == (first.word and first.word.id))
-    other_types = [np.flatnonzero((words_by_type if forms else lexemes_by_type) == id) for id in ids.tolist()]
-    return find_shared_collocates(corpus, own_types, other_types, _SHARED_CONTEXT_COUNT)
+        own = select_types(np.flatnonzero(words_by_type == (first.word and first.word.id)))
+    keys_by_type = words_by_type if forms else lexemes_by_type
+    others = (select_types(np.flatnonzero(keys_by_type == id)) for id in ids.tolist())
+    return find_shared_collocates(corpus, own, others, _SHARED_CONTEXT_COUNT)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,48 +15,44 @@ from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import TooLittleTextError
-from hdstore.query.neighbors import CountRange, rank_neighbors
+from hdstore.query.neighbors import MIN_SUBCORPUS_COUNT, CountRange, rank_neighbors
 from hdstore.query.plain_text import check_tag_scheme
 from hdstore.query.sketch.headwords import Occurrences, find_occurrences
 from hdstore.results.answers import Answer
 
 _MAX_AVERAGED_COUNT = 2_000  # more occurrences hardly change a mean
-_MIN_NEIGHBOR_COUNT = 3  # in the subcorpus
 
 
-def require_occurrences(
-    corpus: Corpus, word: str, tag: str | None, exact: bool, subcorpus: Subcorpus, min_count: int, purpose: str
-) -> Occurrences:
-    """Return the occurrences that a sketch of `word` has. Raise an error that names `purpose` if they are too few."""
+class UsageQuery(NamedTuple):
+    """The arguments that select the occurrences of a word or a phrase, as in a sketch."""
+
+    word: str
+    tag: str | None
+    exact: bool
+    subcorpus: Subcorpus
+
+
+def require_occurrences(corpus: Corpus, query: UsageQuery, min_count: int, purpose: str) -> Occurrences:
+    """Raise an error that names `purpose` if the occurrences are fewer than `min_count`."""
+    word, tag, exact, subcorpus = query
     within = subcorpus.compile(corpus)
     check_tag_scheme(corpus, tag, within)
     occurrences = find_occurrences(corpus, word, tag, exact, within)
     if (count := len(occurrences.members)) < min_count:
         name = repr(word) if tag is None else f"{word!r} as {tag}"
-        scope = "" if within is None else " in the subcorpus"
-        scope += ", which is empty" if within is not None and not within.token_count else ""
+        scope = "" if within is None else " in the subcorpus" if within.token_count else " in an empty subcorpus"
         message = f"{name} has frequency {count}{scope}; {purpose} requires at least {min_count}"
-        raise TooLittleTextError(message, word=word)
+        raise TooLittleTextError(message, "too_few_occurrences", word=word, count=count)
     return occurrences
 
 
 @contextmanager
 def open_for_occurrences(
-    manager: ThesaurusManager,
-    word: str,
-    tag: str | None,
-    exact: bool,
-    subcorpus: Subcorpus,
-    min_count: int,
-    purpose: str,
+    manager: ThesaurusManager, query: UsageQuery, min_count: int, purpose: str
 ) -> Iterator[tuple[Thesaurus, Occurrences]]:
     """Open the thesaurus, with the result of `require_occurrences`, whose errors precede any build."""
-
-    def find(corpus: Corpus) -> Occurrences:
-        return require_occurrences(corpus, word, tag, exact, subcorpus, min_count, purpose)
-
-    with manager.open_thesaurus(find) as thesaurus:
-        yield thesaurus, find(thesaurus.corpus)
+    with manager.open_thesaurus(lambda corpus: require_occurrences(corpus, query, min_count, purpose)) as thesaurus:
+        yield thesaurus, require_occurrences(thesaurus.corpus, query, min_count, purpose)
 
 
 def estimate_vectors(thesaurus: Thesaurus, groups: Sequence[np.ndarray]) -> np.ndarray:
@@ -77,7 +74,7 @@ def list_nearest_words(thesaurus: Thesaurus, occurrences: Occurrences, vector: n
         lexemes=[find_head_lexeme(corpus, occurrences)],
         frequency=len(occurrences.members),
         excluded_lemma_ids=corpus.get_strings("lemma_key").find_ids(occurrences.lemmas),
-        count_range=CountRange(_MIN_NEIGHBOR_COUNT, within=occurrences.within),
+        count_range=CountRange(MIN_SUBCORPUS_COUNT, within=occurrences.within),
     ).answers
 
 

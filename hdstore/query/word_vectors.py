@@ -5,33 +5,116 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hdstore.arrays import slice_blocks
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import Lexeme, Resolution, Term, get_lexeme_table, match_word, resolve_spelling
+from hdstore.corpus.lexemes import (
+    Lexeme,
+    Resolution,
+    Term,
+    get_lexeme_table,
+    make_unknown_word_error,
+    match_word,
+    resolve_spelling,
+)
+from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
+from hdstore.embeddings.ngrams import estimate_from_spelling
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
-from hdstore.errors import ArgumentError, TooLittleTextError
+from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError
 from hdstore.query.plain_text import check_tag_scheme
 from hdstore.results.answers import Answer, Answers
+from hdstore.results.listing import WordChoice
 from hdstore.results.similarity import ThesaurusInfo
+
+if TYPE_CHECKING:
+    from hdstore.query.sketch.headwords import Occurrences
 
 _QUERIES_PER_JOB = 128  # each has a cosine for every word
 
 
 class QueryWord(NamedTuple):
-    """What a spelling stands for: a frequent word, a lexeme, or both."""
+    """What a spelling stands for: a frequent word, a lexeme, or both; or else what its vector is estimated from."""
 
     word: Term | None
     resolution: Resolution | None  # its lexeme may be rare if `word` is set
+    occurrences: Occurrences | None = None  # of a phrase, a rare word, or a word in a subcorpus
+    guessed_spelling: str | None = None  # of a word with too few occurrences, or none
+
+    @property
+    def is_estimated(self) -> bool:
+        return not (self.word or self.resolution)
+
+    def describe_choice(self, spelling: str) -> WordChoice | None:
+        if self.occurrences:
+            return self.occurrences.describe_choice(spelling)
+        return self.resolution.describe() if self.resolution else None
 
 
 Resolve = Callable[[Corpus, str], QueryWord]
+
+
+class VectorOptions(NamedTuple):
+    """The arguments that `Store.get_vector`, `Store.similarity` and `Store.similar` share."""
+
+    tag: str | None = None
+    exact: bool = False
+    subcorpus: Subcorpus = Subcorpus()
+    guess: bool = False
+
+    def resolve_tagged(self, corpus: Corpus, spelling: str) -> QueryWord:
+        """Without `tag` a spelling is a form, and with it a lexeme, which must have that tag."""
+
+        def resolve_stored(corpus: Corpus, spelling: str) -> QueryWord:
+            if self.tag is None:
+                return resolve_form(corpus, spelling)
+            check_tag_scheme(corpus, self.tag)
+            resolution = resolve_spelling(corpus, spelling, self.tag)
+            if resolution.lexeme.frequency and _is_frequent(corpus, resolution.lexeme):
+                return QueryWord(None, resolution)
+            return self._resolve_occurrences(corpus, spelling)
+
+        return self.resolve_text(corpus, spelling, resolve_stored)
+
+    def resolve_text(self, corpus: Corpus, spelling: str, resolve_stored: Resolve) -> QueryWord:
+        """Take the result of `resolve_stored` where the thesaurus has the vector, and otherwise the occurrences."""
+        try:
+            if self.subcorpus != Subcorpus():
+                return self._resolve_occurrences(corpus, spelling)
+            try:
+                return resolve_stored(corpus, spelling)
+            except TooLittleTextError:
+                if not self.guess:
+                    raise
+            except UnknownWordError:
+                if " " not in spelling.strip() and not self._has_tokens(corpus, spelling):
+                    raise
+            return self._resolve_occurrences(corpus, spelling)
+        except UnknownWordError:
+            if self.guess:
+                return QueryWord(None, None, None, spelling)
+            raise
+
+    def _resolve_occurrences(self, corpus: Corpus, spelling: str) -> QueryWord:
+        from hdstore.query.usage import UsageQuery, require_occurrences
+
+        query = UsageQuery(spelling, self.tag, self.exact, self.subcorpus)
+        occurrences = require_occurrences(corpus, query, 1 if self.guess else MIN_COUNT, "a vector")
+        return QueryWord(None, None, occurrences, spelling if len(occurrences.members) < MIN_COUNT else None)
+
+    def _has_tokens(self, corpus: Corpus, spelling: str) -> bool:
+        """Return whether one word, such as "well-known", is stored as several tokens."""
+        from hdstore.query.sketch.headwords import find_occurrences
+
+        return bool(len(find_occurrences(corpus, spelling, None, self.exact, None).members))
+
+
+_DEFAULT_OPTIONS = VectorOptions()
 
 
 def resolve_form(corpus: Corpus, spelling: str) -> QueryWord:
@@ -78,7 +161,7 @@ def open_for_words(manager: ThesaurusManager, spellings: Sequence[str], resolve:
 
 
 def look_up_vectors(thesaurus: Thesaurus, query_words: Sequence[QueryWord]) -> np.ndarray:
-    """Return, for each of `query_words`, the vector of its lexeme if that has one, and otherwise that of its word."""
+    """Return, for each of `query_words`, the vector of its lexeme, or else that of its word, or else an estimate."""
     vectors = thesaurus.lexemes.get_vectors(
         [item.resolution.lexeme.id if item.resolution else -1 for item in query_words]
     )
@@ -86,13 +169,35 @@ def look_up_vectors(thesaurus: Thesaurus, query_words: Sequence[QueryWord]) -> n
     words = [query_words[index].word for index in indexes.tolist()]
     vectors[indexes] = thesaurus.words.get_vectors([word.id if word else -1 for word in words])
     for index in np.flatnonzero(~vectors.any(axis=1)).tolist():
-        word, resolution = query_words[index]
-        text = word.text if word else resolution and resolution.lexeme.lemma
+        word, resolution, occurrences, _ = query_words[index]
+        if query_words[index].is_estimated:
+            vectors[index] = _estimate_vector(thesaurus, query_words[index])
+            if vectors[index].any():
+                continue
+        text = word.text if word else resolution.lexeme.lemma if resolution else occurrences and occurrences.word
         raise TooLittleTextError(f"{text!r} has no vector: it shares no context with another word", word=text)
     return vectors
 
 
-def load_vectors(manager: ThesaurusManager, spellings: Sequence[str], resolve: Resolve = resolve_form) -> np.ndarray:
+def _estimate_vector(thesaurus: Thesaurus, query_word: QueryWord) -> np.ndarray:
+    """Combine the estimates from the contexts and from the spelling. The first weighs more with each occurrence."""
+    from hdstore.query.usage import estimate_vectors
+
+    corpus = thesaurus.corpus
+    _, _, occurrences, spelling = query_word
+    vector = np.zeros(thesaurus.dimensions, np.float32)
+    if occurrences:
+        vector += len(occurrences.members) ** 0.5 * estimate_vectors(thesaurus, [occurrences.members])[0]
+    if spelling and (estimate := estimate_from_spelling(thesaurus, corpus.settings.normalize(spelling))) is not None:
+        vector += estimate
+    elif not occurrences:
+        raise make_unknown_word_error(corpus, spelling or "", "form_key")
+    return normalize_rows(vector)
+
+
+def load_vectors(
+    manager: ThesaurusManager, spellings: Sequence[str], resolve: Resolve = _DEFAULT_OPTIONS.resolve_tagged
+) -> np.ndarray:
     """Return unit vectors of the shape (spellings, dimensions)."""
     with open_for_words(manager, spellings, resolve) as thesaurus:
         return look_up_vectors(thesaurus, [resolve(thesaurus.corpus, spelling) for spelling in spellings])

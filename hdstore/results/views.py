@@ -9,6 +9,7 @@ from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.document_table import flatten_documents, list_metadata_keys
 from hdstore.results.listing import BaseListing, LazyListing, Listing
 from hdstore.results.matches import Groups
+from hdstore.results.senses import Senses
 from hdstore.results.similarity import SentenceMatch
 from hdstore.results.sketch import Sketch
 from hdstore.results.sources import Document
@@ -49,10 +50,24 @@ def _flatten_sentence_matches(matches: BaseListing[SentenceMatch]) -> Listing[di
     return Listing((dict(zip(columns, row, strict=True)) for row in rows), columns)
 
 
+def _flatten_senses(senses: Senses) -> Listing[list[object]]:
+    """Give the words of each list, and each example in its own column."""
+    names = [f"example_{number + 1}" for number in range(max((len(row.examples) for row in senses), default=0))]
+    rows = list[list[object]]()
+    for row in senses:
+        words = [[item.word for item in items] for items in (row.collocates, row.similar)]
+        rows.append(
+            [row.sense, row.count, row.share, *words, *row.examples, *[None] * (len(names) - len(row.examples))]
+        )
+    return Listing(rows, [*senses.columns[:-1], *names])
+
+
 def flatten_rows(rows: BaseListing) -> BaseListing:
     """Return any result as the table of its CSV file, in which each nested value has a column of its own."""
     if isinstance(rows, Groups):
         return expand_groups(rows)
+    if isinstance(rows, Senses):
+        return _flatten_senses(rows)
     if isinstance(rows, Sketch) and "examples" in rows.columns:
         return _flatten_examples(rows)
     if (

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from hdstore.errors import ArgumentError
+from hdstore.limits import MAX_SENSES
 from hdstore.metadata import Conditions
 from hdstore.parameters import Paths, Strings
 
@@ -32,6 +33,8 @@ BOUNDS: dict[Any, Bound] = {
     "compare.k": Bound(_MAX_RANKED_ROWS // 3),  # for each side, and for the shared rows
     "limit": Bound(MAX_ROWS, default=100),
     "k": Bound(_MAX_RANKED_ROWS),
+    "senses.k": Bound(MAX_SENSES),
+    "points": Bound(_MAX_RANKED_ROWS),
     "context": Bound(10),
     "examples": Bound(5),
     "roles": Bound(_MAX_ROLES),

@@ -26,6 +26,7 @@ from hdstore.store.corpus import CorpusMethods
 from hdstore.store.documents import DocumentMethods
 from hdstore.store.embeddings import EmbeddingMethods
 from hdstore.store.memory import MemoryMethods
+from hdstore.store.senses import SenseMethods
 from hdstore.store.writing import WritingMethods
 
 StorePath = Annotated[PathLike, Parameter("The store's directory.")]
@@ -41,7 +42,7 @@ ProgressReceiver = Annotated[
 ]
 
 
-class Store(WritingMethods, DocumentMethods, EmbeddingMethods, CorpusMethods, MemoryMethods):
+class Store(WritingMethods, DocumentMethods, EmbeddingMethods, SenseMethods, CorpusMethods, MemoryMethods):
     """An open store. Threads may share it, and it can be pickled. Each call sees one whole commit, the latest."""
 
     def close(self) -> None:

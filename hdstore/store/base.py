@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from hdstore.build_state import BuildState
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
+from hdstore.errors import ArgumentError
 from hdstore.metadata import Conditions
 from hdstore.parameters import Parameter, Paths
 from hdstore.readers.options import ReadOptions
@@ -16,6 +18,7 @@ from hdstore.settings import Settings
 from hdstore.storage.database import Database
 
 if TYPE_CHECKING:
+    from hdstore.query.sketch.headwords import Occurrences
     from hdstore.vectors.word_index import WordIndex
 
 Word = Annotated[str, Parameter("A word.")]
@@ -73,6 +76,23 @@ class StoreBase:
     def _read_corpus(self) -> Iterator[Corpus]:
         with self._database.read_snapshot() as snapshot:
             yield Corpus(snapshot)
+
+    @contextmanager
+    def _read_sense(
+        self, word: str, tag: str | None, exact: bool, subcorpus: Subcorpus, sense: int | None, sense_count: int | None
+    ) -> Iterator[tuple[Corpus, "Occurrences | None"]]:
+        """Like `_read_corpus`. With `sense`, also yield the occurrences of that sense of `word`."""
+        if sense is not None:
+            from hdstore.query.senses import open_for_sense
+            from hdstore.query.usage import UsageQuery
+
+            with open_for_sense(self._thesaurus, UsageQuery(word, tag, exact, subcorpus), sense, sense_count) as result:
+                yield result
+        elif sense_count is not None:
+            raise ArgumentError("sense_count requires sense")
+        else:
+            with self._read_corpus() as corpus:
+                yield corpus, None
 
     def _get_word_index(self) -> "WordIndex":
         from hdstore.vectors.word_index import WordIndex

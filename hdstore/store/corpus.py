@@ -8,7 +8,7 @@ from hdstore.corpus.sentences import list_sentences
 from hdstore.corpus.source_lookup import get_source_lookup
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
-from hdstore.limits import MAX_CONTEXT
+from hdstore.limits import MAX_CONTEXT, MAX_SENSES
 from hdstore.metadata import Conditions
 from hdstore.parameters import PYTHON_ONLY, Parameter, Paths, Strings, list_strings, publish
 from hdstore.query import frequencies, summary, word_vectors
@@ -48,6 +48,14 @@ WindowWidth = Annotated[
         default_text=f"{DEFAULT_WINDOW} in plain text; trees get grammatical relations",
         metavar="N",
     ),
+]
+
+# Senses
+SenseNumber = Annotated[
+    int | None, Parameter("Only this one of the senses that the word has in the subcorpus.", min=1, metavar="N")
+]
+SenseCount = Annotated[
+    int | None, Parameter("The `k` with which the senses were found, if any.", min=1, max=MAX_SENSES, metavar="K")
 ]
 
 # Concordances
@@ -198,19 +206,25 @@ class CorpusMethods(StoreBase):
         paths: UsePaths = False,
         moves: MaxMoves = None,
         window: WindowWidth = None,
+        sense: SenseNumber = None,
+        sense_count: SenseCount = None,
     ) -> Sketch:
         """List a word's typical collocates, by grammatical relation or, in plain text, to its left and right.
 
         The result also has `headword` and `tables`.
         """
         from hdstore.query.sketch.profile import SketchOptions
-        from hdstore.query.sketch.tables import sketch_word
+        from hdstore.query.sketch.tables import sketch_sense, sketch_word
 
         role_names = list_strings("role", role or ())
         options = SketchOptions(tag, exact, k, roles, role_names, min_count, sort, paths, moves, window)
-        with self._read_corpus() as corpus:
-            within = Subcorpus.from_arguments(source, where).compile(corpus)
-            sketch = sketch_word(corpus, word, partner, within, options, examples, by)
+        subcorpus = Subcorpus.from_arguments(source, where)
+        if sense is not None and partner is not None:
+            raise ArgumentError("sense and partner are mutually exclusive")
+        with self._read_sense(word, tag, exact, subcorpus, sense, sense_count) as (corpus, occurrences):
+            if occurrences:
+                return sketch_sense(corpus, word, occurrences, options, examples, by)
+            sketch = sketch_word(corpus, word, partner, subcorpus.compile(corpus), options, examples, by)
             if not exact:
                 spellings.report_other_spellings(corpus, word, "lemma_key")
             return sketch
@@ -276,6 +290,8 @@ class CorpusMethods(StoreBase):
         partner_tag: PartnerTag = None,
         tag: TokenTag = None,
         form: Form = None,
+        sense: SenseNumber = None,
+        sense_count: SenseCount = None,
         source: Sources = None,
         where: Where = None,
         outside: Outside = False,
@@ -300,16 +316,18 @@ class CorpusMethods(StoreBase):
 
         options = LineOptions(RowRange(limit, offset), sort, sample, seed, context, lazy, best, sample_first)
         subcorpus = Subcorpus.from_arguments(source, where, outside)
-        with self._read_corpus() as corpus:
-            if word is not None:
-                query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form)
+        if word is not None:
+            with self._read_sense(word, tag, exact, subcorpus, sense, sense_count) as (corpus, occurrences):
+                lemma = lemma or bool(occurrences)
+                query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form, occurrences)
                 within = subcorpus.compile(corpus)
                 return build_concordance(self._database, corpus, query, within, group, options, timeout)
-            has_filter = any(value is not None for value in (partner, role, partner_tag, tag, form, group))
-            if has_filter or outside or options.needs_all_rows or context:
-                raise ArgumentError(
-                    "partner, role, tag, form, outside, group, sort, best, sample and context need a word"
-                )
+        filters = partner, role, partner_tag, tag, form, group, sense, sense_count
+        if any(value is not None for value in filters) or outside or options.needs_all_rows or context:
+            raise ArgumentError(
+                "partner, role, tag, form, sense, outside, group, sort, best, sample and context need a word"
+            )
+        with self._read_corpus() as corpus:
             within = subcorpus.compile(corpus) if where else None
             return list_sentences(corpus, subcorpus.find_source_ids(corpus), within, options.row_range)
 
@@ -341,6 +359,8 @@ class CorpusMethods(StoreBase):
         partner_tag: PartnerTag = None,
         tag: TokenTag = None,
         form: Form = None,
+        sense: SenseNumber = None,
+        sense_count: SenseCount = None,
         source: Sources = None,
         where: Where = None,
         outside: Outside = False,
@@ -353,9 +373,11 @@ class CorpusMethods(StoreBase):
         """Count the lines of a concordance by grouping keys, largest group first."""
         from hdstore.query.concordance import WordQuery, group_occurrences
 
-        query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form)
-        with self._read_corpus() as corpus:
-            within = Subcorpus.from_arguments(source, where, outside).compile(corpus)
+        subcorpus = Subcorpus.from_arguments(source, where, outside)
+        with self._read_sense(word, tag, exact, subcorpus, sense, sense_count) as (corpus, occurrences):
+            lemma = lemma or bool(occurrences)
+            query = WordQuery(word, lemma, exact, tag, partner, role, partner_tag, form, occurrences)
+            within = subcorpus.compile(corpus)
             return group_occurrences(corpus, query, within, by, RowRange(limit, offset), sample, seed, timeout)
 
     @publish(

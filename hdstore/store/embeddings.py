@@ -12,11 +12,12 @@ from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.errors import ArgumentError
 from hdstore.parameters import Encoding, Parameter, PathLike, Paths, Strings, list_strings, publish
 from hdstore.query import similarity, word_vectors
+from hdstore.query.word_vectors import VectorOptions
 from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import Exported, Score
-from hdstore.store.base import AnswerCount, ExactLemma, MinCount, Sources, StoreBase, Tree, Where, Word
+from hdstore.store.base import AnswerCount, ExactLemma, MinCount, Sources, StoreBase, Tree, Where
 
 if TYPE_CHECKING:
     from hdstore.query.analogy.methods import AnalogySolver
@@ -28,6 +29,11 @@ Method = Annotated[
         "estimate those counts from the memory vectors; offset uses the thesaurus."
     ),
 ]
+Phrase = Annotated[str, Parameter('A word, or a phrase such as "New York".')]
+VectorTag = Annotated[
+    str | None, Parameter("Take the lexeme with this part of speech.", default_text="the word form is taken")
+]
+Guess = Annotated[bool, Parameter("Estimate a rare or unseen word from its few occurrences and its spelling.")]
 Why = Annotated[bool, Parameter("Add the evidence for each answer.")]
 
 
@@ -57,9 +63,15 @@ class EmbeddingMethods(StoreBase):
         return self.get_vector(words) if isinstance(words, str) else self.get_vectors(words)
 
     @publish()
-    def get_vector(self, word: Word) -> np.ndarray:
-        """Return a word's thesaurus vector: float32, of unit length."""
-        return word_vectors.load_vectors(self._thesaurus, [word])[0]
+    def get_vector(
+        self, word: Phrase, *, tag: VectorTag = None, source: Sources = None, where: Where = None, guess: Guess = False
+    ) -> np.ndarray:
+        """Return the thesaurus vector of a word or a phrase: float32, of unit length.
+
+        That of a phrase, or of a word in a subcorpus, is estimated from its occurrences.
+        """
+        options = VectorOptions(tag, False, Subcorpus.from_arguments(source, where), guess)
+        return word_vectors.load_vectors(self._thesaurus, [word], options.resolve_tagged)[0]
 
     @publish(endpoint="vectors")
     def get_vectors(
@@ -90,10 +102,16 @@ class EmbeddingMethods(StoreBase):
         """
         return word_vectors.search_words(self._thesaurus, vector, k)
 
-    @publish(command="similar", endpoint="similar", examples=["words.hd dog --why"])
+    @publish(
+        command="similar",
+        endpoint="similar",
+        examples=["words.hd dog --why", "words.hd 'New York'", "words.hd bank --where genre=fiction"],
+    )
     def similar(
         self,
-        word: Annotated[Strings, Parameter("A word, or several whose vectors are summed.", metavar="WORD...")],
+        word: Annotated[
+            Strings, Parameter("A word or a phrase, or several whose vectors are summed.", metavar="WORD...")
+        ],
         k: AnswerCount = 10,
         *,
         negative: Annotated[Strings, Parameter("Words whose vectors are subtracted.", metavar="WORD")] = (),
@@ -105,23 +123,30 @@ class EmbeddingMethods(StoreBase):
         min_count: MinCount = 1,
         max_count: Annotated[int | None, Parameter("The maximum frequency.", min=1)] = None,
         why: Why = False,
-        guess: Annotated[bool, Parameter("Estimate an unseen or rare word from its spelling.")] = False,
+        guess: Guess = False,
+        source: Sources = None,
+        where: Where = None,
     ) -> Answers:
         """List the lexemes most alike in use. The first such query builds the thesaurus.
 
         `score` estimates the probability that a dictionary relates the two words, and a weak answer is marked
-        `uncertain`. The column `similarity` has their cosine.
+        `uncertain`. The column `similarity` has their cosine. With a subcorpus, the word's use there counts, and the
+        answers are words of that subcorpus.
         """
         positive = list_strings("word", word)
+        options = VectorOptions(tag, exact, Subcorpus.from_arguments(source, where), guess)
         query = similarity.SimilarityQuery(
-            positive, list_strings("negative", negative), k, forms, tag, min_count, max_count, why, guess, exact
+            positive, list_strings("negative", negative), k, forms, min_count, max_count, why, options
         )
         return similarity.find_similar_words(self._thesaurus, query)
 
     @publish(command="similarity", endpoint="similarity", examples=["words.hd dog cat"])
-    def similarity(self, a: Word, b: Word) -> float:
-        """Compute the cosine of two words' thesaurus vectors."""
-        return float(np.dot(*word_vectors.load_vectors(self._thesaurus, [a, b])))
+    def similarity(
+        self, a: Phrase, b: Phrase, *, tag: VectorTag = None, source: Sources = None, where: Where = None
+    ) -> float:
+        """Compute the cosine of the vectors of two words or phrases."""
+        options = VectorOptions(tag, False, Subcorpus.from_arguments(source, where))
+        return float(np.dot(*word_vectors.load_vectors(self._thesaurus, [a, b], options.resolve_tagged)))
 
     @publish(endpoint="encode-sentence")
     def encode_sentence(self, tree: Tree, *, parse: Pipeline = None) -> np.ndarray:

@@ -11,6 +11,7 @@ from hdstore.cli.options import REQUIRED
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render.answers import format_explanation, format_shared_contexts
+from hdstore.cli.render.sketch import format_senses
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
@@ -53,7 +54,7 @@ def answer_analogy(
 def present_similar_words(call: CommandCall) -> Output:
     answers = call.run()
     if answers.guessed:
-        print_diagnostic("this is a guess from the word's spelling, not from its use")
+        print_diagnostic("this is a guess, from the word's spelling and its few occurrences, if any")
     elif answers and answers[0].uncertain:
         print_diagnostic("no word is clearly alike in use, so every answer is uncertain")
     has_evidence = call.arguments["why"] and not answers.guessed
@@ -65,6 +66,12 @@ def present_similarity(call: CommandCall) -> Output:
     score = call.run()
     document = {"a": call.arguments["a"], "b": call.arguments["b"], "similarity": score}
     return Output(document, lines=[f"{score:.3f}"])
+
+
+@register_handler("senses")
+def present_senses(call: CommandCall) -> Output:
+    senses = call.run()
+    return Output(senses, flatten_rows(senses), terminal_lines=format_senses(senses), shows_choices=True)
 
 
 @register_handler("search")

@@ -16,6 +16,7 @@ from hdstore.cli.render.table import Panel, arrange_panels, build_table
 from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import LexemeCount
 from hdstore.results.marking import mark_row, split_text
+from hdstore.results.senses import Senses
 from hdstore.results.sketch import Comparison, ComparisonTable, Headword, Sketch, SketchTable, Spread
 from hdstore.sentence import ABSENT
 
@@ -38,6 +39,25 @@ def format_sketch(sketch: Sketch, shorten_name: Callable[[str], str]) -> Iterato
     column_count = max(min((width + _TABLE_GAP) // (_MIN_TABLE_WIDTH + _TABLE_GAP), len(sketch.tables)), 1)
     width = min((width + _TABLE_GAP) // column_count - _TABLE_GAP, _MAX_TABLE_WIDTH)
     yield from arrange_panels([_build_sketch_table(table, width) for table in sketch.tables])
+
+
+def format_senses(senses: Senses) -> Iterator[str]:
+    width = get_terminal_width()
+    headword = senses.headword
+    yield from _format_header(headword._replace(spread=Spread("", [], 0, 0)), str)
+    for sense in senses:
+        yield ""
+        yield render_cell([Span(f"sense {sense.sense}", "bold"), Span(f"  {sense.count:,} ({sense.share:.0%})")])
+        similar = [f"{answer.word}?" if answer.uncertain else answer.word for answer in sense.similar]
+        for label, items in (("like", similar), ("in", [row.phrase for row in sense.collocates])):
+            if items:
+                yield render_cell([Span(label, "dim")], _LABEL_WIDTH) + render_cell(
+                    _join_items(items, width - _LABEL_WIDTH)
+                )
+        for example in sense.examples:
+            lines = wrap_content(_style_example(example), width - _LABEL_WIDTH)
+            for index, line in enumerate(lines):
+                yield ("" if index else "- ").rjust(_LABEL_WIDTH) + render_cell(line)
 
 
 def format_summary(headword: Headword, shorten_name: Callable[[str], str]) -> Iterator[str]:

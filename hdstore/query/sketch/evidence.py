@@ -37,7 +37,9 @@ def find_sketch_pairs(
             return None
         check_role_scheme(corpus, role, within)
     is_form = query.exact and not query.lemma
-    if is_form:
+    if query.occurrences:
+        occurrences = query.occurrences
+    elif is_form:
         term = find_term(corpus, "form_key", query.word)
         token_ids = find_scope_tokens(corpus, PairScope(term, query.tag, within=within))
         occurrences = Occurrences.from_tokens(term.text, query.tag, token_ids, within)
@@ -51,7 +53,9 @@ def find_sketch_pairs(
     elif RelationRoles(corpus, occurrences).find_role_id(role) is None:
         return None
     else:
-        occurrences, pairs = _find_role_pairs(corpus, occurrences, role, may_change_tag=query.tag is None)
+        occurrences, pairs = _find_role_pairs(
+            corpus, occurrences, role, may_change_tag=query.tag is None and not query.occurrences
+        )
 
     if query.partner_tag is not None:
         pairs = _select_tag(corpus, occurrences, pairs, query.partner_tag)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +65,35 @@ def sketch_word(
             raise ArgumentError("a sketch by path roles takes no partner", "path_sketch_option")
         word = f"{word}{COMBINATION_SEPARATOR}{partner}"
     (roles,) = _make_role_sets(corpus, [word], [within], options)
+    return _build_sketch(corpus, word, roles, options, example_count, spread_key)
+
+
+def sketch_sense(
+    corpus: Corpus,
+    word: str,
+    occurrences: Occurrences,
+    options: SketchOptions,
+    example_count: int,
+    spread_key: str | None,
+) -> Sketch:
+    """Sketch some of the occurrences of `word`."""
+    if options.paths or options.moves:
+        raise ArgumentError("a sketch by path roles takes no sense", "path_sketch_option")
+    (roles,) = _make_headword_role_sets(corpus, [occurrences], options)
+    return _build_sketch(corpus, word, roles, options, example_count, spread_key)
+
+
+def _build_sketch(
+    corpus: Corpus, word: str, roles: RoleSet, options: SketchOptions, example_count: int, spread_key: str | None
+) -> Sketch:
+    tables = _build_tables(corpus, roles, options, example_count)
+    columns = [name for name in Collocate._fields if example_count or name != "examples"]
+    sketch = Sketch(describe_headword(corpus, roles.occurrences, spread_key), tables, columns)
+    sketch.choices = [roles.occurrences.describe_choice(word)]
+    return sketch
+
+
+def _build_tables(corpus: Corpus, roles: RoleSet, options: SketchOptions, example_count: int) -> list[SketchTable]:
     profile = Profile(corpus, roles, options)
     rows_by_key = {key: profile.select_rows(key) for key in roles.select_tables([profile])}
     rows = np.array(list(itertools.chain(*rows_by_key.values())), np.int64)
@@ -87,10 +116,7 @@ def sketch_word(
             for tag, text, count, score, phrase, lines in itertools.islice(values, len(table_rows))
         ]
         tables.append(SketchTable(name, title, total, collocates))
-    columns = [name for name in Collocate._fields if example_count or name != "examples"]
-    sketch = Sketch(describe_headword(corpus, roles.occurrences, spread_key), tables, columns)
-    sketch.choices = [roles.occurrences.describe_choice(word)]
-    return sketch
+    return tables
 
 
 def compare_words(
@@ -122,30 +148,37 @@ def compare_words(
 
 
 def find_shared_collocates(
-    corpus: Corpus, type_ids: np.ndarray, other_type_ids: Sequence[np.ndarray], count: int
+    corpus: Corpus, own: Occurrences, others: Iterable[Occurrences], count: int
 ) -> list[list[Contrast]]:
-    """Return, for each of `other_type_ids`, the `count` collocates that its tokens share best with those of `type_ids`.
+    """Return, for each of `others`, the `count` collocates that it shares best with `own`.
 
     A collocate is as good as the lesser of its two logDice scores, and one that either has only once comes last.
     The roles are windows if either word occurs in plain text, and otherwise grammatical relations.
     """
-
-    @functools.cache
-    def build_own_profile(uses_windows: bool) -> Profile:
-        return build_profile(type_ids, uses_windows)
-
-    def build_profile(ids: np.ndarray, uses_windows: bool) -> Profile:
-        occurrences = Occurrences.from_tokens("", None, corpus.find_tokens("type", ids), None)
-        roles = WindowRoles(corpus, occurrences, list_windows()) if uses_windows else RelationRoles(corpus, occurrences)
-        return Profile(corpus, roles, _ALL_ROWS)
-
-    is_live = corpus.count_values("type") > 0
+    build_own_profile = functools.cache(functools.partial(_build_full_profile, corpus, own))
     results = []
-    for ids in other_type_ids:
-        both_ids = np.append(type_ids, ids)
-        uses_windows = bool(is_plain_text(corpus, both_ids[is_live[both_ids]]).any())
-        results.append(_list_shared_rows(build_own_profile(uses_windows), build_profile(ids, uses_windows), count))
+    for other in others:
+        uses_windows = _is_in_plain_text(corpus, own) or _is_in_plain_text(corpus, other)
+        profile = _build_full_profile(corpus, other, uses_windows)
+        results.append(_list_shared_rows(build_own_profile(uses_windows), profile, count))
     return results
+
+
+def list_typical_collocates(corpus: Corpus, occurrences: Occurrences, count: int) -> list[Collocate]:
+    """Return the `count` rows of the default sketch of `occurrences` with the greatest logDice, one for each word."""
+    options = _ALL_ROWS._replace(row_count=count, role_count="auto")
+    (roles,) = _make_headword_role_sets(corpus, [occurrences], options)
+    rows = [row for table in _build_tables(corpus, roles, options, 0) for row in table.rows if row.count > 1]
+    rows.sort(key=lambda row: (-row.log_dice, row.word))
+    best_rows: dict[str, Collocate] = {}
+    for row in rows:
+        best_rows.setdefault(row.word, row)
+    return list(best_rows.values())[:count]
+
+
+def _build_full_profile(corpus: Corpus, occurrences: Occurrences, uses_windows: bool) -> Profile:
+    roles = WindowRoles(corpus, occurrences, list_windows()) if uses_windows else RelationRoles(corpus, occurrences)
+    return Profile(corpus, roles, _ALL_ROWS)
 
 
 def _make_role_sets(
@@ -173,6 +206,10 @@ def _make_role_sets(
         spans_schemes = has_plain_text(corpus) and None in (sides[0].tag, sides[1].tag)
         if sides[0].tag != sides[1].tag and not spans_schemes and (tag := _find_shared_tag(*sides)):
             sides = [find_occurrences(corpus, side.exact_word, tag, True, side.within) for side in sides]
+    return _make_headword_role_sets(corpus, sides, options)
+
+
+def _make_headword_role_sets(corpus: Corpus, sides: list[Occurrences], options: SketchOptions) -> list[RoleSet]:
     if windows := _select_windows(corpus, sides, options):
         return [WindowRoles(corpus, occurrences, windows) for occurrences in sides]
     for occurrences in sides:
