@@ -46,6 +46,7 @@ _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 
 _TOKEN_COUNT_RANGE = (5_000, 5_000_000)  # of the corpora in the fit, beyond which it is not extrapolated
 _ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
 _ANY_CLASS = -1
+_MIN_EQUAL_COSINE = 0.99999
 
 # The weights of the columns of `Ranking.features`.
 _LEXEME_WEIGHTS = np.array([4.16, -0.85, 0.44, -0.23, -0.87])
@@ -119,9 +120,7 @@ def rank_neighbors(
 
     if frequency is None and lexemes:
         frequency = int(get_lexeme_table(corpus).counts.get_values(own_ids).min())
-    tag_index = int(np.concatenate([own_ids, ids, [0]])[0]) & TAG_MASK
-    references = _get_references(corpus, thesaurus.lexemes.tables[0], tag_index)
-    hubness = references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0]
+    hubness = _find_query_hubness(thesaurus, vector, int(np.concatenate([own_ids, ids, [0]])[0]), excluded)
     features = _build_features(corpus, margins[indexes], hubness, frequency)
     lemmas = corpus.get_strings("lemma_key").get_texts(ids >> TAG_BITS)
     tags = [_ANSWER_TAGS[index] for index in (ids & TAG_MASK).tolist()]
@@ -154,6 +153,17 @@ def rank_forms(
     features = _build_features(corpus, cosines, references.compute_hubness(vector[None], excluded[None])[0], frequency)
     words = corpus.get_strings("word").get_texts(ids)
     return Ranking(ids, _build_answers(words, [None] * len(words), features, _FORM_WEIGHTS), features)
+
+
+def _find_query_hubness(thesaurus: Thesaurus, vector: np.ndarray, lexeme_id: int, excluded: np.ndarray) -> float:
+    """Return the hubness of `vector` among the lexemes with the tag of `lexeme_id`, without the `excluded` lemmas."""
+    table = thesaurus.lexemes.tables[0]
+    rows = table.find_rows(np.array([lexeme_id]))
+    if table.statistics is not None and rows[0] >= 0 and table.get_vectors(rows)[0] @ vector > _MIN_EQUAL_COSINE:
+        return float(table.statistics[0, rows[0]])
+    tag_index = lexeme_id & TAG_MASK
+    references = _get_references(thesaurus.corpus, table, tag_index)
+    return float(references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0])
 
 
 def _build_features(corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None) -> np.ndarray:
@@ -221,6 +231,8 @@ def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.nd
 
 def _find_class(corpus: Corpus, attribute: str, lexeme: Lexeme) -> int:
     """Return the commonest id of `attribute`, which is "pos" or "tag", among the tokens of `lexeme`."""
+    if attribute == "pos" and lexeme.tag != ABSENT:
+        return int(corpus.get_strings("pos").find_ids([lexeme.tag])[0])
     term = find_commonest_term(corpus, attribute, lexeme.type_ids)
     if not term:
         return _ANY_CLASS

@@ -55,7 +55,7 @@ def test_every_output_format_has_the_mark(inflected_store, cli):
     expected = [row.uncertain for row in inflected_store.similar("dog", 99)]
     arguments = "similar", inflected_store.path, "dog", "-k", "99"
     assert [row["uncertain"] for row in json.loads(cli(*arguments, "--json").stdout)["answers"]] == expected
-    rows = list(csv.DictReader(cli(*arguments, "--csv").stdout.splitlines()))
+    rows = list(csv.DictReader(cli(*arguments, "--csv").stdout.removeprefix("\ufeff").splitlines()))
     assert list(rows[0]) == ["word", "score", "similarity", "uncertain"]
     assert cli(*arguments, "--why").stdout.count("(uncertain)") == sum(expected)
 
