@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from hdstore.arrays import slice_blocks, sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.lexemes import TAG_BITS, get_lexeme_table
+from hdstore.corpus.lexemes import TAG_BITS, TAG_MASK, UNIVERSAL_TAGS, get_lexeme_table
 from hdstore.embeddings.context_counts import (
     ContextDistribution,
     count_context_families,
@@ -122,6 +122,8 @@ def _compute_vectors(
     _subtract_center(normalize_rows(lemma_vectors), center)
     # Lexemes take their forms' vectors before `blend_morphology`, which would let spelling pass for meaning.
     lexeme_vectors += _weigh_forms(units, corpus.count_values("word")[word_ids], lexeme_count) @ word_vectors
+    if "linear" in corpus.catalog.schemes and len(corpus.catalog.schemes) > 1:
+        _center_schemes(normalize_rows(lexeme_vectors), lexeme_ids)
     lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
     blend_derivations(normalize_rows(lexeme_vectors), lexeme_counts, lexeme_lemma_rows, lemmas, resources)
     words = corpus.get_strings("word").get_texts(word_ids)
@@ -147,6 +149,18 @@ def _subtract_center(vectors: np.ndarray, center: np.ndarray) -> np.ndarray:
     """Subtract `center` from the non-zero unit vectors and normalize them, in place."""
     np.subtract(vectors, center, out=vectors, where=vectors.any(axis=1, keepdims=True))
     return normalize_rows(vectors)
+
+
+def _center_schemes(vectors: np.ndarray, lexeme_ids: np.ndarray) -> None:
+    """Center the untagged lexemes, which are those of plain text, and the others separately, in place.
+
+    Trees and plain text share only one family of contexts, so the lexemes of each would otherwise form a cluster.
+    """
+    is_untagged = lexeme_ids & TAG_MASK == len(UNIVERSAL_TAGS)
+    has_vector = vectors.any(axis=1)
+    for is_member in (is_untagged & has_vector, ~is_untagged & has_vector):
+        if np.count_nonzero(is_member) > _LEMMAS_PER_RANK:
+            np.subtract(vectors, vectors.mean(axis=0, where=is_member[:, None]), out=vectors, where=is_member[:, None])
 
 
 def _weigh_forms(units: Units, word_counts: np.ndarray, lexeme_count: int) -> sparse.csr_array:
