@@ -29,8 +29,7 @@ _LINK_WEIGHT = 0.3  # of two clusters' links in the graph, beside 1 for their si
 _MIN_RELIABILITY = 0.2
 _MIN_SENSE_SIZE = 5
 _MIN_SENSE_SHARE = 0.02
-_MAX_POLYSEMOUS_SIMILARITY = 0.16  # a word has several senses if merging reaches two clusters that are less alike
-_MAX_SENSE_SIMILARITY = 0.26  # its clusters are then merged while they are more alike than this
+_MAX_SENSE_SIMILARITY = 0.18  # merging stops at two clusters that are less alike than this
 _OCCURRENCES_PER_BATCH = 1 << 13
 
 
@@ -110,12 +109,10 @@ def list_merges(indicators: np.ndarray, meanings: np.ndarray, graph: sparse.csr_
 
 def _choose_clusters(merges: list[Merge], use_count: int, sense_count: int | None) -> np.ndarray:
     """Return the sense of each use."""
-    if sense_count is not None:
-        candidates = [merge for merge in merges if merge.clusters.max() < sense_count]
-    elif any(merge.similarity < _MAX_POLYSEMOUS_SIMILARITY for merge in merges):
+    if sense_count is None:
         candidates = [merge for merge in merges if merge.similarity < _MAX_SENSE_SIMILARITY]
     else:
-        candidates = []
+        candidates = [merge for merge in merges if merge.clusters.max() < sense_count]
     return candidates[0].clusters if candidates else np.zeros(use_count, np.int64)
 
 
