@@ -24,6 +24,7 @@ PARTS = (
     "analogies",
     "thesaurus",
     "embeddings",
+    "retrieval",
     "relations",
     "patterns",
     "sketches",

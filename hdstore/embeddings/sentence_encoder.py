@@ -9,7 +9,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,15 @@ _ARGUMENTS = frozenset({names.SUBJECT, names.OBJECT, names.INDIRECT_OBJECT})
 _PUNCTUATION_WEIGHT = 0.3
 
 
+class EncodedSentences(NamedTuple):
+    """The vectors of some sentences, and the terms of which they are the sums."""
+
+    vectors: np.ndarray  # float32 unit vectors, a row for each sentence
+    terms: Terms  # one for each token, in order
+    lemma_ids: np.ndarray  # of each filler; -1 for a lemma that the corpus lacks
+    fillers: np.ndarray
+
+
 class SentenceEncoder:
     """Valid while the thesaurus's snapshot is open. Threads may share it."""
 
@@ -55,29 +64,26 @@ class SentenceEncoder:
             lemma_count,
         )
 
-    def encode_stored(self, sentence_ids: np.ndarray) -> np.ndarray:
-        """Return a float32 unit vector for each of the stored sentences."""
+    def encode_stored(self, sentence_ids: np.ndarray) -> EncodedSentences:
         corpus = self._corpus
         token_ids, lengths = corpus.expand_sentences(sentence_ids)
         records = corpus.tokens.take(token_ids)
-        lemma_ids, lemma_indexes = factorize_ids(corpus.lexicon.get_type_column("lemma_key")[records["type"]])
+        lemma_ids, filler_indexes = factorize_ids(corpus.lexicon.get_type_column("lemma_key")[records["type"]])
         if len(missing := lemma_ids[~self._is_hashed[lemma_ids]]):
             texts = corpus.get_strings("lemma_key").get_texts(missing)
             self._symbol_bits[missing] = self._hash_lemmas(texts)
             self._is_hashed[missing] = True
-        fillers = self._make_fillers(lemma_ids, self._symbol_bits[lemma_ids])
-        return self._bundle_words(fillers, lemma_indexes, corpus.get_strings("relation"), records["relation"], lengths)
+        batch = TokenBatch(records, corpus.lexicon)
+        return self._bundle_tokens(batch, lengths, filler_indexes, lemma_ids, self._symbol_bits[lemma_ids])
 
-    def encode_tokens(self, batch: TokenBatch) -> np.ndarray:
-        """Return the vector of one sentence that has a lexicon of its own."""
+    def encode_tokens(self, batch: TokenBatch) -> EncodedSentences:
+        """Encode one sentence that has a lexicon of its own."""
         records, lexicon = batch
-        corpus = self._corpus
-        texts = self._lemmatize_types(lexicon)
-        texts = [texts[type_id] for type_id in records["type"].tolist()]
-        lemma_ids = corpus.get_strings("lemma_key").find_ids(texts)
-        fillers = self._make_fillers(lemma_ids, self._hash_lemmas(texts))
-        relations = lexicon.get_strings("relation"), records["relation"]
-        return self._bundle_words(fillers, np.arange(len(texts)), *relations, np.array([len(texts)]))[0]
+        texts, type_indexes = np.unique(np.array(self._lemmatize_types(lexicon), object), return_inverse=True)
+        lemma_ids = self._corpus.get_strings("lemma_key").find_ids(texts.tolist())
+        symbol_bits = self._hash_lemmas(texts.tolist())
+        lengths = np.array([len(records)])
+        return self._bundle_tokens(batch, lengths, type_indexes[records["type"]], lemma_ids, symbol_bits)
 
     def _lemmatize_types(self, lexicon: Lexicon) -> list[str]:
         """Return the lemma that the store would give to each type of a query's `lexicon`.
@@ -109,37 +115,49 @@ class SentenceEncoder:
         return np.where(np.arange(bits.shape[1]) % 4 == 0, bits, prefix_bits)
 
     def _make_fillers(self, lemma_ids: np.ndarray, symbol_bits: np.ndarray) -> np.ndarray:
-        """Return each lemma's filler times its weight. An id of -1 is a lemma that the corpus lacks."""
-        commit = self._corpus.snapshot.commit
         fillers = self._thesaurus.compute_lemma_vectors(lemma_ids)
-        counts = np.where(lemma_ids >= 0, self._corpus.count_values("lemma_key")[lemma_ids], 0)
-        weights = compute_idf_weights(counts, commit.added - commit.removed)
-        has_vector = fillers.any(axis=1)
-        scales = np.where(has_vector, _SYMBOL_WEIGHT, _LONE_SYMBOL_WEIGHT) * fillers.shape[1] ** -0.5
+        scales = np.where(fillers.any(axis=1), _SYMBOL_WEIGHT, _LONE_SYMBOL_WEIGHT) * fillers.shape[1] ** -0.5
         fillers += unpack_signs(symbol_bits) * scales.astype(np.float32)[:, None]
-        fillers *= weights.astype(np.float32)[:, None]
         return fillers
 
-    def _bundle_words(
+    def _bundle_tokens(
         self,
-        fillers: np.ndarray,
-        filler_indexes: np.ndarray,
-        relations: Sequence[str],
-        relation_ids: np.ndarray,
+        batch: TokenBatch,
         lengths: np.ndarray,
-    ) -> np.ndarray:
-        distinct_ids, role_indexes = factorize_ids(relation_ids)
-        roles = np.array([self._get_role(relations[id]) for id in distinct_ids.tolist()])
-        rows = np.repeat(np.arange(len(lengths)), lengths)
-        terms = Terms(rows, filler_indexes, role_indexes, np.ones(len(rows)))
-        return normalize_rows(bundle_terms(terms, len(lengths), fillers, roles), min_length=0)
+        filler_indexes: np.ndarray,
+        lemma_ids: np.ndarray,
+        symbol_bits: np.ndarray,
+    ) -> EncodedSentences:
+        """`filler_indexes` has each token's index into `lemma_ids` and `symbol_bits`."""
+        records, lexicon = batch
+        commit = self._corpus.snapshot.commit
+        weights = compute_idf_weights(count_lemmas(self._corpus, lemma_ids), commit.added - commit.removed)
+        weights = weights[filler_indexes] * np.where(_is_punctuation(batch), _PUNCTUATION_WEIGHT, 1)
+        relation_ids, role_indexes = factorize_ids(records["relation"])
+        roles = np.array([self._get_role(name) for name in lexicon.get_strings("relation").get_texts(relation_ids)])
+        terms = Terms(np.repeat(np.arange(len(lengths)), lengths), filler_indexes, role_indexes, weights)
+        fillers = self._make_fillers(lemma_ids, symbol_bits)
+        vectors = normalize_rows(bundle_terms(terms, len(lengths), fillers, roles), min_length=0)
+        return EncodedSentences(vectors, terms, lemma_ids, fillers)
 
     def _get_role(self, relation: str) -> np.ndarray:
         if relation not in self._roles:
             strength = _ARGUMENT_STRENGTH if relation in _ARGUMENTS else _OTHER_STRENGTH
-            role = 1 + np.float32(strength) * make_symbols("path", [relation], *self._symbol_shape)[0]
-            self._roles[relation] = role * _PUNCTUATION_WEIGHT if relation == names.PUNCTUATION else role
+            self._roles[relation] = 1 + np.float32(strength) * make_symbols("path", [relation], *self._symbol_shape)[0]
         return self._roles[relation]
+
+
+def count_lemmas(corpus: Corpus, lemma_ids: np.ndarray) -> np.ndarray:
+    """Return the frequency of each lemma, which is 0 for the id -1."""
+    return np.where(lemma_ids >= 0, corpus.count_values("lemma_key")[lemma_ids], 0)
+
+
+def _is_punctuation(batch: TokenBatch) -> np.ndarray:
+    """Return whether each token is punctuation by its relation or by its tag. Plain text has only the tag."""
+    records, lexicon = batch
+    has_relation = records["relation"] == lexicon.get_strings("relation").find_ids([names.PUNCTUATION])
+    has_tag = lexicon.get_type_column("pos")[records["type"]] == lexicon.get_strings("pos").find_ids(["PUNCT"])
+    return has_relation | has_tag
 
 
 def _find_lemmas(corpus: Corpus, form_ids: np.ndarray, tag_ids: np.ndarray) -> np.ndarray:

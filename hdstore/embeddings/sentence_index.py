@@ -15,14 +15,13 @@ from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.builds import SENTENCES_KIND
 from hdstore.embeddings.quantizer import build_index, encode_vectors, load_index, score_codes
 from hdstore.embeddings.sentence_encoder import SentenceEncoder
-from hdstore.embeddings.table import select_best
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.storage.caches import SaveCache
 from hdstore.storage.database import Database
 from hdstore.storage.segmented_index import SegmentCodec, SegmentedIndex
 from hdstore.vectors.fast_scan import FAISS_VERSION, FastScanIndex
 
-_FORMAT_VERSION = 4  # a file of another version is rebuilt
+_FORMAT_VERSION = 5  # a file of another version is rebuilt
 _MAX_TAIL_TOKENS = 1 << 12
 _MAX_MERGED_TOKENS = 1 << 18  # merging encodes the sentences again, within a query
 _SEGMENT_TOKENS = 1 << 23
@@ -37,24 +36,20 @@ class SentenceIndex:
     def __init__(self, database: Database) -> None:
         self._segments = SegmentedIndex[_SentenceSegment](database, SENTENCES_KIND)
 
-    def search(
+    def find_candidates(
         self, thesaurus: Thesaurus, vector: np.ndarray, count: int, within: TokenRanges | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the ids and cosines of the nearest sentences, best first."""
+    ) -> np.ndarray:
+        """Return the sorted ids of a few times `count` sentences, which nearly always include the `count` nearest."""
         corpus = thesaurus.corpus
         ranges = corpus.live_ranges if within is None else within
         segments = self._segments.load_contents(_SentenceCodec(thesaurus))
         parts = [segment.search(vector, count, ranges) for segment in segments]
         if not sum(len(ids) for ids, _ in parts):
-            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+            return np.zeros(0, np.int64)
         ids, scores = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-scores)[: 4 * count + 20]
         min_score = scores[order[:count][-1]] - _SCORE_TOLERANCE / len(vector) ** 0.5
-        ids = np.sort(ids[order[scores[order] >= min_score]])
-        encoder = SentenceEncoder(thesaurus)
-        cosines = [np.einsum("sd,d->s", encoder.encode_stored(job), vector) for job in split_sentences(corpus, ids)]
-        (ids,), (scores,) = select_best(ids[None], np.concatenate(cosines)[None], count)
-        return ids, scores
+        return np.sort(ids[order[scores[order] >= min_score]])
 
     def update_segments(self, thesaurus: Thesaurus, save_cache: SaveCache, rebuild: bool = False) -> None:
         """Write the missing segments, or with `rebuild` all of them. The caller holds the lock."""
@@ -106,10 +101,11 @@ class _SentenceCodec(SegmentCodec[_SentenceSegment]):
         center = np.zeros(dimensions, np.float32)
         if len(sentence_ids) > 4 * _CENTER_SAMPLE_SIZE:
             sample = sentence_ids[:: len(sentence_ids) // _CENTER_SAMPLE_SIZE]
-            center = np.concatenate(list(map(encoder.encode_stored, split_sentences(corpus, sample)))).mean(axis=0)
+            parts = [encoder.encode_stored(job).vectors for job in split_sentences(corpus, sample)]
+            center = np.concatenate(parts).mean(axis=0)
 
         def encode_job(job: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            vectors = encoder.encode_stored(job) - center
+            vectors = encoder.encode_stored(job).vectors - center
             return encode_vectors(vectors, 1), encode_vectors(vectors, 2)
 
         signs = np.empty((len(sentence_ids), dimensions // 8), np.uint8)

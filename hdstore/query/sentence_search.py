@@ -1,4 +1,7 @@
-"""Sentence vectors, and the stored sentences nearest to one."""
+"""Sentence vectors, and the stored sentences that best match a sentence or a vector.
+
+For a vector, the score is the cosine. For a sentence, it is a weighted mean of the cosine and the coverage.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,27 @@ from typing import Any
 import numpy as np
 
 from hdstore.corpus.lexicon import Lexicon
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.sentence_encoder import SentenceEncoder
+from hdstore.embeddings.sentence_encoder import EncodedSentences, SentenceEncoder
+from hdstore.embeddings.sentence_index import split_sentences
+from hdstore.embeddings.table import select_best
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.composition import tokenize_sentence
+from hdstore.query.coverage import QueryLemmas
 from hdstore.query.lines import load_sentence_fields
+from hdstore.query.query_tokens import match_store_tokens
 from hdstore.query.word_vectors import check_dimensions, convert_vectors
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import SentenceMatch
 from hdstore.sentence import Sentence
+
+_COSINE_SHARE = 1 / 3  # of the score for a sentence
+_POSTINGS_CANDIDATES_PER_RESULT = 2
+_EXTRA_POSTINGS_CANDIDATES = 10
 
 
 def is_vector(value: object) -> bool:
@@ -43,7 +55,7 @@ def is_batch(value: Any) -> bool:
 def encode_sentences(manager: ThesaurusManager, sentences: Sequence[Sentence]) -> np.ndarray:
     """Return float32 vectors in the shape (sentences, dimensions)."""
     with manager.open_thesaurus() as thesaurus:
-        vectors = [_compute_vector(thesaurus, sentence) for sentence in sentences]
+        vectors = [_encode_query(thesaurus, sentence).vectors[0] for sentence in sentences]
         return np.array(vectors, np.float32).reshape(len(sentences), thesaurus.dimensions)
 
 
@@ -56,13 +68,44 @@ def search_sentences(
     with manager.open_thesaurus(subcorpus.compile) as thesaurus:
         within = subcorpus.compile(thesaurus.corpus)
         for query in queries:
-            vector = query if isinstance(query, np.ndarray) else _compute_vector(thesaurus, query)
-            check_dimensions(thesaurus, vector)
-            ids, scores = manager.get_sentence_index().search(thesaurus, vector, int(count), within)
+            ids, scores = _rank_sentences(manager, thesaurus, query, int(count), within)
             fields = load_sentence_fields(thesaurus.corpus, ids, 0)
             sentences = (StoredSentence(**fields[id]) for id in ids.tolist())
             listings.append(Listing(map(SentenceMatch, sentences, scores.tolist()), SentenceMatch._fields))
     return listings
+
+
+def _rank_sentences(
+    manager: ThesaurusManager,
+    thesaurus: Thesaurus,
+    query: Sentence | np.ndarray,
+    count: int,
+    within: TokenRanges | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ids and the exact scores of the best `count` candidates, best first."""
+    corpus = thesaurus.corpus
+    lemmas = None
+    if isinstance(query, np.ndarray):
+        check_dimensions(thesaurus, query)
+        vector = query
+    else:
+        encoded = _encode_query(thesaurus, query)
+        vector = encoded.vectors[0]
+        lemmas = QueryLemmas(encoded)
+    ids = manager.get_sentence_index().find_candidates(thesaurus, vector, count, within)
+    if lemmas:
+        candidate_count = _POSTINGS_CANDIDATES_PER_RESULT * count + _EXTRA_POSTINGS_CANDIDATES
+        ids = np.union1d(ids, lemmas.find_candidates(corpus, candidate_count, within))
+    encoder = SentenceEncoder(thesaurus)
+    parts = [np.zeros(0, np.float32)]
+    for job in split_sentences(corpus, ids):
+        stored = encoder.encode_stored(job)
+        scores = np.einsum("sd,d->s", stored.vectors, vector)
+        if lemmas:
+            scores = _COSINE_SHARE * scores + (1 - _COSINE_SHARE) * lemmas.compute_coverage(stored)
+        parts.append(scores)
+    (ids,), (scores,) = select_best(ids[None], np.concatenate(parts)[None], count)
+    return ids, scores
 
 
 def _convert_vector(array: np.ndarray) -> np.ndarray:
@@ -71,6 +114,7 @@ def _convert_vector(array: np.ndarray) -> np.ndarray:
     return vector
 
 
-def _compute_vector(thesaurus: Thesaurus, sentence: Sentence) -> np.ndarray:
-    batch = tokenize_sentence(sentence, Lexicon(), thesaurus.corpus.settings, thesaurus.corpus.resources)
+def _encode_query(thesaurus: Thesaurus, sentence: Sentence) -> EncodedSentences:
+    corpus = thesaurus.corpus
+    batch = tokenize_sentence(match_store_tokens(corpus, sentence), Lexicon(), corpus.settings, corpus.resources)
     return SentenceEncoder(thesaurus).encode_tokens(batch)

@@ -18,7 +18,7 @@ class ThesaurusInfo(NamedTuple):
 
 class SentenceMatch(NamedTuple):
     sentence: StoredSentence
-    score: float  # the cosine of the sentence vectors
+    score: float  # two thirds coverage and one third cosine; for a query vector, the cosine
 
 
 class Score(NamedTuple):

@@ -81,13 +81,14 @@ class StoreBase:
         self._word_index = index
         return index
 
-    def _parse_sentence(self, tree: Any, parse: Any) -> Sentence:
+    def _parse_sentence(self, tree: Any, parse: Any, mix: bool = False) -> Sentence:
+        """With `mix`, a store of trees that has no pipeline reads plain text as a linear sentence."""
         from hdstore.ingest.text_reading import explain_missing_pipeline
         from hdstore.readers.objects import read_one_sentence
 
         self._database.check_current()
         with explain_missing_pipeline(self._database):
-            return read_one_sentence(tree, lambda: self._get_text_options(parse, is_query=True))
+            return read_one_sentence(tree, lambda: self._get_text_options(parse, mix, is_query=True))
 
     def _get_text_options(self, parse: Any, mix: bool = False, is_query: bool = False) -> ReadOptions:
         """Return the options with which the store reads a string of plain text."""

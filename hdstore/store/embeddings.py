@@ -127,27 +127,32 @@ class EmbeddingMethods(StoreBase):
         """
         from hdstore.query.sentence_search import encode_sentences, is_batch
 
-        sentences = [self._parse_sentence(item, parse) for item in (tree if is_batch(tree) else [tree])]
+        sentences = [self._parse_sentence(item, parse, mix=True) for item in (tree if is_batch(tree) else [tree])]
         vectors = encode_sentences(self._thesaurus, sentences)
         return vectors if is_batch(tree) else vectors[0]
 
     @publish(
         command="search",
         endpoint="search-sentences",
-        examples=['words.hd "(S (NP (NNS Owls)) (VP (VBP hunt) (NP (NNS mice))))"'],
+        examples=['words.hd "What do owls hunt?"', 'words.hd "(S (NP (NNS Owls)) (VP (VBP hunt) (NP (NNS mice))))"'],
     )
     def search_sentences(
         self, tree: Tree, k: AnswerCount = 10, where: Where = None, *, source: Sources = None, parse: Pipeline = None
     ) -> Any:
-        """List the stored sentences nearest in meaning. The first search builds the sentence index.
+        """List the stored sentences that best match a question, some words or a sentence.
 
-        `tree` may also be a sentence vector: an array, or a list of numbers. A list of texts, trees or vectors, or
-        a matrix, gives a list with the `Listing` of `SentenceMatch` rows for each.
+        The score is at most 1. Two thirds of it are the weighted share of the query's words that a sentence has, and
+        one third is the cosine of their vectors. The first search builds the sentence index.
+
+        `tree` may also be a sentence vector: an array, or a list of numbers. The score is then the cosine alone. A
+        list of texts, trees or vectors, or a matrix, gives a list with the `Listing` of `SentenceMatch` rows for each.
         """
         from hdstore.query.sentence_search import is_batch, is_vector, search_sentences
 
         items = tree if is_batch(tree) else [tree]
-        queries = [np.asarray(item) if is_vector(item) else self._parse_sentence(item, parse) for item in items]
+        queries = [
+            np.asarray(item) if is_vector(item) else self._parse_sentence(item, parse, mix=True) for item in items
+        ]
         listings = search_sentences(self._thesaurus, queries, k, Subcorpus.from_arguments(source, where))
         return listings if is_batch(tree) else listings[0]
 
