@@ -13,7 +13,14 @@ import numpy as np
 
 import hdstore
 from benchmarks.bench import PEER_MODELS, WORKERS, Bench, format_duration, print_table, time_call
-from benchmarks.embeddings_sentences import Row, measure_roles, measure_search, measure_similarity, read_rated_pairs
+from benchmarks.embeddings_sentences import (
+    Row,
+    measure_pretrained_models,
+    measure_roles,
+    measure_search,
+    measure_similarity,
+    read_rated_pairs,
+)
 from benchmarks.embeddings_wordnet import WordNet
 
 _CORPORA = ("mixed", "amalgum")
@@ -41,6 +48,8 @@ def run_benchmark(bench: Bench) -> None:
             columns.append(dict([*rows, *measure_roles(store, corpus, wordnet), *measure_stability(store)]))
     table = [[measure, *(column[measure] for column in columns)] for measure in columns[0]]
     print_table("Word and sentence vectors", ["Measure", *(f"`{name}`" for name in _CORPORA)], table)
+    paths = [bench.test_sets / f"{name}.tsv" for name in _RATED_SETS]
+    print_table("Pretrained sentence models (Spearman)", ["Model", *_RATED_SETS], measure_pretrained_models(paths))
 
 
 def measure_neighbors(

@@ -22,6 +22,7 @@ Row = tuple[str, str]  # a measure and its result
 PIPELINE = os.environ.get("HDSTORE_PIPELINE", "en_core_web_sm")
 _CASE_COUNT = 200
 _QUERY_COUNT = 100
+_REFERENCE_COUNT = 200
 
 
 def parse_texts(store: Store, texts: list[str]) -> list[Sentence]:
@@ -30,10 +31,28 @@ def parse_texts(store: Store, texts: list[str]) -> list[Sentence]:
 
 def read_rated_pairs(store: Store, path: Path) -> tuple[list[Sentence], list[float]]:
     """Return the sentences of each pair, one after the other, and the pairs' ratings."""
-    rows = [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]]
-    texts = list(dict.fromkeys(text for row in rows for text in row[:2]))
-    parsed = dict(zip(texts, parse_texts(store, texts), strict=True))
-    return [parsed[text] for row in rows for text in row[:2]], [float(row[2]) for row in rows]
+    texts, ratings = _read_rated_texts(path)
+    distinct = list(dict.fromkeys(texts))
+    parsed = dict(zip(distinct, parse_texts(store, distinct), strict=True))
+    return [parsed[text] for text in texts], ratings
+
+
+def measure_pretrained_models(paths: list[Path]) -> Iterator[list[str]]:
+    """Yield each model's name, and its Spearman correlation on each file of rated pairs."""
+    from model2vec import StaticModel
+    from sentence_transformers import SentenceTransformer
+
+    for name, load_model in (
+        ("sentence-transformers/all-MiniLM-L6-v2", SentenceTransformer),
+        ("minishlab/potion-base-8M", StaticModel.from_pretrained),
+    ):
+        model = load_model(name)
+        row = [f"`{name}`"]
+        for texts, ratings in map(_read_rated_texts, paths):
+            vectors = model.encode(texts)
+            cosines = list(map(_compute_cosine, vectors[::2], vectors[1::2]))
+            row.append(f"{spearmanr(cosines, ratings).statistic:.3f}")
+        yield row
 
 
 def measure_similarity(
@@ -55,15 +74,16 @@ def measure_similarity(
         return _compute_cosine(*(np.array([bag[lemma] * weights[lemma] for lemma in weights]) for bag in bags))
 
     pairs = list(zip(sentences[::2], sentences[1::2], strict=True))
-    ours, mean, tf_idf = (
+    ours, search, mean, tf_idf = (
         spearmanr(cosines, ratings).statistic
         for cosines in (
-            [_compute_cosine(*map(store.encode_sentence, pair)) for pair in pairs],
+            *_score_pairs(store, pairs),
             [_compute_cosine(*map(average_skipgram, pair)) for pair in pairs],
             list(itertools.starmap(compare_tf_idf, pairs)),
         )
     )
     yield f"`{name}`, Spearman", f"{ours:.3f}"
+    yield f"`{name}`, by the score of a search", f"{search:.3f}"
     yield f"`{name}`, weighted skip-gram means", f"{mean:.3f} ({ours / mean:.2f}x)"
     yield f"`{name}`, TF-IDF", f"{tf_idf:.3f} ({ours / tf_idf:.2f}x)"
 
@@ -105,7 +125,7 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
         jobs = split_sentences(
             thesaurus.corpus, find_sentence_ids(thesaurus.corpus, range(len(thesaurus.corpus.tokens)))
         )
-        matrix = np.concatenate(list(map(SentenceEncoder(thesaurus).encode_stored, jobs)))
+        matrix = np.concatenate([encoded.vectors for encoded in map(SentenceEncoder(thesaurus).encode_stored, jobs)])
 
     def scan_exactly(vector: np.ndarray) -> np.ndarray:
         return np.partition(matrix @ vector, -10)[-10:]
@@ -122,6 +142,13 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
         for row in store.search_sentences(vector)
     ]
     yield "`search_sentences`, recall@10", f"{np.mean(hits):.3f}"
+    hits = [
+        row.score >= least - 1e-5
+        for query in queries
+        for least in [store.search_sentences(query, _REFERENCE_COUNT)[9].score]
+        for row in store.search_sentences(query)
+    ]
+    yield f"The same for a sentence, beside a search with k={_REFERENCE_COUNT}", f"{np.mean(hits):.3f}"
     scan, by_vector, by_sentence = bench.measure_medians(
         lambda: time_queries(scan_exactly, vectors),
         lambda: time_queries(store.search_sentences, vectors),
@@ -130,6 +157,27 @@ def measure_search(bench: Bench, store: Store, corpus: list[Sentence], queries: 
     yield "Exact float32 scan, scores only", format_duration(scan)
     yield "`search_sentences` of a vector", f"{format_duration(by_vector)} ({scan / by_vector:.1f}x)"
     yield "`search_sentences` of a parsed sentence", f"{format_duration(by_sentence)} ({scan / by_sentence:.1f}x)"
+
+
+def _read_rated_texts(path: Path) -> tuple[list[str], list[float]]:
+    rows = [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]]
+    return [text for row in rows for text in row[:2]], [float(row[2]) for row in rows]
+
+
+def _score_pairs(store: Store, pairs: list[tuple[Sentence, Sentence]]) -> tuple[list[float], list[float]]:
+    """Return each pair's cosine, and the score that its second sentence has in a search for its first."""
+    from hdstore.query.sentence_query import SentenceQuery
+    from hdstore.query.sentence_search import encode_query
+
+    cosines = []
+    scores = []
+    with store._thesaurus.open_thesaurus() as thesaurus:
+        for first, second in pairs:
+            query = SentenceQuery(encode_query(thesaurus, first))
+            encoded = encode_query(thesaurus, second)
+            cosines.append(encoded.compute_cosines(query.vector)[0])
+            scores.append(query.compute_scores(encoded)[0])
+    return cosines, scores
 
 
 def _iter_clauses(corpus: list[Sentence]) -> Iterator[tuple[str, str, str]]:

@@ -43,6 +43,9 @@ class EncodedSentences(NamedTuple):
     lemma_ids: np.ndarray  # of each filler; -1 for a lemma that the corpus lacks
     fillers: np.ndarray
 
+    def compute_cosines(self, unit_vector: np.ndarray) -> np.ndarray:
+        return np.einsum("sd,d->s", self.vectors, unit_vector)
+
 
 class SentenceEncoder:
     """Valid while the thesaurus's snapshot is open. Threads may share it."""

@@ -37,9 +37,12 @@ class SentenceIndex:
         self._segments = SegmentedIndex[_SentenceSegment](database, SENTENCES_KIND)
 
     def find_candidates(
-        self, thesaurus: Thesaurus, vector: np.ndarray, count: int, within: TokenRanges | None
+        self, thesaurus: Thesaurus, vector: np.ndarray, count: int, exact_count: int, within: TokenRanges | None
     ) -> np.ndarray:
-        """Return the sorted ids of a few times `count` sentences, which nearly always include the `count` nearest."""
+        """Return the sorted ids of about the `count` nearest sentences, and of a few more.
+
+        The further ones are those that may be among the `exact_count` nearest, given the error of quantization.
+        """
         corpus = thesaurus.corpus
         ranges = corpus.live_ranges if within is None else within
         segments = self._segments.load_contents(_SentenceCodec(thesaurus))
@@ -48,7 +51,8 @@ class SentenceIndex:
             return np.zeros(0, np.int64)
         ids, scores = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-scores)[: 4 * count + 20]
-        min_score = scores[order[:count][-1]] - _SCORE_TOLERANCE / len(vector) ** 0.5
+        tolerance = _SCORE_TOLERANCE / len(vector) ** 0.5
+        min_score = min(scores[order[:count][-1]], scores[order[:exact_count][-1]] - tolerance)
         return np.sort(ids[order[scores[order] >= min_score]])
 
     def update_segments(self, thesaurus: Thesaurus, save_cache: SaveCache, rebuild: bool = False) -> None:

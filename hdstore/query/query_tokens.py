@@ -35,11 +35,11 @@ def _find_stored_forms(corpus: Corpus, form: str) -> list[str]:
     It is the form itself, the words of a multiword token (zum: zu, dem), or two parts at an apostrophe (do, n't).
     """
 
-    def count_tokens(attribute: str, text: str) -> int:
-        term = match_term(corpus, attribute, corpus.settings.make_search_key(text))
+    def count_tokens(text: str) -> int:
+        term = match_term(corpus, "form_key", corpus.settings.make_search_key(text))
         return term.frequency if term else 0
 
-    readings = [(count_tokens("form_key", form), [form])]
+    readings = [(count_tokens(form), [form])]
     if form != ABSENT and (term := match_term(corpus, "multiword_key", corpus.settings.make_search_key(form))):
         starts = corpus.find_tokens("multiword_key", [term.id])[:1]
         token_ids = np.arange(starts[0], find_multiword_ends(corpus, starts)[0] + 1)
@@ -47,6 +47,6 @@ def _find_stored_forms(corpus: Corpus, form: str) -> list[str]:
     for match in _APOSTROPHE.finditer(form if len(form) <= _MAX_SPLIT_LENGTH else ""):
         for index in range(max(match.start() - 1, 1), min(match.end() + 1, len(form))):
             parts = [form[:index], form[index:]]
-            readings.append((min(count_tokens("form_key", part) for part in parts), parts))
+            readings.append((min(map(count_tokens, parts)), parts))
     count, forms = max(readings, key=lambda reading: reading[0])
     return forms if count else []

@@ -1,11 +1,9 @@
-"""Sentence vectors, and the stored sentences that best match a sentence or a vector.
-
-For a vector, the score is the cosine. For a sentence, it is a weighted mean of the cosine and the coverage.
-"""
+"""Sentence vectors, and the stored sentences that best match a sentence or a vector."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -21,18 +19,14 @@ from hdstore.embeddings.table import select_best
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.composition import tokenize_sentence
-from hdstore.query.coverage import QueryLemmas
 from hdstore.query.lines import load_sentence_fields
 from hdstore.query.query_tokens import match_store_tokens
+from hdstore.query.sentence_query import SentenceQuery
 from hdstore.query.word_vectors import check_dimensions, convert_vectors
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import Listing
 from hdstore.results.similarity import SentenceMatch
 from hdstore.sentence import Sentence
-
-_COSINE_SHARE = 1 / 3  # of the score for a sentence
-_POSTINGS_CANDIDATES_PER_RESULT = 2
-_EXTRA_POSTINGS_CANDIDATES = 10
 
 
 def is_vector(value: object) -> bool:
@@ -55,8 +49,14 @@ def is_batch(value: Any) -> bool:
 def encode_sentences(manager: ThesaurusManager, sentences: Sequence[Sentence]) -> np.ndarray:
     """Return float32 vectors in the shape (sentences, dimensions)."""
     with manager.open_thesaurus() as thesaurus:
-        vectors = [_encode_query(thesaurus, sentence).vectors[0] for sentence in sentences]
+        vectors = [encode_query(thesaurus, sentence).vectors[0] for sentence in sentences]
         return np.array(vectors, np.float32).reshape(len(sentences), thesaurus.dimensions)
+
+
+def encode_query(thesaurus: Thesaurus, sentence: Sentence) -> EncodedSentences:
+    corpus = thesaurus.corpus
+    batch = tokenize_sentence(match_store_tokens(corpus, sentence), Lexicon(), corpus.settings, corpus.resources)
+    return SentenceEncoder(thesaurus).encode_tokens(batch)
 
 
 def search_sentences(
@@ -84,26 +84,21 @@ def _rank_sentences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the ids and the exact scores of the best `count` candidates, best first."""
     corpus = thesaurus.corpus
-    lemmas = None
+    index = manager.get_sentence_index()
+    compute_scores: Callable[[EncodedSentences], np.ndarray]
     if isinstance(query, np.ndarray):
         check_dimensions(thesaurus, query)
-        vector = query
+        ids = index.find_candidates(thesaurus, query, count, count, within)
+        compute_scores = partial(EncodedSentences.compute_cosines, unit_vector=query)
     else:
-        encoded = _encode_query(thesaurus, query)
-        vector = encoded.vectors[0]
-        lemmas = QueryLemmas(encoded)
-    ids = manager.get_sentence_index().find_candidates(thesaurus, vector, count, within)
-    if lemmas:
-        candidate_count = _POSTINGS_CANDIDATES_PER_RESULT * count + _EXTRA_POSTINGS_CANDIDATES
-        ids = np.union1d(ids, lemmas.find_candidates(corpus, candidate_count, within))
+        sentence_query = SentenceQuery(encode_query(thesaurus, query))
+        sentence_query.report_missing_lemmas(corpus)
+        nearest_ids = index.find_candidates(thesaurus, sentence_query.vector, count, 1, within)
+        ids = np.union1d(nearest_ids, sentence_query.find_candidates(corpus, count, within))
+        compute_scores = sentence_query.compute_scores
     encoder = SentenceEncoder(thesaurus)
     parts = [np.zeros(0, np.float32)]
-    for job in split_sentences(corpus, ids):
-        stored = encoder.encode_stored(job)
-        scores = np.einsum("sd,d->s", stored.vectors, vector)
-        if lemmas:
-            scores = _COSINE_SHARE * scores + (1 - _COSINE_SHARE) * lemmas.compute_coverage(stored)
-        parts.append(scores)
+    parts += [compute_scores(encoder.encode_stored(job)) for job in split_sentences(corpus, ids)]
     (ids,), (scores,) = select_best(ids[None], np.concatenate(parts)[None], count)
     return ids, scores
 
@@ -112,9 +107,3 @@ def _convert_vector(array: np.ndarray) -> np.ndarray:
     if (vector := convert_vectors(array)).ndim != 1:
         raise ArgumentError(f"expected one sentence vector, not an array of shape {vector.shape}")
     return vector
-
-
-def _encode_query(thesaurus: Thesaurus, sentence: Sentence) -> EncodedSentences:
-    corpus = thesaurus.corpus
-    batch = tokenize_sentence(match_store_tokens(corpus, sentence), Lexicon(), corpus.settings, corpus.resources)
-    return SentenceEncoder(thesaurus).encode_tokens(batch)

@@ -8,6 +8,7 @@ from gensim.test.utils import datapath
 
 import hdstore
 from benchmarks.analogy_questions import list_vocabulary, load_groups, sample_questions, select_covered
+from benchmarks.retrieval_queries import load_queries, search_store
 
 pytestmark = pytest.mark.xdist_group("accuracy")
 
@@ -90,6 +91,13 @@ def test_sentence_neighbors_share_a_document(gum_store):
         for sentence in sentences
     ]
     assert mean(shares) >= 0.36
+
+
+def test_sentence_search_stays_on_the_topic_of_a_query(gum_store):
+    queries = load_queries("test", [sentence.words for sentence in gum_store.sentences()])
+    rankings = search_store(gum_store, [query.text for query in queries])
+    assert len(queries) >= 40
+    assert mean(query.compute_precision(rows) for query, rows in zip(queries, rankings, strict=True)) >= 0.99
 
 
 def test_a_turkish_lemma_that_is_rare_as_a_form_has_neighbors(corpora, tmp_path):
