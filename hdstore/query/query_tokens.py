@@ -12,6 +12,8 @@ from hdstore.sentence import ABSENT, Sentence
 
 _APOSTROPHE = re.compile("['’]")
 _MAX_SPLIT_LENGTH = 100  # of a form
+_MAX_ENDING_LENGTH = 3
+_MIN_STEM_LENGTH = 4
 
 
 def match_store_tokens(corpus: Corpus, sentence: Sentence) -> Sentence:
@@ -23,8 +25,10 @@ def match_store_tokens(corpus: Corpus, sentence: Sentence) -> Sentence:
         return sentence
     rows = []
     for row in sentence.record.decode().split("\n"):
-        form, _, tag, *_ = row.split("\t")
+        form, lemma, tag, *_ = row.split("\t")
         stored_forms = _find_stored_forms(corpus, form)
+        if not stored_forms and lemma == ABSENT and form.isalpha():
+            stored_forms = _find_stored_stem(corpus, form)
         rows += [f"{part}\t{ABSENT}\t{tag}\t{ABSENT}\t{ABSENT}\t0" for part in stored_forms] or [row]
     return Sentence("\n".join(rows).encode(), "linear")
 
@@ -50,3 +54,10 @@ def _find_stored_forms(corpus: Corpus, form: str) -> list[str]:
             readings.append((min(map(count_tokens, parts)), parts))
     count, forms = max(readings, key=lambda reading: reading[0])
     return forms if count else []
+
+
+def _find_stored_stem(corpus: Corpus, form: str) -> list[str]:
+    """Return the longest stored lemma that is `form` with a short ending removed, in a list; or an empty list."""
+    lengths = range(len(form), max(len(form) - _MAX_ENDING_LENGTH, _MIN_STEM_LENGTH) - 1, -1)
+    stems = (corpus.settings.make_search_key(form[:length]) for length in lengths)
+    return [stem for stem in stems if match_term(corpus, "lemma_key", stem)][:1]

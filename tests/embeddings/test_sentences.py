@@ -125,6 +125,7 @@ def test_a_filter_gives_k_rows_although_none_has_a_word_of_the_query(built_store
     ("query", "words"),
     [
         ("Mice", ["mice"]),
+        ("telescopes", ["telescope"]),
         ("don't", ["do", "n't"]),
         ("Japan’s", ["Japan", "'s"]),
         ("l'eau", ["l'", "eau"]),
