@@ -25,6 +25,7 @@ PARTS = (
     "thesaurus",
     "embeddings",
     "retrieval",
+    "senses",
     "relations",
     "patterns",
     "sketches",

@@ -23,6 +23,7 @@ import hdstore
 WORKERS = 2
 TEXT_SUFFIX = "-text"  # after a corpus's name, it stands for that corpus as plain text
 BASELINE_COMMIT = "53a42f3"  # version 0.1.0
+PREVIOUS_COMMIT = "b3f8cb1"  # version 0.2.0
 COMPARISON_COLUMNS = ["Work", "hdstore", "Beside", "Its time", "Ratio"]
 PEER_MODELS = {
     "word2vec": "Word2Vec(**options)",
@@ -79,6 +80,17 @@ def run_python(*arguments: object, **environment: str) -> Cost:
 def run_command(*arguments: object, **environment: str) -> Cost:
     """Measure a whole hdstore command."""
     return run_python("-m", "hdstore", *arguments, **environment)
+
+
+def run_script(script: str, source: Path, store: Path, data: Any) -> Any:
+    """Run `script` with the hdstore in the directory `source`, and return the JSON value that it assigns to `result`.
+
+    The script can read `store`, which is open, and `data`, which must be a JSON value.
+    """
+    prologue = "import json, sys, time, hdstore\nstore, data = hdstore.open(sys.argv[1]), json.load(sys.stdin)\n"
+    command = [sys.executable, "-P", "-c", f"{prologue}{script}\nprint(json.dumps(result))", str(store)]
+    environment = os.environ | {"PYTHONPATH": str(source)}
+    return json.loads(subprocess.check_output(command, input=json.dumps(data).encode(), env=environment))
 
 
 def list_import_options(corpus: str) -> list[str]:
@@ -202,33 +214,26 @@ class Bench:
         path = self.scratch / f"{name}-{model}.bin"
         return self.training_seconds.get((name, model)) or self.train_peer(name, model, path)
 
-    def get_baseline_source(self) -> Path:
-        """Return version 0.1.0, extracted from the repository's history."""
-        directory = self.scratch / "baseline"
+    def get_baseline_source(self, commit: str = BASELINE_COMMIT) -> Path:
+        """Return an earlier version, extracted from the repository's history."""
+        directory = self.scratch / f"source-{commit}"
         if not directory.exists():
-            data = subprocess.check_output(["git", "archive", BASELINE_COMMIT], cwd=Path(__file__).parents[1])
+            data = subprocess.check_output(["git", "archive", commit], cwd=Path(__file__).parents[1])
             with tarfile.open(fileobj=io.BytesIO(data)) as archive:
                 archive.extractall(directory, filter="data")
             compileall.compile_dir(directory / "hdstore", quiet=1)
         return directory
 
-    def run_baseline_command(self, *arguments: object) -> Cost:
-        return run_python("-P", "-m", "hdstore", *arguments, PYTHONPATH=str(self.get_baseline_source()))
+    def run_baseline_command(self, *arguments: object, commit: str = BASELINE_COMMIT) -> Cost:
+        return run_python("-P", "-m", "hdstore", *arguments, PYTHONPATH=str(self.get_baseline_source(commit)))
 
-    def get_baseline_store(self, name: str) -> Path:
-        """Return a store of a corpus in version 0.1.0. Opening it with the current version would upgrade it."""
-        path = self.scratch / f"old-{name}.hd"
+    def get_baseline_store(self, name: str, commit: str = BASELINE_COMMIT) -> Path:
+        """Return a store of a corpus in an earlier version. Opening it with the current version would upgrade it."""
+        path = self.scratch / f"{name}-{commit}.hd"
         if not path.exists():
-            self.run_baseline_command("import", path, self.get_corpus(name), "--skip-bad")
+            self.run_baseline_command("import", path, self.get_corpus(name), "--skip-bad", commit=commit)
         return path
 
     def run_baseline(self, script: str, name: str, data: Any = None) -> Any:
-        """Run `script` in version 0.1.0, and return the JSON value that it assigns to `result`.
-
-        The script can read `store`, an open store of the corpus `name`, and `data`, which must be a JSON value.
-        """
-        prologue = "import json, sys, time, hdstore\nstore, data = hdstore.open(sys.argv[1]), json.load(sys.stdin)\n"
-        command = [sys.executable, "-P", "-c", f"{prologue}{script}\nprint(json.dumps(result))"]
-        environment = os.environ | {"PYTHONPATH": str(self.get_baseline_source())}
-        arguments = [*command, str(self.get_baseline_store(name))]
-        return json.loads(subprocess.check_output(arguments, input=json.dumps(data).encode(), env=environment))
+        """Call `run_script` in version 0.1.0, on its store of the corpus `name`."""
+        return run_script(script, self.get_baseline_source(), self.get_baseline_store(name), data)

@@ -30,6 +30,10 @@ class WordNet:
                     symbol, offset, target_pos = fields[start : start + 3]
                     self._pointers[synset, symbol].append((target_pos.replace("s", "a"), offset))
 
+    def count_senses(self, lemma: str) -> int:
+        """Return the number of senses in all parts of speech."""
+        return len(self._senses[lemma])
+
     def list_synonyms(self, lemma: str, pos: str) -> list[str]:
         """Return the other lemmas of the first sense that has the part of speech `pos`."""
         senses = [sense for sense in self._senses[lemma] if sense[0] == pos]

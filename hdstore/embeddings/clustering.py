@@ -2,7 +2,7 @@
 
 Spectral clustering first cuts the occurrence vectors into a dozen *uses*. Those alone are no senses, since every word
 has them: "income tax" and "after tax" are as far apart as two meanings. So the uses are mapped into the thesaurus, and
-those that mean alike there are merged.
+those that are alike there and in their topics are merged.
 """
 
 from __future__ import annotations
@@ -25,27 +25,21 @@ _MIN_USE_SIZE = 20  # on average
 _EXTRA_DIRECTIONS = 6
 _SMOOTHING_ROUNDS = 5
 _STEPS_PER_ROUND = 8
+_REFINING_ROUNDS = 8
 _LINK_WEIGHT = 0.3  # of two clusters' links in the graph, beside 1 for their similarity in the thesaurus
 _MIN_RELIABILITY = 0.2
 _MIN_SENSE_SIZE = 5
-_MIN_SENSE_SHARE = 0.02
-_MAX_SENSE_SIMILARITY = 0.18  # merging stops at two clusters that are less alike than this
-_OCCURRENCES_PER_BATCH = 1 << 13
+_MIN_SENSE_SHARE = 0.03
+_MIN_MERGED_SIMILARITY = 0.18  # clusters that are less alike are different senses
+_OCCURRENCES_PER_BATCH = 1 << 12
 
 
 class SenseAssignment(NamedTuple):
     """An element for each occurrence."""
 
     labels: np.ndarray  # from 0, the largest sense first
-    typicalities: np.ndarray  # the cosine with the mean of its use
+    typicalities: np.ndarray  # how near it is to the mean of its use
     coordinates: np.ndarray  # of the shape (occurrences, 2), along the directions in which the uses differ most
-
-
-class Merge(NamedTuple):
-    """A step of merging: the cluster of each use before it, and the similarity of the two clusters that it joins."""
-
-    clusters: np.ndarray
-    similarity: float
 
 
 def assign_senses(space: ContextSpace, members: np.ndarray, sense_count: int | None) -> SenseAssignment:
@@ -53,67 +47,78 @@ def assign_senses(space: ContextSpace, members: np.ndarray, sense_count: int | N
     sample = sample_evenly(np.arange(len(members)), _MAX_SAMPLE_SIZE)
     with threadpool_limits(1, "blas"):  # BLAS's own threads would make the sums depend on their number
         vectors = space.encode(members[sample])
-        meanings = space.projection.map_means(vectors)
-        mean = _balance_parts(vectors).mean(axis=0)
-        vectors -= mean
-        normalize_rows(vectors)
-        graph = _link_neighbors(vectors)
+        topic_part = slice(space.table.dimensions)
+        topics = normalize_rows(vectors[:, topic_part] - space.projection.center[topic_part])
+        vectors, meanings = _describe_occurrences(space, vectors)
+        vector_mean = vectors.mean(axis=0)
+        meaning_mean = meanings.mean(axis=0)
+
+        def join_features(vectors: np.ndarray, meanings: np.ndarray) -> np.ndarray:
+            return np.hstack([normalize_rows(vectors - vector_mean), meanings - meaning_mean])
+
+        features = join_features(vectors, meanings)
+        products = features @ features.T
+        graph = _link_neighbors(products)
         use_count = max(min(len(sample) // _MIN_USE_SIZE, _MAX_USE_COUNT), 2, 2 * (sense_count or 0))
-        sample_uses = _cut_graph(graph, min(use_count, len(sample)))
-        indicators = np.eye(sample_uses.max() + 1, dtype=np.float32)[sample_uses]
-        centers = normalize_rows(indicators.T @ vectors)
-        axes = np.linalg.svd(centers * np.sqrt(indicators.sum(axis=0))[:, None], full_matrices=False)[2][:2]
-        targets = np.vstack([centers, axes, np.zeros((2 - len(axes), axes.shape[1]), np.float32)]).T
+        sample_uses = _refine_clusters(products, _cut_graph(graph, min(use_count, len(sample))), sense_count or 1)
+        indicators = _make_indicators(sample_uses)
+        senses_by_use = _merge_uses(indicators, normalize_rows(np.hstack([meanings, topics])), graph, sense_count)
+
+        centers = normalize_rows(indicators.T @ features)
+        axes = np.zeros((2, features.shape[1]), np.float32)
+        axes[: len(centers)] = np.linalg.svd(centers * np.sqrt(indicators.sum(axis=0))[:, None], False)[2][:2]
+        targets = np.vstack([centers, axes]).T
 
         def project_batch(batch: slice) -> np.ndarray:
-            return normalize_rows(_balance_parts(space.encode(members[batch])) - mean) @ targets
+            return join_features(*_describe_occurrences(space, space.encode(members[batch]))) @ targets
 
         if len(sample) == len(members):
-            projected = vectors @ targets
+            projected = features @ targets
         else:
-            projected = np.concatenate(list(map(project_batch, slice_blocks(len(members), _OCCURRENCES_PER_BATCH))))
-        merges = list_merges(indicators, meanings, graph)
+            batches = slice_blocks(len(members), _OCCURRENCES_PER_BATCH)
+            projected = np.concatenate(list(space.corpus.resources.map(project_batch, batches)))
     uses = projected[:, :-2].argmax(axis=1)
     uses[sample] = sample_uses
-    labels = _choose_clusters(merges, len(centers), sense_count)[uses]
-    ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
-    return SenseAssignment(
-        ranks[labels].astype(np.int16), projected[np.arange(len(uses)), uses], projected[:, -2:].copy()
-    )
+    labels = senses_by_use[uses]
+    ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int16)
+    return SenseAssignment(ranks[labels], projected[np.arange(len(uses)), uses], projected[:, -2:].copy())
 
 
-def list_merges(indicators: np.ndarray, meanings: np.ndarray, graph: sparse.csr_array) -> list[Merge]:
-    """Join the two most alike clusters until one is left. Those that are too small to be senses are joined first.
+def _describe_occurrences(space: ContextSpace, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return `vectors`, with each part scaled in place to its nominal length, and their estimates in the thesaurus."""
+    meanings = space.projection.map_means(vectors)
+    parts = normalize_rows(vectors.reshape(len(vectors), len(PART_LENGTHS), -1))
+    parts *= np.array(list(PART_LENGTHS.values()), np.float32)[:, None]
+    return vectors, meanings
 
-    `indicators` has the shape (occurrences, uses), and `meanings` has each occurrence's unit vector in the thesaurus.
-    """
-    use_sums = (indicators.T @ meanings).astype(np.float64)
+
+def _merge_uses(
+    indicators: np.ndarray, meanings: np.ndarray, graph: sparse.csr_array, sense_count: int | None
+) -> np.ndarray:
+    """Return the sense of each use, by average linkage. A cluster that is too small to be a sense is joined first."""
+    use_sizes = indicators.sum(axis=0)
+    use_similarities = _estimate_cosines((indicators.T @ meanings).astype(np.float64), use_sizes)
     use_links = indicators.T @ (graph @ indicators)
     min_size = max(_MIN_SENSE_SIZE, _MIN_SENSE_SHARE * len(meanings))
-    clusters = np.arange(indicators.shape[1])
-    merges = []
-    while clusters.max():
-        pooling = np.eye(clusters.max() + 1)[clusters].T
-        sizes = pooling @ indicators.sum(axis=0)
-        similarities = _estimate_cosines(pooling @ use_sums, sizes)
+    clusters = np.arange(len(use_sizes))
+    while clusters.max() >= (sense_count or 1):
+        pooling = _make_indicators(clusters).T
+        sizes = pooling @ use_sizes
+        shares = pooling * use_sizes / sizes[:, None]
+        similarities = shares @ use_similarities @ shares.T
         links = pooling @ use_links @ pooling.T
         scores = similarities + _LINK_WEIGHT * links * links.sum() / np.outer(links.sum(axis=0), links.sum(axis=0))
         np.fill_diagonal(scores, -np.inf)
-        is_small = sizes.min() < min_size
-        first = sizes.argmin() if is_small else scores.max(axis=1).argmax()
-        second = scores[first].argmax()
-        merges.append(Merge(clusters, np.inf if is_small else similarities[first, second]))
-        clusters = np.unique(np.where(clusters == second, first, clusters), return_inverse=True)[1]
-    return merges
-
-
-def _choose_clusters(merges: list[Merge], use_count: int, sense_count: int | None) -> np.ndarray:
-    """Return the sense of each use."""
-    if sense_count is None:
-        candidates = [merge for merge in merges if merge.similarity < _MAX_SENSE_SIMILARITY]
-    else:
-        candidates = [merge for merge in merges if merge.clusters.max() < sense_count]
-    return candidates[0].clusters if candidates else np.zeros(use_count, np.int64)
+        if sizes.min() < min_size:
+            first = sizes.argmin()
+        else:
+            if sense_count is None:
+                scores[similarities < _MIN_MERGED_SIMILARITY] = -np.inf
+            if scores.max() == -np.inf:
+                break
+            first = scores.max(axis=1).argmax()
+        clusters = _renumber_labels(np.where(clusters == scores[first].argmax(), first, clusters))
+    return clusters
 
 
 def _estimate_cosines(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -127,20 +132,13 @@ def _estimate_cosines(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.divide(products, np.sqrt(np.outer(squares, squares)), out=np.ones_like(products), where=products != 0)
 
 
-def _balance_parts(vectors: np.ndarray) -> np.ndarray:
-    """Give each part of each occurrence vector exactly its nominal length, in place."""
-    parts = normalize_rows(vectors.reshape(len(vectors), len(PART_LENGTHS), -1))
-    parts *= np.array(list(PART_LENGTHS.values()), np.float32)[:, None]
-    return vectors
-
-
-def _link_neighbors(vectors: np.ndarray) -> sparse.csr_array:
-    """Return the symmetric graph in which each vector is linked to its nearest ones."""
-    size = len(vectors)
+def _link_neighbors(products: np.ndarray) -> sparse.csr_array:
+    """Return the symmetric graph in which each vector is linked to those with which its product is greatest."""
+    size = len(products)
     count = max(min(size // 6, _MAX_NEIGHBOR_COUNT), 1)
-    cosines = vectors @ vectors.T
-    np.fill_diagonal(cosines, -np.inf)
-    columns = np.argpartition(cosines, -count, axis=1)[:, -count:].ravel()
+    others = products.copy()
+    np.fill_diagonal(others, -np.inf)
+    columns = np.argpartition(others, -count, axis=1)[:, -count:].ravel()
     graph = sparse.csr_array((np.ones(len(columns)), columns, count * np.arange(size + 1)), (size, size))
     return graph + graph.T
 
@@ -162,4 +160,27 @@ def _cut_graph(graph: sparse.csr_array, count: int) -> np.ndarray:
     eigenvectors = basis @ np.linalg.eigh(basis.T @ (transitions @ basis))[1][:, -count:]
     pivots = linalg.qr(eigenvectors.T, mode="r", pivoting=True)[1][:count]
     left, _, right = np.linalg.svd(eigenvectors[pivots].T)
-    return np.unique(np.abs(eigenvectors @ left @ right).argmax(axis=1), return_inverse=True)[1]
+    return _renumber_labels(np.abs(eigenvectors @ left @ right).argmax(axis=1))
+
+
+def _refine_clusters(products: np.ndarray, labels: np.ndarray, min_count: int) -> np.ndarray:
+    """Spherical k-means that keeps `min_count` clusters. A vector is compared with its own cluster's other members."""
+    for _ in range(_REFINING_ROUNDS):
+        indicators = _make_indicators(labels)
+        totals = products @ indicators
+        own = np.diag(products)[:, None] * indicators
+        squares = (indicators * totals).sum(axis=0) - indicators * (2 * totals - own)
+        refined = _renumber_labels(((totals - own) / np.sqrt(np.maximum(squares, 1e-3))).argmax(axis=1))
+        if refined.max() + 1 < min_count:
+            break
+        labels = refined
+    return labels
+
+
+def _make_indicators(labels: np.ndarray) -> np.ndarray:
+    """Return a float32 matrix with a row for each label, which is 1 in that label's column."""
+    return np.eye(labels.max() + 1, dtype=np.float32)[labels]
+
+
+def _renumber_labels(labels: np.ndarray) -> np.ndarray:
+    return np.unique(labels, return_inverse=True)[1]

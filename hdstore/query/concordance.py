@@ -180,7 +180,8 @@ def _collect_rows(corpus: Corpus, found: _FoundRows, max_count: int | None = Non
 def _find_rows(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> _FoundRows:
     for tag in (query.tag, query.partner_tag):
         check_tag_scheme(corpus, tag, within)
-    if query.lemma and not query.exact and has_plain_text(corpus) and corpus.settings.language is None:
+    asks_for_lemma = query.lemma and not (query.exact or query.occurrences)
+    if asks_for_lemma and has_plain_text(corpus) and corpus.settings.language is None:
         corpus.report_notice(NO_LEMMAS_NOTICE)
     if query.role is not None or query.form is not None:
         from hdstore.query.sketch.evidence import find_sketch_pairs
