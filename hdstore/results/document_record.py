@@ -18,11 +18,11 @@ _NODE_ID = re.compile(r"([0-9]{1,9})([-.])[0-9]+\t")  # of a multiword range or 
 
 
 def format_document_record(document: StoredDocument) -> dict[str, Any]:
-    values = document.id, document.source, document.text, document.metadata, list(map(_format_tree, document.sentences))
+    values = document.id, document.source, document.text, document.metadata, list(map(format_tree, document.sentences))
     return dict(zip(RECORD_FIELDS, values, strict=True))
 
 
-def _format_tree(sentence: Sentence) -> str | dict[str, str | None]:
+def format_tree(sentence: Sentence) -> str | dict[str, str | None]:
     """Return CoNLL-U or brackets, or the attributes of a sentence that neither can express. Unset keys are omitted."""
     if unset_keys := {key for key, value in sentence.document_metadata.items() if value is None}:
         sentence = replace(sentence, comments=delete_comments(sentence.comments, unset_keys))

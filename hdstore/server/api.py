@@ -1,12 +1,12 @@
 """The routes under /api: for each endpoint, one for JSON, and one for CSV if it has rows."""
 
-import itertools
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Annotated, Any
 
 import fastapi
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
 
 from hdstore.errors import HdstoreError
 from hdstore.results.concordance import TEXT_COLUMNS
@@ -15,11 +15,13 @@ from hdstore.results.matches import Group
 from hdstore.results.serialization import iter_csv, iter_json
 from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.server.backend import Backend
+from hdstore.server.downloads import format_disposition, format_file_name
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.limits import MAX_RESPONSE_BYTES
 from hdstore.server.progress import request_notices
-from hdstore.server.urls import PageUrls
+from hdstore.server.urls import format_url
 
+_CHUNK_BYTES = 1 << 18
 _ERROR_SCHEMA = {
     "type": "object",
     "required": ["code", "message"],
@@ -40,12 +42,8 @@ class JsonResponse(Response):
         return _join_chunks(iter_json(content))
 
 
-class CsvResponse(Response):
+class CsvResponse(StreamingResponse):
     media_type = "text/csv"
-
-    def render(self, content: Any) -> bytes:
-        """Excel assumes a legacy encoding unless there is a byte order mark."""
-        return _join_chunks(itertools.chain(["\ufeff"], iter_csv(content)))
 
 
 def build_api_router(backend: Backend, endpoints: Mapping[str, Endpoint]) -> APIRouter:
@@ -60,19 +58,21 @@ def build_api_router(backend: Backend, endpoints: Mapping[str, Endpoint]) -> API
 def _add_route(
     router: APIRouter, backend: Backend, endpoint: Endpoint, name: str, response_type: type[Response]
 ) -> None:
+    is_csv = response_type is CsvResponse
+
     def build_response(request: Request, query: Query) -> Response:
-        result = endpoint.run_query(backend, query)
+        result = endpoint.run_query(backend, query, is_streamed=is_csv)
         headers = _build_headers(request, query, result)
-        if response_type is CsvResponse:
-            headers["Content-Disposition"] = f'attachment; filename="{name}"'
-            result = _flatten_rows(query, result)
-        return response_type(result, headers=headers)
+        if not is_csv:
+            return JsonResponse(result, headers=headers)
+        headers["Content-Disposition"] = format_disposition(format_file_name(query))
+        return CsvResponse(_stream_chunks(backend, request, _iter_csv_text(query, result)), headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
-        return await backend.run(lambda: build_response(request, query))
+        return await backend.run(lambda: build_response(request, query), request.receive)
 
     location = fastapi.Query() if endpoint.http_method == "GET" else fastapi.Body()
-    handle_request.__annotations__["query"] = Annotated[endpoint.model, location]
+    handle_request.__annotations__["query"] = Annotated[endpoint.csv_model if is_csv else endpoint.model, location]
     paging_headers = {"X-Total-Count": _TOTAL_HEADER, "Link": _LINK_HEADER}
     router.add_api_route(
         f"/{name}",
@@ -87,6 +87,32 @@ def _add_route(
     )
 
 
+async def _stream_chunks(backend: Backend, request: Request, texts: Iterator[str]) -> AsyncIterator[bytes]:
+    """Read `texts` on the worker threads, without a timeout.
+
+    An error aborts the connection before the last chunk, so that no client takes a part of a file for the whole.
+    """
+
+    def read_chunk() -> bytes:
+        chunk = bytearray()
+        while len(chunk) < _CHUNK_BYTES and (text := next(texts, None)) is not None:
+            chunk += text.encode()
+        return bytes(chunk)
+
+    try:
+        while chunk := await backend.run(read_chunk, request.receive, has_timeout=False):
+            yield chunk
+    except HdstoreError as error:
+        if error.code != "query_cancelled":
+            raise
+
+
+def _iter_csv_text(query: Query, rows: BaseListing) -> Iterator[str]:
+    """Excel assumes a legacy encoding unless there is a byte order mark."""
+    yield "\ufeff"
+    yield from iter_csv(_flatten_rows(query, rows))
+
+
 def _flatten_rows(query: Query, rows: BaseListing) -> BaseListing:
     """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
     if rows.columns == Group._fields:
@@ -99,8 +125,9 @@ def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
     headers = {}
     if isinstance(result, BaseListing) and query.is_paged():
         headers["X-Total-Count"] = str(result.total)
-        if query.offset + query.limit < (result.total or 0):
-            next_url = PageUrls(request).update_url(offset=query.offset + query.limit)
+        if query.limit and query.offset + query.limit < (result.total or 0):
+            parameters = query.model_dump(exclude_unset=True) | {"offset": query.offset + query.limit}
+            next_url = format_url(request.scope["path"], parameters)
             headers["Link"] = f'<{next_url}>; rel="next"'
     if notices := request_notices.get():
         headers["X-Notices"] = json.dumps([notice[:500] for notice in notices[:5]])

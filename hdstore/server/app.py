@@ -15,9 +15,9 @@ from hdstore.server.api import JsonResponse, build_api_router
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import create_endpoints
 from hdstore.server.errors import describe_error, get_error_headers, get_http_status, make_validation_error
-from hdstore.server.pages import build_page_router
-from hdstore.server.rendering import Page
+from hdstore.server.pages.router import build_page_router, render_error_page
 from hdstore.server.security import SECURITY_HEADERS, AccessPolicy, SecurityMiddleware, is_api_path
+from hdstore.server.urls import OPENAPI_URL
 
 
 def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
@@ -26,10 +26,10 @@ def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
 
     def render_error(request: Request, exception: Exception) -> Response:
         error = _convert_exception(exception)
-        if is_api_path(request.scope["path"]):
+        if is_api_path(request.scope["path"]) and not _is_browser_download(request):
             response: Response = JsonResponse(describe_error(error), get_http_status(error))
         else:
-            response = Page(request, backend, endpoints).render("error.html", error)
+            response = render_error_page(backend, request, error)
         response.headers.update(get_error_headers(error) | SECURITY_HEADERS)  # a 500 response bypasses the middleware
         return response
 
@@ -39,7 +39,7 @@ def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
     app = FastAPI(
         title="hdstore",
         version=version("hdstore"),
-        openapi_url="/api/openapi.json",
+        openapi_url=OPENAPI_URL,
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
@@ -52,6 +52,11 @@ def create_app(backend: Backend, policy: AccessPolicy) -> FastAPI:
     app.mount("/static", StaticFiles(packages=[("hdstore.server", "static")]))
     app.add_middleware(SecurityMiddleware, policy=policy, render_error=render_error)
     return app
+
+
+def _is_browser_download(request: Request) -> bool:
+    """A click on a CSV link gets its error as a page."""
+    return request.scope["path"].endswith(".csv") and "text/html" in request.headers.get("accept", "")
 
 
 def _convert_exception(exception: Exception) -> HdstoreError:

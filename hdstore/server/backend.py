@@ -1,4 +1,4 @@
-"""Runs a request's store calls on worker threads, with a timeout."""
+"""Runs a request's store calls on worker threads, until a timeout or the client's disconnect."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from starlette.types import Receive
 
 from hdstore.build_state import BuildDeferredError, RunningBuild
+from hdstore.cancellation import CancelScope, check_cancelled
 from hdstore.errors import HdstoreError
 from hdstore.server.errors import make_timeout_error
 from hdstore.server.limits import QUERY_THREADS
@@ -35,15 +38,34 @@ class Backend:
         self._index_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-index")
         self._build_state = store.get_build_state()
 
-    async def run(self, function: Callable[[], Result]) -> Result:
-        """Call `function` on a worker thread. After the timeout, a call that is still queued never starts."""
-        context = contextvars.copy_context()
-        context.run(request_notices.set, [])
-        future = asyncio.wrap_future(self._request_pool.submit(context.run, function))
+    async def run(self, function: Callable[[], Result], receive: Receive, has_timeout: bool = True) -> Result:
+        """Call `function` on a worker thread. The timeout, or a disconnect that `receive` reports, stops the call.
+
+        A call that is still queued then never starts.
+        """
+        timeout = self.timeout if has_timeout else None
+        scope = CancelScope()
+
+        def call_in_scope() -> Result:
+            request_notices.set([])
+            with scope:
+                return function()
+
+        call = asyncio.wrap_future(self._request_pool.submit(contextvars.copy_context().run, call_in_scope))
+        disconnect = asyncio.ensure_future(_wait_for_disconnect(receive))
         try:
-            return await asyncio.wait_for(future, self.timeout)
-        except TimeoutError:
-            raise make_timeout_error(self.timeout) from None
+            futures: list[asyncio.Future[Any]] = [call, disconnect]
+            await asyncio.wait(futures, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+            if call.done():
+                return call.result()
+            if disconnect.done():
+                raise HdstoreError("the client disconnected", "query_cancelled")
+            raise make_timeout_error(self.timeout)
+        finally:
+            if not call.done():  # a finished call may have left a build running in its scope
+                scope.cancel()
+                call.cancel()
+            disconnect.cancel()
 
     def call_store(self, function: Callable[[], Result]) -> Result:
         """Return `function()`, which queries the store. Raise `index_building` if it needs a build that takes long.
@@ -87,6 +109,7 @@ class Backend:
                         kind = build.kind
                         build.is_detached = self._is_overdue(build)
                 self._check_not_detached(kind)
+                check_cancelled()
                 if time.monotonic() > deadline:
                     raise make_timeout_error(self.timeout)
             return future.result()
@@ -104,3 +127,8 @@ class Backend:
             index = _INDEX_NAMES[kind]
             message = f"the index of {index} is being built"
             raise HdstoreError(message, "index_building", index=index, tasks=self.monitor.list_tasks())
+
+
+async def _wait_for_disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

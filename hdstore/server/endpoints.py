@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from hdstore.errors import ArgumentError, SourceError
+from hdstore.errors import MAX_COUNT, ArgumentError, SourceError
 from hdstore.metadata import Conditions, parse_conditions
 from hdstore.parameters import Declaration, DeclaredParameter, Paths, Strings, get_declaration, list_declarations
 from hdstore.results.listing import BaseListing, LazyListing, Listing
@@ -76,7 +76,7 @@ class _Binding(NamedTuple):
 class Endpoint:
     """A method of `Store`, or a function of `queries`, as the server offers it.
 
-    The server supplies the parameters `store`, `backend` and `timeout` itself.
+    The server supplies the parameters `store`, `backend`, `timeout` and `lazy` itself.
     """
 
     def __init__(self, function: Callable[..., Any], section: str) -> None:
@@ -99,17 +99,25 @@ class Endpoint:
         model_name = f"{self.name.title().replace('-', '')}Query"
         self.model: type[Query] = create_model(model_name, __base__=Query, **fields)
         self.model.endpoint_name = self.name
+        self.csv_model = self.model
+        if self.model.is_paged():  # a download is streamed, so it needs no bound
+            limit = Field(None, ge=1, le=MAX_COUNT, description="The maximum number of rows. By default, all.")
+            self.csv_model = create_model(f"{model_name}Csv", __base__=self.model, limit=(int | None, limit))
 
-    def run_query(self, backend: Backend, query: Query) -> Any:
-        """Return the result, with every row and the total loaded, so that their errors precede the response."""
-        check_combined_limits(vars(query))
+    @property
+    def path(self) -> str:
+        return f"/api/{self.name}"
+
+    def run_query(self, backend: Backend, query: Query, is_streamed: bool = False) -> Any:
+        """Return the result with its total. Unless `is_streamed`, every row is loaded, so no error can follow."""
+        check_combined_limits(vars(query) | ({"limit": 0} if is_streamed else {}))
         if "backend" in self._signature.parameters:
-            return self._call_function(backend, query)
-        return backend.call_store(lambda: _load_result(self._call_function(backend, query)))
+            return self._call_function(backend, query, is_streamed)
+        return backend.call_store(lambda: _load_result(self._call_function(backend, query, is_streamed), is_streamed))
 
-    def _call_function(self, backend: Backend, query: Query) -> Any:
+    def _call_function(self, backend: Backend, query: Query, is_lazy: bool) -> Any:
         store = backend.store
-        arguments = {"self": store, "store": store, "backend": backend, "timeout": backend.timeout}
+        arguments = {"self": store, "store": store, "backend": backend, "timeout": backend.timeout, "lazy": is_lazy}
         arguments |= self._adaptation.defaults
         for name, binding in self._bindings.items():
             arguments[name] = binding.convert(store, *(getattr(query, key) for key in binding.fields))
@@ -256,9 +264,9 @@ def _select_tree_or_vector(store: Store, tree: str | None, vector: list[float] |
     return np.array(vector) if tree is None else _parse_tree(store, tree)
 
 
-def _load_result(result: Any) -> Any:
+def _load_result(result: Any, is_streamed: bool) -> Any:
     total = result.total if isinstance(result, BaseListing) else None  # the listing caches it
-    if not isinstance(result, LazyListing):
+    if is_streamed or not isinstance(result, LazyListing):
         return result
     listing = Listing(result, result.columns, total)
     listing.choices = result.choices

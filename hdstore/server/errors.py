@@ -12,7 +12,14 @@ from hdstore.errors import ArgumentError, BusyError, FileError, HdstoreError, St
 _CAUSE_BY_ERROR_TYPE = {
     "extra_forbidden": "unknown parameter",
     "missing": "a value is required",
-    "string_pattern_mismatch": "expected KEY=VALUE",
+    "int_parsing": "expected an integer",
+    "float_parsing": "expected a number",
+    "bool_parsing": "expected true or false",
+    "literal_error": "expected {expected}",
+    "greater_than_equal": "must be at least {ge:,}",
+    "less_than_equal": "must be at most {le:,}",
+    "string_too_long": "must have at most {max_length:,} characters",
+    "too_long": "must have at most {max_length:,} values",
 }
 
 
@@ -48,5 +55,6 @@ def make_validation_error(details: Iterable[Mapping[str, Any]]) -> ArgumentError
     names = [part for part in detail["loc"] if isinstance(part, str) and part not in ("query", "body")]
     name = names[0] if names else "the request body"
     cause = detail["msg"][0].lower() + detail["msg"][1:]
-    cause = _CAUSE_BY_ERROR_TYPE.get(detail["type"], cause)
-    return ArgumentError(f"{name}: {cause}", parameter=name)
+    if template := _CAUSE_BY_ERROR_TYPE.get(detail["type"]):
+        cause = template.format_map(detail.get("ctx", {}))
+    return ArgumentError(f"{name}: {cause}", parameter=name, cause=cause)

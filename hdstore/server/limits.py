@@ -10,7 +10,7 @@ from hdstore.parameters import Paths, Strings
 MAX_URL_BYTES = 60_000
 MAX_BODY_BYTES = 1 << 20
 MAX_RESPONSE_BYTES = 1 << 26
-MAX_ROWS = 50_000  # in one response
+MAX_ROWS = 50_000  # in one JSON response
 MAX_PAGE_ROWS = 500  # in one HTML page
 MAX_LINKED_VALUE_LENGTH = 2_000  # of a metadata value in a link, which then fits in `MAX_URL_BYTES`
 MAX_SENTENCE_TOKENS = 200  # in a sentence that a request supplies
@@ -48,6 +48,11 @@ BOUNDS: dict[Any, Bound] = {
 
 def find_bound(endpoint: str, name: str, value_type: Any) -> Bound | None:
     return next((BOUNDS[key] for key in (f"{endpoint}.{name}", name, value_type) if key in BOUNDS), None)
+
+
+def get_max_value(endpoint: str, name: str) -> int:
+    """Return the bound of an integer parameter that has one."""
+    return BOUNDS.get(f"{endpoint}.{name}", BOUNDS[name]).max
 
 
 def check_combined_limits(arguments: Mapping[str, Any]) -> None:

@@ -9,15 +9,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
-from hdstore.errors import ArgumentError
 from hdstore.metadata import format_value, list_elements
 from hdstore.parameters import PYTHON_ONLY, Parameter, publish
 from hdstore.results import sketch
-from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import Listing, RowRange, escape_pattern
 from hdstore.results.similarity import SentenceMatch
 from hdstore.results.sources import Document
 from hdstore.server.backend import Backend
+from hdstore.server.sentences import load_expected_sentence
 from hdstore.store import Store
 from hdstore.store.base import AnswerCount, ExactLemma, LexemeTag, Limit, Offset, Sources, Where
 from hdstore.store.corpus import ContextSize, Headword
@@ -27,6 +26,10 @@ SentenceId = Annotated[int, Parameter("The sentence_id of a result.", min=0)]
 ExpectedLine = Annotated[
     int | None, Parameter("The expected line, which detects an id that compaction changed.", serves_links=True)
 ]
+ExpectedDocument = Annotated[
+    str | None, Parameter("The sentence's document, in which checksum finds it if id has changed.", serves_links=True)
+]
+ExpectedChecksum = Annotated[str | None, Parameter("A hash of the sentence's source and tokens.", serves_links=True)]
 SpreadKey = Annotated[str | None, Parameter('The metadata key, or "source", over which the spread is measured.')]
 
 _SEPARATOR = re.compile(r"[/\\]")
@@ -62,10 +65,14 @@ def list_metadata_values(
 
 @publish(endpoint="completions")
 def list_completions(
-    store: ServedStore, prefix: Annotated[str, Parameter("The start of a word, taken literally.")], k: AnswerCount = 8
+    store: ServedStore,
+    prefix: Annotated[str, Parameter("The start of a word, taken literally.")],
+    k: AnswerCount = 8,
+    source: Sources = None,
+    where: Where = None,
 ) -> Listing:
     """List the most frequent words that start with a prefix."""
-    return store.words(f"{escape_pattern(prefix)}*", limit=k, counts=True)
+    return store.words(f"{escape_pattern(prefix)}*", source=source, where=where, limit=k, counts=True)
 
 
 @publish(endpoint="headword")
@@ -98,28 +105,41 @@ def list_part_frequencies(
 
 @publish(endpoint="sentence")
 def describe_stored_sentence(
-    store: ServedStore, id: SentenceId, line: ExpectedLine = None, context: ContextSize = 2
+    store: ServedStore,
+    id: SentenceId,
+    line: ExpectedLine = None,
+    context: ContextSize = 2,
+    document: ExpectedDocument = None,
+    checksum: ExpectedChecksum = None,
 ) -> dict[str, Any]:
     """Return one sentence, with its tokens, tree, metadata and neighbors."""
-    sentence = load_expected_sentence(store, id, line, context)
+    sentence = load_expected_sentence(store, id, line, document, checksum, context)
     return {name: getattr(sentence, name) for name in _SENTENCE_ATTRIBUTES.split()}
 
 
 @publish(endpoint="tokens")
 def list_sentence_tokens(
-    store: ServedStore, id: SentenceId, line: ExpectedLine = None, context: ContextSize = 2
+    store: ServedStore,
+    id: SentenceId,
+    line: ExpectedLine = None,
+    context: ContextSize = 2,
+    conllu: Annotated[
+        bool, Parameter("Number the tokens from 1 in the column id, and give a root the head 0.")
+    ] = False,
+    document: ExpectedDocument = None,
+    checksum: ExpectedChecksum = None,
 ) -> Listing[dict[str, Any]]:
-    """List the tokens of one sentence. position and head count from 0."""
-    sentence = load_expected_sentence(store, id, line, context)
+    """List the tokens of one sentence. Without conllu, position and head count from 0."""
+    sentence = load_expected_sentence(store, id, line, document, checksum, context)
     heads = sentence.heads if sentence.scheme == "dependency" else None
     columns: dict[str, Any] = {
-        "position": range(len(sentence)),
+        "id" if conllu else "position": range(int(conllu), len(sentence) + conllu),
         "form": sentence.words,
         "lemma": sentence.lemmas,
         "tag": sentence.tags,
         "xpos": sentence.xpos,
         "features": sentence.features,
-        "head": [head - 1 if head else None for head in heads or ()],
+        "head": heads if conllu else [head - 1 if head else None for head in heads or ()],
         "relation": sentence.relations,
     }
     defined = {name: values for name, values in columns.items() if any(item not in (None, {}) for item in values or ())}
@@ -143,15 +163,6 @@ def get_model_vector(
 ) -> np.ndarray:
     """Return a vector of the model: m(word), e(word), s(tag) or r(path)."""
     return getattr(store, f"{kind}_vector")(name)
-
-
-def load_expected_sentence(store: Store, id: int, line: int | None, context: int) -> StoredSentence:
-    """Raise `unknown_sentence` if `line` is given and is not the line of the sentence."""
-    sentence = store.get_sentence(id, context)
-    if line not in (None, sentence.line):
-        message = f"the sentence with the id {id} is no longer the one at line {line}"
-        raise ArgumentError(message, "unknown_sentence", id=id)
-    return sentence
 
 
 def measure_parts(

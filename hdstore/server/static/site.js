@@ -57,7 +57,9 @@ function attachCompletion(input, inputIndex) {
 
   async function updateOptions() {
     const prefix = input.value;
-    const rows = prefix.trim() ? await fetchJson(`/api/completions?${new URLSearchParams({ prefix })}`) : [];
+    const url = new URL(document.querySelector("main").dataset.completions, location); // has the page's subcorpus
+    url.searchParams.set("prefix", prefix.trim());
+    const rows = prefix.trim() ? await fetchJson(url) : [];
     if (prefix === input.value && document.activeElement === input) showOptions(rows ?? []);
   }
 
@@ -95,6 +97,7 @@ async function pollBuild(panel) {
 
 document.querySelectorAll("[data-complete]").forEach(attachCompletion);
 document.querySelectorAll("[data-building]").forEach(pollBuild);
+for (const element of document.querySelectorAll("[data-origin]")) element.textContent = location.origin;
 for (const figure of document.querySelectorAll(".tree")) {
   const [box, mark] = [figure, figure.querySelector("rect")].map((element) => element?.getBoundingClientRect());
   if (mark) figure.scrollLeft += mark.left - box.left - box.width / 2;

@@ -1,0 +1,91 @@
+"""The pages about words: sketches, comparisons, analogies and frequency lists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from hdstore.errors import UnknownWordError
+from hdstore.results.sketch import Headword
+from hdstore.server.figures import lay_out_map
+from hdstore.server.limits import get_max_value
+from hdstore.server.pages.catalog import list_facets
+from hdstore.server.pages.examples import select_examples
+from hdstore.server.pages.links import link_headword_lines, select_headword
+from hdstore.server.pages.page import Context, Page, QueryOutcome, register_page
+from hdstore.server.pages.states import AnalogyState, ComparisonState, KeywordsState, WordListState, WordState
+from hdstore.store import Store
+
+_SIMILAR_WORD_COUNT = 12
+_EXAMPLE_COUNT = 5
+_MAX_TAG_OPTIONS = 200
+_ROW_COUNT_STEPS = (12, 25, 100, 300)
+
+
+@register_page(WordState, "word.html")
+def build_word_page(page: Page[WordState]) -> Context:
+    sketch = page.run_main_query("sketch")
+    headword = sketch.result.headword
+    if not headword.frequency:
+        return {"sketch": sketch}
+    lines = link_headword_lines(page.state, headword)
+    return {
+        "sketch": sketch,
+        "next_row_count": _select_next_row_count("sketch", page.state.k),
+        "lines": lines,
+        "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
+        "spread_query": page.build_query("spread", by=headword.spread.key, **select_headword(headword)),
+        **_find_similar_words(page, headword),
+    }
+
+
+@register_page(ComparisonState, "compare.html")
+def build_comparison_page(page: Page[ComparisonState]) -> Context:
+    state = page.state
+    if not (state.a and (state.b or state.subcorpus or state.subcorpus_b)):
+        return {"outcome": None, "examples": select_examples(page)}
+    return {"outcome": page.run_main_query("compare"), "next_row_count": _select_next_row_count("compare", state.k)}
+
+
+@register_page(AnalogyState, "analogy.html")
+def build_analogy_page(page: Page[AnalogyState]) -> Context:
+    if not (page.state.a or page.state.b or page.state.c):
+        return {"outcome": None, "examples": select_examples(page)}
+    return {"outcome": page.run_main_query("analogy", why=True)}
+
+
+@register_page(WordListState, "words.html")
+def build_word_list_page(page: Page[WordListState]) -> Context:
+    return {"outcome": page.run_main_query("words"), "tags": _list_tags(page)}
+
+
+@register_page(KeywordsState, "keywords.html")
+def build_keywords_page(page: Page[KeywordsState]) -> Context:
+    if not page.state.subcorpus:
+        return {"outcome": None, "facets": list_facets(page)}
+    return {"outcome": page.run_main_query("keywords"), "tags": _list_tags(page)}
+
+
+def _find_similar_words(page: Page[WordState], headword: Headword) -> Context:
+    lexeme = {"tag": headword.tag, "exact": True}
+    similar = page.run_card_query("similar", word=headword.lemma, k=_SIMILAR_WORD_COUNT, **lexeme)
+    if isinstance(similar.error, UnknownWordError):  # a headword of several tokens has no vector
+        similar = QueryOutcome()
+    lemmas = [headword.lemma, *(row.word for row in similar.result)] if similar.result else []
+    vectors = page.run_card_query("vectors", word=lemmas, lemma=True, **lexeme).result if lemmas else None
+    return {"similar": similar, "figure": None if vectors is None else lay_out_map(lemmas, vectors)}
+
+
+def _select_next_row_count(endpoint_name: str, row_count: int) -> int | None:
+    """Return the `k` of the link that shows more rows, or None if `row_count` is the endpoint's maximum."""
+    max_count = get_max_value(endpoint_name, "k")
+    return next(
+        (step for step in _ROW_COUNT_STEPS if 2 * row_count < step), max_count if row_count < max_count else None
+    )
+
+
+def _list_tags(page: Page[Any]) -> Sequence[str]:
+    """Plain text has no tags to filter by."""
+    if page.call_store(Store.info).schemes == ["linear"]:
+        return []
+    return [row.tag for row in page.call_store(Store.tags)[:_MAX_TAG_OPTIONS]]
