@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from hdstore.errors import HdstoreError
 from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.listing import BaseListing
-from hdstore.results.matches import Group
+from hdstore.results.matches import Groups
 from hdstore.results.serialization import iter_csv, iter_json
 from hdstore.results.views import expand_groups, flatten_lines
 from hdstore.server.backend import Backend
@@ -21,7 +21,6 @@ from hdstore.server.limits import MAX_RESPONSE_BYTES
 from hdstore.server.progress import request_notices
 from hdstore.server.urls import format_url
 
-_CHUNK_BYTES = 1 << 18
 _ERROR_SCHEMA = {
     "type": "object",
     "required": ["code", "message"],
@@ -39,7 +38,7 @@ class JsonResponse(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return _join_chunks(iter_json(content))
+        return _join_chunks(map(str.encode, iter_json(content)))
 
 
 class CsvResponse(StreamingResponse):
@@ -66,7 +65,7 @@ def _add_route(
         if not is_csv:
             return JsonResponse(result, headers=headers)
         headers["Content-Disposition"] = format_disposition(format_file_name(query))
-        return CsvResponse(_stream_chunks(backend, request, _iter_csv_text(query, result)), headers=headers)
+        return CsvResponse(_stream_chunks(backend, request, result), headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
         return await backend.run(lambda: build_response(request, query), request.receive)
@@ -87,36 +86,28 @@ def _add_route(
     )
 
 
-async def _stream_chunks(backend: Backend, request: Request, texts: Iterator[str]) -> AsyncIterator[bytes]:
-    """Read `texts` on the worker threads, without a timeout.
+async def _stream_chunks(backend: Backend, request: Request, rows: BaseListing) -> AsyncIterator[bytes]:
+    """Write the CSV file of `rows` on the worker threads, without a timeout.
 
     An error aborts the connection before the last chunk, so that no client takes a part of a file for the whole.
     """
 
-    def read_chunk() -> bytes:
-        chunk = bytearray()
-        while len(chunk) < _CHUNK_BYTES and (text := next(texts, None)) is not None:
-            chunk += text.encode()
-        return bytes(chunk)
+    def iter_chunks() -> Iterator[bytes]:
+        yield from iter_csv(_flatten_rows(rows))
 
+    chunks = iter_chunks()
     try:
-        while chunk := await backend.run(read_chunk, request.receive, has_timeout=False):
+        while chunk := await backend.run(lambda: next(chunks, b""), request.receive, has_timeout=False):
             yield chunk
     except HdstoreError as error:
         if error.code != "query_cancelled":
             raise
 
 
-def _iter_csv_text(query: Query, rows: BaseListing) -> Iterator[str]:
-    """Excel assumes a legacy encoding unless there is a byte order mark."""
-    yield "\ufeff"
-    yield from iter_csv(_flatten_rows(query, rows))
-
-
-def _flatten_rows(query: Query, rows: BaseListing) -> BaseListing:
+def _flatten_rows(rows: BaseListing) -> BaseListing:
     """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
-    if rows.columns == Group._fields:
-        return expand_groups(rows, getattr(query, "by", ()))
+    if isinstance(rows, Groups):
+        return expand_groups(rows)
     return flatten_lines(rows) if set(TEXT_COLUMNS) <= set(rows.columns) else rows
 
 
@@ -134,10 +125,10 @@ def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
     return headers
 
 
-def _join_chunks(chunks: Iterable[str]) -> bytes:
+def _join_chunks(chunks: Iterable[bytes]) -> bytes:
     body = bytearray()
     for chunk in chunks:
-        body += chunk.encode()
+        body += chunk
         if len(body) > MAX_RESPONSE_BYTES:
             raise HdstoreError(f"the response exceeds the limit of {MAX_RESPONSE_BYTES:,} bytes", "result_too_large")
     return bytes(body)

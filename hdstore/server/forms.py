@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hdstore.errors import HdstoreError
-from hdstore.server.state import Control, PageState
+from hdstore.server.state import LIST_SEPARATOR, Control, PageState
 from hdstore.server.urls import list_parameter_pairs
 
 _QUOTED_ERROR_VALUES = ("request", "word", "tag", "key", "name")  # these quote a part of the user's input
@@ -55,10 +55,10 @@ class Form(NamedTuple):
 
     def list_hidden_pairs(self, shown_names: Collection[str]) -> list[tuple[str, str]]:
         """Return the (name, text) pairs of the rest of the state."""
-        parameters: dict[str, Any] = self.state.form_parameters
+        parameters = self.state.form_parameters
         return list_parameter_pairs({name: value for name, value in parameters.items() if name not in shown_names})
 
     def _get_text(self, name: str) -> str:
-        if name in (self.invalid_texts or {}):
-            return (self.invalid_texts or {})[name]
-        return ", ".join(text for _, text in list_parameter_pairs({name: getattr(self.state, name)}))
+        if self.invalid_texts and name in self.invalid_texts:
+            return self.invalid_texts[name]
+        return LIST_SEPARATOR.join(text for _, text in list_parameter_pairs({name: getattr(self.state, name)}))

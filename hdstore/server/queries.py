@@ -12,7 +12,7 @@ import numpy as np
 from hdstore.metadata import format_value, list_elements
 from hdstore.parameters import PYTHON_ONLY, Parameter, publish
 from hdstore.results import sketch
-from hdstore.results.listing import Listing, RowRange, escape_pattern
+from hdstore.results.listing import Listing, RowRange
 from hdstore.results.similarity import SentenceMatch
 from hdstore.results.sources import Document
 from hdstore.server.backend import Backend
@@ -71,8 +71,8 @@ def list_completions(
     source: Sources = None,
     where: Where = None,
 ) -> Listing:
-    """List the most frequent words that start with a prefix."""
-    return store.words(f"{escape_pattern(prefix)}*", source=source, where=where, limit=k, counts=True)
+    """List the most frequent words that start with a prefix, each in its usual case."""
+    return store.complete_word(prefix, source=source, where=where, limit=k)
 
 
 @publish(endpoint="headword")

@@ -19,6 +19,8 @@ from hdstore.server.errors import make_validation_error
 from hdstore.server.limits import MAX_PAGE_ROWS
 from hdstore.server.urls import format_url
 
+LIST_SEPARATOR = ", "  # between the values of a field in one input
+
 State = TypeVar("State", bound="PageState")
 Marker = TypeVar("Marker")
 
@@ -163,6 +165,14 @@ class PageState(BaseModel):
     def replace_subcorpus(self, subcorpus: Subcorpus, side: int = 0) -> Self:
         fields = self.subcorpus_fields[side]
         return self.update(**{fields.where: subcorpus.where, fields.source: subcorpus.source})
+
+    def describe_field(self, name: str) -> str:
+        """Return what the page calls the condition in the field `name`."""
+        for fields in self.subcorpus_fields:
+            if name in (fields.where, fields.source):
+                return f"the {fields.label.lower()}'s {'conditions' if name == fields.where else 'sources'}"
+        marker = (self.get_markers(Control) | self.get_markers(Filter)).get(name)
+        return f"“{marker.label.partition(';')[0] if marker else name}”"
 
     def describe_unset_subcorpus(self, side: int = 0) -> str:
         """Return what a subcorpus without conditions stands for."""

@@ -64,7 +64,7 @@ def build_sources_page(page: Page[SourcesState]) -> Context:
 
 @register_page(DocumentsState, "documents.html")
 def build_documents_page(page: Page[DocumentsState]) -> Context:
-    return {"outcome": page.run_main_query("documents")}
+    return {"outcome": page.run_listing_query("documents")}
 
 
 @register_page(DocumentState, "document.html")

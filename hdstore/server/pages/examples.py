@@ -1,10 +1,11 @@
-"""Selects example queries from a store's own words, for the pages that have no query yet."""
+"""Proposes queries from a store's own words: examples for a page that has none yet, and corrections."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 from hdstore.server.pages.page import Page
+from hdstore.server.progress import request_notices
 from hdstore.store import Store
 
 _TAGS_BY_CLASS = {"nouns": ("NOUN", "NN"), "verbs": ("VERB", "VB"), "adjectives": ("ADJ", "JJ")}
@@ -42,6 +43,15 @@ def select_examples(page: Page[Any]) -> ExampleQueries:
     comparison = next((items[:2] for items in reversed(words.values()) if len(items) > 1), [])
     analogy = _select_analogy(page, words.get("words" if has_plain_text else "nouns", []))
     return ExampleQueries(words, comparison, analogy, schemes != {"linear"})
+
+
+def list_suggestions(page: Page[Any], text: str | None) -> list[tuple[str, str]]:
+    """Return (word, correction) pairs for the words of a successful query that may be misspelled.
+
+    The store has then sent a notice, so other queries cost nothing.
+    """
+    words = [word for word in (text or "").split() if word.isalpha()] if request_notices.get() else []
+    return page.call_store(lambda store: [(word, item) for word in words for item in store.suggest_words(word)])
 
 
 def _list_content_words(page: Page[Any]) -> list[str]:

@@ -6,7 +6,7 @@ import re
 
 from hdstore.server.figures import lay_out_tree
 from hdstore.server.limits import MAX_DRAWN_TOKENS
-from hdstore.server.pages.examples import select_examples
+from hdstore.server.pages.examples import list_suggestions, select_examples
 from hdstore.server.pages.page import Context, Page, register_page
 from hdstore.server.pages.states import (
     AnalogyState,
@@ -50,16 +50,18 @@ def build_concordance_page(page: Page[ConcordanceState]) -> Context:
     if not page.state.word:
         return {"outcome": None, "examples": select_examples(page)}
     if page.state.is_grouped:
-        return {"outcome": page.run_main_query("group-occurrences")}
-    order = {"best": True, "sort": None} if page.state.sort == "best" else {}
-    return {"outcome": page.run_main_query("sentences", **order)}
+        outcome = page.run_listing_query("group-occurrences")
+    else:
+        order = {"best": True, "sort": None} if page.state.sort == "best" else {}
+        outcome = page.run_listing_query("sentences", **order)
+    return {"outcome": outcome, "suggestions": list_suggestions(page, page.state.word)}
 
 
 @register_page(MatchesState, "grep.html")
 def build_matches_page(page: Page[MatchesState]) -> Context:
     if not page.state.request:
         return {"outcome": None, "examples": select_examples(page)}
-    return {"outcome": page.run_main_query("count" if page.state.is_grouped else "grep")}
+    return {"outcome": page.run_listing_query("count" if page.state.is_grouped else "grep")}
 
 
 @register_page(SentenceState, "sentence.html")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar, get_origin
 
 from pydantic import ValidationError
@@ -11,13 +11,23 @@ from hdstore.errors import HdstoreError
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.errors import make_validation_error
+from hdstore.server.progress import request_notices
 from hdstore.server.state import PageState, State
 from hdstore.store import Store
+from hdstore.store.empty_results import EmptyCause
 
 Result = TypeVar("Result")
 OtherState = TypeVar("OtherState", bound=PageState)
 Context = dict[str, Any]  # the variables of a template
 Handler = TypeVar("Handler", bound=Callable[[Any], Context | PageState])
+
+
+class WiderQuery(NamedTuple):
+    """A page's state without some of its conditions."""
+
+    removed: str  # the labels of those conditions
+    state: PageState
+    row_count: int | None
 
 
 class QueryOutcome(NamedTuple):
@@ -26,6 +36,7 @@ class QueryOutcome(NamedTuple):
     query: Any = None
     result: Any = None
     error: HdstoreError | None = None
+    wider_queries: Sequence[WiderQuery] = ()
 
 
 class Page(Generic[State]):
@@ -47,6 +58,18 @@ class Page(Generic[State]):
         if outcome.error:
             raise outcome.error
         return outcome
+
+    def run_listing_query(self, endpoint_name: str, /, **overrides: Any) -> QueryOutcome:
+        """Like `run_main_query`, but an empty result also gets the wider queries that have rows."""
+        outcome = self.run_main_query(endpoint_name, **overrides)
+        if outcome.result:
+            return outcome
+        notices = request_notices.set([])  # those of the wider queries do not concern this one
+        try:
+            causes = self.endpoints[endpoint_name].explain_empty_result(self._backend, outcome.query, outcome.result)
+        finally:
+            request_notices.reset(notices)
+        return outcome._replace(wider_queries=[self._widen_query(cause) for cause in causes])
 
     def run_linked_query(self, endpoint_name: str, state: PageState, /, **overrides: Any) -> QueryOutcome:
         """Query an endpoint with the fields of `state`, for a card that previews that page. An error is returned."""
@@ -81,6 +104,12 @@ class Page(Generic[State]):
             if error.code in ("query_timeout", "query_cancelled"):
                 raise
             return QueryOutcome(error=error)
+
+    def _widen_query(self, cause: EmptyCause) -> WiderQuery:
+        names = ["value" if name == "group" else name for name in cause.parameters]
+        state = self.state.update(**dict.fromkeys(names))
+        labels = dict.fromkeys(map(self.state.describe_field, names))
+        return WiderQuery(" and ".join(labels), state, cause.count)
 
 
 class PageRoute(NamedTuple):

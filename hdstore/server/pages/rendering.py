@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from contextvars import ContextVar
 from typing import Any
 
 import jinja2
@@ -20,6 +21,7 @@ from hdstore.server.forms import Form
 from hdstore.server.limits import MAX_LINKED_VALUE_LENGTH
 from hdstore.server.pages import links, states
 from hdstore.server.progress import request_notices
+from hdstore.server.source_names import SourceLabels
 from hdstore.server.state import Control, Filter, Subcorpus
 from hdstore.server.urls import OPENAPI_URL
 from hdstore.store import Store
@@ -33,10 +35,12 @@ _NAVIGATION = (
     states.KeywordsState,
     states.ApiState,
 )
+_source_labels: ContextVar[SourceLabels] = ContextVar("source_labels")  # an imported macro has no template context
 
 
 def render_page(store: Store, template: str, form: Form, /, **context: Any) -> HTMLResponse:
     """`form.error` determines the status."""
+    _source_labels.set(SourceLabels(store))
     error = form.error
     is_denied = error and error.code in ("invalid_host", "invalid_token")
     html = _ENVIRONMENT.get_template(template).render(
@@ -65,14 +69,14 @@ _ENVIRONMENT = jinja2.Environment(
 )
 _ENVIRONMENT.filters |= {
     "number": _format_number,
-    "source_name": text.get_base_name,
+    "source_name": lambda name: _source_labels.get().shorten_stored_name(name),
+    "requested_source_name": lambda name: _source_labels.get().shorten_requested_name(name),
     "capitalize_first": lambda message: message[:1].upper() + message[1:],
     "cell": format_cell,
     "direction": text.get_direction,
     "elements": list_elements,
     "escape_pattern": escape_pattern,
     "value_text": format_value,
-    "shorten_source_names": text.shorten_source_names,
     "printable": escape_controls,
 }
 _ENVIRONMENT.globals |= {state_type.__name__: state_type for state_type in states.list_state_types()}

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import parse_qsl
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from hdstore.metadata import QUOTED_TEXT
-from hdstore.server.state import Control, Filter, PagedState, PageState, Subcorpus, SubcorpusFields, Verbatim
+from hdstore.server.state import (
+    LIST_SEPARATOR,
+    Control,
+    Filter,
+    PagedState,
+    PageState,
+    Subcorpus,
+    SubcorpusFields,
+    Verbatim,
+)
 from hdstore.store.embeddings import Method
 
-_GROUPING_KEY = re.compile(rf"(?:{QUOTED_TEXT}|\([^)]*\)|\{{[^}}]*\}}|[^,])+")
 _LINE_ORDERS = {"": "Text order", "left": "Left context", "word": "Keyword", "right": "Right context"}
 _METHOD_NAMES = get_args(get_args(Method)[0])
 
 
-def _split_keys(texts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(key.strip() for text in texts for key in _GROUPING_KEY.findall(text) if key.strip())
-
-
-GroupingKeys = Annotated[tuple[str, ...], AfterValidator(_split_keys)]
 SampleSize = Annotated[int | None, Control("Sample", "number", "narrow", "All")]
 Tag = Annotated[str | None, Control("Tag", "text", "narrow", "Auto")]
 TagChoice = Annotated[str | None, Control("Tag", "select", options={"": "Any"})]
@@ -56,7 +58,7 @@ class WordState(PageState):
     word: Annotated[str | None, Control("Word", "word", "wide", is_required=True)] = None
     tag: Tag = None
     exact: Annotated[bool, Control("As a lemma", "checkbox")] = False
-    partner: Annotated[str | None, Filter("with")] = None
+    partner: Annotated[str | None, Filter("partner")] = None
     role: Annotated[str | None, Filter("table")] = None
     window: int | None = None
     sort: RowOrder = "score"
@@ -150,8 +152,9 @@ class LinesState(PagedState):
     """The lines of a search, its groups by the keys `by`, or the lines of the one group that has `value`."""
 
     value: Annotated[tuple[str, ...], Verbatim()] = ()
-    value_keys: GroupingKeys = ()  # in a submitted form, the keys that `value` belongs to
+    value_keys: tuple[str, ...] = ()  # in a submitted form, the keys that `value` belongs to
     seed: int = 0
+    sample_first: bool = False  # the group was opened from the groups of a sample
 
     @classmethod
     def accepts_blank(cls, name: str) -> bool:
@@ -159,11 +162,25 @@ class LinesState(PagedState):
 
     @model_validator(mode="before")
     @classmethod
-    def close_stale_group(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A form whose keys were edited asks for the groups of the new keys."""
-        if (keys := values.pop("value_keys", None)) and _split_keys(keys) != _split_keys(values.get("by", ())):
-            values.pop("value", None)
+    def normalize_group(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """`by` has one key for each value of an open group, and is otherwise the text of its input.
+
+        A form in which that text was edited closes the group.
+        """
+        text = LIST_SEPARATOR.join(values.get("by", ()))
+        if keys := values.pop("value_keys", None):
+            values |= {"by": keys} if LIST_SEPARATOR.join(keys) == text else {"value": ()}
+        if not values.get("value"):
+            values["by"] = (text,) if text else ()
+        if not (values.get("value") and values.get("sample")):
+            values.pop("sample_first", None)
         return values
+
+    def describe_field(self, name: str) -> str:
+        return "the selected group" if name == "value" else super().describe_field(name)
+
+    def open_group(self, keys: Sequence[str], values: Sequence[str]) -> Self:
+        return self.update(by=keys, value=values, sample_first=True)
 
     @property
     def is_grouped(self) -> bool:
@@ -187,12 +204,12 @@ class ConcordanceState(LinesState):
         Literal["left", "word", "right", "best"] | None,
         Control("Sort by", "select", options=_LINE_ORDERS | {"best": "Best examples"}),
     ] = None
-    by: Annotated[GroupingKeys, Control("Group by", placeholder="form, meta.genre")] = ()
+    by: Annotated[tuple[str, ...], Control("Group by", placeholder="form, meta.genre")] = ()
     sample: SampleSize = None
     lemma: Annotated[bool, Control("Lemma", "checkbox")] = False
     exact: Annotated[bool, Control("Exact", "checkbox")] = False
     role: Annotated[str | None, Filter("role")] = None
-    partner: Annotated[str | None, Filter("with")] = None
+    partner: Annotated[str | None, Filter("partner")] = None
     partner_tag: Annotated[str | None, Filter("partner's tag")] = None
     form: Annotated[str | None, Filter("form")] = None
     outside: bool = False
@@ -225,7 +242,7 @@ class MatchesState(LinesState):
         str | None,
         Control("Grew request; Ctrl+Enter runs it", "textarea", "full", 'pattern { A [form="of"]; A < B }', True),
     ] = None
-    by: Annotated[GroupingKeys, Control("Group by", "text", "wide", "A.lemma, meta.genre")] = ()
+    by: Annotated[tuple[str, ...], Control("Group by", "text", "wide", "A.lemma, meta.genre")] = ()
     sort: Annotated[Literal["left", "word", "right"] | None, Control("Sort by", "select", options=_LINE_ORDERS)] = None
     sample: SampleSize = None
 

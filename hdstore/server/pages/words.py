@@ -10,10 +10,11 @@ from hdstore.results.sketch import Headword
 from hdstore.server.figures import lay_out_map
 from hdstore.server.limits import get_max_value
 from hdstore.server.pages.catalog import list_facets
-from hdstore.server.pages.examples import select_examples
+from hdstore.server.pages.examples import list_suggestions, select_examples
 from hdstore.server.pages.links import link_headword_lines, select_headword
 from hdstore.server.pages.page import Context, Page, QueryOutcome, register_page
 from hdstore.server.pages.states import AnalogyState, ComparisonState, KeywordsState, WordListState, WordState
+from hdstore.server.source_names import resolve_sources
 from hdstore.store import Store
 
 _SIMILAR_WORD_COUNT = 12
@@ -24,7 +25,7 @@ _ROW_COUNT_STEPS = (12, 25, 100, 300)
 
 @register_page(WordState, "word.html")
 def build_word_page(page: Page[WordState]) -> Context:
-    sketch = page.run_main_query("sketch")
+    sketch = page.run_listing_query("sketch")
     headword = sketch.result.headword
     if not headword.frequency:
         return {"sketch": sketch}
@@ -33,6 +34,8 @@ def build_word_page(page: Page[WordState]) -> Context:
         "sketch": sketch,
         "next_row_count": _select_next_row_count("sketch", page.state.k),
         "lines": lines,
+        "spread_lines": lines.update(source=page.call_store(lambda store: resolve_sources(store, lines.source))),
+        "suggestions": list_suggestions(page, page.state.word),
         "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
         "spread_query": page.build_query("spread", by=headword.spread.key, **select_headword(headword)),
         **_find_similar_words(page, headword),
@@ -44,7 +47,7 @@ def build_comparison_page(page: Page[ComparisonState]) -> Context:
     state = page.state
     if not (state.a and (state.b or state.subcorpus or state.subcorpus_b)):
         return {"outcome": None, "examples": select_examples(page)}
-    return {"outcome": page.run_main_query("compare"), "next_row_count": _select_next_row_count("compare", state.k)}
+    return {"outcome": page.run_listing_query("compare"), "next_row_count": _select_next_row_count("compare", state.k)}
 
 
 @register_page(AnalogyState, "analogy.html")
@@ -56,14 +59,14 @@ def build_analogy_page(page: Page[AnalogyState]) -> Context:
 
 @register_page(WordListState, "words.html")
 def build_word_list_page(page: Page[WordListState]) -> Context:
-    return {"outcome": page.run_main_query("words"), "tags": _list_tags(page)}
+    return {"outcome": page.run_listing_query("words"), "tags": _list_tags(page)}
 
 
 @register_page(KeywordsState, "keywords.html")
 def build_keywords_page(page: Page[KeywordsState]) -> Context:
     if not page.state.subcorpus:
         return {"outcome": None, "facets": list_facets(page)}
-    return {"outcome": page.run_main_query("keywords"), "tags": _list_tags(page)}
+    return {"outcome": page.run_listing_query("keywords"), "tags": _list_tags(page)}
 
 
 def _find_similar_words(page: Page[WordState], headword: Headword) -> Context:
