@@ -525,6 +525,12 @@ class CorpusMethods(StoreBase):
         with self._read_corpus() as corpus:
             return spellings.suggest_words(corpus, word)
 
+    @publish()
+    def restore_case(self, words: Annotated[Strings, Parameter("Words as results have them.")]) -> list[str]:
+        """Return each word as it is usually written, such as "London" for "london"."""
+        with self._read_corpus() as corpus:
+            return spellings.restore_case(corpus, list_strings("words", words))
+
     @publish(command="tags", endpoint="tags", examples=["words.hd 'VB*'"])
     def tags(
         self,

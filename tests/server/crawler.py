@@ -144,7 +144,7 @@ class Crawler:
         elif path == "/compare" and is_similar_word:
             words = [get_text(item).casefold() for item in read_fragment("<h1.*?</h1>", response.text).iter("a")]
             assert words[1] == get_text(ancestors[1].find("a")).casefold(), url
-        elif path == "/sentence" and "rel" not in link.attrib:
+        elif path == "/sentence" and "rel" not in link.attrib and not has_class(link, "chip"):
             sentence = read_fragment('<p class="passage".*?</p>', response.text).find(".//span")
             assert get_text(link).endswith(get_text(sentence)), url
 
@@ -175,5 +175,8 @@ class Crawler:
         for index, row in enumerate(rows):
             values = list_row_values(row)
             candidates = [texts[index]] if declared else texts  # a comparison shows its rows by side
-            assert any(all(value in text for value in values) for text in candidates), (url, values)
+            assert any(all(value.casefold() in text.casefold() for value in values) for text in candidates), (
+                url,
+                values,
+            )
         self.download_count += 1

@@ -14,6 +14,7 @@ from hdstore.metadata import format_value, list_elements
 from hdstore.results.listing import escape_controls, escape_pattern, format_cell
 from hdstore.results.marking import mark_row, split_text
 from hdstore.results.matches import UNDEFINED_VALUE
+from hdstore.sentence import ABSENT
 from hdstore.server import text
 from hdstore.server.downloads import build_csv_url
 from hdstore.server.errors import get_error_headers, get_http_status
@@ -26,6 +27,7 @@ from hdstore.server.state import Control, Filter, Subcorpus
 from hdstore.server.urls import OPENAPI_URL
 from hdstore.store import Store
 
+_NAME_TAGS = (None, ABSENT, "PROPN", "NNP", "NNPS")
 _NAVIGATION = (
     states.ConcordanceState,
     states.MatchesState,
@@ -36,11 +38,13 @@ _NAVIGATION = (
     states.ApiState,
 )
 _source_labels: ContextVar[SourceLabels] = ContextVar("source_labels")  # an imported macro has no template context
+_spellings: ContextVar[dict[str, str]] = ContextVar("spellings")
 
 
 def render_page(store: Store, template: str, form: Form, /, **context: Any) -> HTMLResponse:
     """`form.error` determines the status."""
     _source_labels.set(SourceLabels(store))
+    _spellings.set(context.get("spellings", {}))
     error = form.error
     is_denied = error and error.code in ("invalid_host", "invalid_token")
     html = _ENVIRONMENT.get_template(template).render(
@@ -53,6 +57,11 @@ def render_page(store: Store, template: str, form: Form, /, **context: Any) -> H
         **context,
     )
     return HTMLResponse(html, get_http_status(error), get_error_headers(error)) if error else HTMLResponse(html)
+
+
+def _format_usual_case(word: str, tag: str | None = None) -> str:
+    """Capitalize a name. A lexeme of another part of speech stays as it is, such as the verb "march"."""
+    return _spellings.get().get(word, word) if tag in _NAME_TAGS else word
 
 
 def _format_number(value: float | None, digits: int = 0) -> str:
@@ -76,6 +85,7 @@ _ENVIRONMENT.filters |= {
     "direction": text.get_direction,
     "elements": list_elements,
     "escape_pattern": escape_pattern,
+    "usual_case": _format_usual_case,
     "value_text": format_value,
     "printable": escape_controls,
 }

@@ -216,9 +216,13 @@ class ConcordanceState(LinesState):
 
     @model_validator(mode="before")
     @classmethod
-    def drop_empty_complement(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Removing the last condition of the excluded subcorpus gives the whole store."""
-        return values if values.get("where") or values.get("source") else values | {"outside": False}
+    def normalize_search(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """`outside` needs a subcorpus. A combination such as "risk + take" has lines only as a headword."""
+        if not (values.get("where") or values.get("source")):
+            values.pop("outside", None)
+        if " + " in (values.get("word") or "") and "role" not in values:
+            values["role"] = "headword"
+        return values
 
     @property
     def linked_subcorpus(self) -> Subcorpus:

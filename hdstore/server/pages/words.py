@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hdstore.errors import UnknownWordError
 from hdstore.results.sketch import Headword
-from hdstore.server.figures import lay_out_map
+from hdstore.server.figures import MapFigure, lay_out_map
 from hdstore.server.limits import get_max_value
 from hdstore.server.pages.catalog import list_facets
 from hdstore.server.pages.examples import list_suggestions, select_examples
@@ -30,6 +30,7 @@ def build_word_page(page: Page[WordState]) -> Context:
     if not headword.frequency:
         return {"sketch": sketch}
     lines = link_headword_lines(page.state, headword)
+    similar, figure = _find_similar_words(page, headword)
     return {
         "sketch": sketch,
         "next_row_count": _select_next_row_count("sketch", page.state.k),
@@ -38,7 +39,9 @@ def build_word_page(page: Page[WordState]) -> Context:
         "suggestions": list_suggestions(page, page.state.word),
         "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
         "spread_query": page.build_query("spread", by=headword.spread.key, **select_headword(headword)),
-        **_find_similar_words(page, headword),
+        "similar": similar,
+        "figure": figure,
+        "spellings": _map_spellings(page, [headword.lemma], sketch.result, similar.result or ()),
     }
 
 
@@ -47,36 +50,50 @@ def build_comparison_page(page: Page[ComparisonState]) -> Context:
     state = page.state
     if not (state.a and (state.b or state.subcorpus or state.subcorpus_b)):
         return {"outcome": None, "examples": select_examples(page)}
-    return {"outcome": page.run_listing_query("compare"), "next_row_count": _select_next_row_count("compare", state.k)}
+    outcome = page.run_listing_query("compare")
+    return {
+        "outcome": outcome,
+        "next_row_count": _select_next_row_count("compare", state.k),
+        "spellings": _map_spellings(page, [outcome.result.a.lemma, outcome.result.b.lemma], outcome.result),
+    }
 
 
 @register_page(AnalogyState, "analogy.html")
 def build_analogy_page(page: Page[AnalogyState]) -> Context:
     if not (page.state.a or page.state.b or page.state.c):
         return {"outcome": None, "examples": select_examples(page)}
-    return {"outcome": page.run_main_query("analogy", why=True)}
+    outcome = page.run_main_query("analogy", why=True)
+    return {"outcome": outcome, "spellings": _map_spellings(page, [], outcome.result)}
 
 
 @register_page(WordListState, "words.html")
 def build_word_list_page(page: Page[WordListState]) -> Context:
-    return {"outcome": page.run_listing_query("words"), "tags": _list_tags(page)}
+    outcome = page.run_listing_query("words")
+    return {"outcome": outcome, "tags": _list_tags(page), "spellings": _map_spellings(page, [], outcome.result)}
 
 
 @register_page(KeywordsState, "keywords.html")
 def build_keywords_page(page: Page[KeywordsState]) -> Context:
     if not page.state.subcorpus:
         return {"outcome": None, "facets": list_facets(page)}
-    return {"outcome": page.run_listing_query("keywords"), "tags": _list_tags(page)}
+    outcome = page.run_listing_query("keywords")
+    return {"outcome": outcome, "tags": _list_tags(page), "spellings": _map_spellings(page, [], outcome.result)}
 
 
-def _find_similar_words(page: Page[WordState], headword: Headword) -> Context:
+def _find_similar_words(page: Page[WordState], headword: Headword) -> tuple[QueryOutcome, MapFigure | None]:
     lexeme = {"tag": headword.tag, "exact": True}
     similar = page.run_card_query("similar", word=headword.lemma, k=_SIMILAR_WORD_COUNT, **lexeme)
     if isinstance(similar.error, UnknownWordError):  # a headword of several tokens has no vector
         similar = QueryOutcome()
     lemmas = [headword.lemma, *(row.word for row in similar.result)] if similar.result else []
     vectors = page.run_card_query("vectors", word=lemmas, lemma=True, **lexeme).result if lemmas else None
-    return {"similar": similar, "figure": None if vectors is None else lay_out_map(lemmas, vectors)}
+    return similar, None if vectors is None else lay_out_map(lemmas, vectors)
+
+
+def _map_spellings(page: Page[Any], words: list[str], *listings: Iterable[Any]) -> dict[str, str]:
+    """Return the usual case of `words`, and of each row's `word`. The filter `usual_case` reads it."""
+    words = list({*words, *(row.word for rows in listings for row in rows)})
+    return dict(zip(words, page.call_store(lambda store: store.restore_case(words)), strict=True))
 
 
 def _select_next_row_count(endpoint_name: str, row_count: int) -> int | None:
