@@ -9,7 +9,7 @@ from hdstore.errors import HdstoreError
 from hdstore.server.state import LIST_SEPARATOR, Control, PageState
 from hdstore.server.urls import list_parameter_pairs
 
-_QUOTED_ERROR_VALUES = ("request", "word", "tag", "key", "name")  # these quote a part of the user's input
+_QUOTED_ERROR_VALUES = ("request", "word", "tag", "key", "name", "id")  # these quote a part of the user's input
 
 
 class Input(NamedTuple):
@@ -38,7 +38,7 @@ class Form(NamedTuple):
         texts = {name: self._get_text(name) for name in names}
         quotes = [text for key in _QUOTED_ERROR_VALUES if isinstance(text := self.error.values.get(key), str) and text]
         if self.error.code == "unknown_metadata_key":  # a word may be spelled like the key
-            texts = {name: text for name, text in texts.items() if name in ("by", "request", *subcorpus_names)}
+            texts = {name: texts[name] for name in (*subcorpus_names, "by", "request") if name in texts}
         equal = (name for quote in quotes for name, text in texts.items() if quote == text)
         containing = (name for quote in quotes for name, text in reversed(texts.items()) if quote in text.split())
         partial = (name for quote in quotes for name, text in texts.items() if quote in text)

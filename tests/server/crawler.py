@@ -78,7 +78,6 @@ def list_row_values(row):
 class Crawler:
     def __init__(self, client):
         self.features = set()
-        self.examined_urls = []
         self.download_count = 0
         self.form_count = 0
         self.fetch_url = functools.cache(lambda url: client.get(url, follow_redirects=True))
@@ -99,7 +98,6 @@ class Crawler:
         response = self.fetch_url(url)
         assert response.status_code == 200
         url = response.url.raw_path.decode()
-        self.examined_urls.append(url)
         root = parse_html(response.text)
         parents = {child: parent for parent in root.iter() for child in parent}
         self._check_conditions(url, root)

@@ -26,7 +26,7 @@ CASES = {
     "grep": ({"request": OBJECTS, "sample": 5}, lambda store: store.find_matches(OBJECTS, sample=5)),
     "count": ({"request": OBJECTS, "by": "N.form"}, lambda store: store.group_matches(OBJECTS, "N.form")),
     "words": ({"tag": "VERB"}, lambda store: store.words(tag="VERB", counts=True)),
-    "completions": ({"prefix": "*"}, lambda store: store.words(r"\*", counts=True)),
+    "completions": ({"prefix": "*"}, lambda store: store.complete_word("*")),
     "tags": ({"where": "genre=news"}, lambda store: store.tags(where=NEWS)),
     "paths": ({"pattern": "1*"}, lambda store: store.paths("1*")),
     "keywords": ({"where": "genre=news"}, lambda store: store.find_keywords(NEWS)),

@@ -178,6 +178,19 @@ def test_right_to_left_text_runs_from_the_right(page):
     assert positions == sorted(positions, reverse=True)
 
 
+def test_a_wide_tree_can_fit_the_window(page):
+    page.set_viewport_size({"width": 240, "height": 600})
+    page.goto("/sentence?id=0")
+    assert page.locator(".tree svg").bounding_box()["width"] > 240
+    page.get_by_label("Fit to width").check()
+    assert page.locator(".tree svg").bounding_box()["width"] < 240
+
+
+def test_a_comparison_of_right_to_left_words_starts_at_the_right(page):
+    page.goto("/compare?" + urlencode({"a": HEBREW_WORDS[1], "b": HEBREW_WORDS[3]}))
+    assert page.locator("h1 .side-a").bounding_box()["x"] > page.locator("h1 .side-b").bounding_box()["x"]
+
+
 def test_a_phrase_tree_marks_the_route_between_the_nodes(page):
     page.goto("/grep?" + urlencode({"request": 'pattern { V [form="hunt"]; V -[obj]-> N }'}))
     page.locator(".concordance a").click()

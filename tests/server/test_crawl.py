@@ -93,4 +93,3 @@ def test_every_link_form_and_download_matches_its_page(kind, tmp_path):
             (item.path, name) for item in list_state_types() for name in item.model_fields.keys() - UNLINKED_FIELDS
         }
         assert fields - reached == set(), "no link sets these fields; add a query to START_URLS"
-    print(len(crawler.examined_urls), crawler.fetch_url.cache_info())

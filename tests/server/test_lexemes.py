@@ -7,7 +7,8 @@ import pytest
 
 import hdstore
 from hdstore.server.endpoints import Endpoint
-from hdstore.server.urls import format_url, select_evidence_lines
+from hdstore.server.pages.links import link_evidence_lines
+from hdstore.server.urls import format_url
 from tests.server.corpus import run_site
 
 
@@ -81,9 +82,9 @@ def test_similar_words_are_those_of_the_lexeme_shown(client, monkeypatch):
     queries = {}
     run_query = Endpoint.run_query
 
-    def record_query(endpoint, backend, query):
+    def record_query(endpoint, backend, query, **options):
         queries[endpoint.name] = query.model_dump(include={"word", "tag", "exact"})
-        return run_query(endpoint, backend, query)
+        return run_query(endpoint, backend, query, **options)
 
     monkeypatch.setattr(Endpoint, "run_query", record_query)
     page = client.get("/word?word=wounded").text
@@ -107,7 +108,9 @@ def test_evidence_leads_to_the_lines_of_its_form_or_of_its_two_lemmas(client, le
     with hdstore.open(lexeme_store_path) as store:
         lines = [store.sentences("turned")[0], store.sentences("wound", partner="nurses")[0]]
         pair = store.sentences("wounded", partner="arrows")[0]
-    responses = [client.get(format_url("/api/sentences", select_evidence_lines(line))) for line in [*lines, pair]]
+    responses = [
+        client.get(format_url("/api/sentences", link_evidence_lines(line).parameters)) for line in [*lines, pair]
+    ]
     assert [response.headers["x-total-count"] for response in responses] == ["21", "7", "10"]
 
 

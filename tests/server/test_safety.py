@@ -79,6 +79,43 @@ def test_a_blocked_query_times_out_and_does_not_block_others(store_path, monkeyp
         released.set()
 
 
+@pytest.fixture
+def endless_query(monkeypatch):
+    """Make the keywords read the store until they are cancelled. Return the events of their start and their end."""
+    started = threading.Event()
+    stopped = threading.Event()
+
+    @functools.wraps(Store.find_keywords)
+    def read_repeatedly(store, *arguments, **options):
+        started.set()
+        deadline = time.monotonic() + 120
+        try:
+            while time.monotonic() < deadline:
+                store.sentences("dog", limit=1)
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(Store, "find_keywords", read_repeatedly)
+    return started, stopped
+
+
+@pytest.mark.parametrize("path", ["/keywords", "/api/keywords", "/api/keywords.csv"])
+def test_a_disconnect_stops_the_query(path, store_path, endless_query):
+    started, stopped = endless_query
+    with run_site(store_path) as (_, client):
+        with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
+            connection.sendall(f"GET {path}?where=genre=news HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            assert started.wait(60)
+        assert stopped.wait(60)
+
+
+def test_a_timeout_stops_the_query_and_keeps_the_form(store_path, endless_query):
+    with run_site(store_path, query_timeout=1) as (_, client):
+        response = client.get("/keywords?where=genre=news&min_count=7")
+        assert response.status_code == 504 and 'name="min_count" value="7"' in response.text
+        assert endless_query[1].wait(60)
+
+
 def test_an_exploding_request_releases_its_thread(store_path):
     clauses = "; ".join(f"{name}$ []" for name in "ABCDEFGHIJKLMNOPQRST")
     with run_site(store_path, query_timeout=0.5) as (site, client):

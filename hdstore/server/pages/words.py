@@ -38,7 +38,7 @@ def build_word_page(page: Page[WordState]) -> Context:
         "spread_lines": lines.update(source=page.call_store(lambda store: resolve_sources(store, lines.source))),
         "suggestions": list_suggestions(page, page.state.word),
         "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
-        "spread_query": page.build_query("spread", by=headword.spread.key, **select_headword(headword)),
+        "spread_query": page.build_query("spread", by=page.state.by, **select_headword(headword)),
         "similar": similar,
         "figure": figure,
         "spellings": _map_spellings(page, [headword.lemma], sketch.result, similar.result or ()),
