@@ -14,8 +14,12 @@ from hdstore.corpus.corpus import Corpus
 _MAX_SUGGESTIONS = 5
 _MAX_MISSPELLING_LENGTH = 100
 _MAX_LENGTH_DIFFERENCE = 2
+_MAX_LETTER_DIFFERENCE = 3  # distinct letters that only one of two close spellings has
 _MIN_CORRECTED_LENGTH = 4  # nearly every shorter word is one edit from a frequent one
 _MIN_CORRECTION_COUNT = 10
+_MIN_CORRECTION_RATE = 2e-5  # of all tokens
+_MIN_KNOWN_LEMMA_COUNT = 3
+_MAX_CASE_SAMPLE = 1000  # tokens
 _MIN_LOWERCASE_SHARE = 0.1  # of a word's tokens; below it, the capitals are not just those of sentence starts
 
 # Marks that writers may omit: Cyrillic stress and the dots of ё, Hebrew points, and Arabic vowel signs.
@@ -44,11 +48,14 @@ def list_corrections(corpus: Corpus, spelling: str) -> list[str]:
         return []
     if corpus.count_values("form_key")[id] != 1 or corpus.count_values("lemma_key")[id] > 1:
         return []
-    lemma_id = corpus.get_column("lemma_key", corpus.find_tokens("form_key", [id]))
-    is_inflected = corpus.count_values("lemma_key")[lemma_id[0]] > 1
-    words = _rank_close_words(corpus, key, "form_key", _MIN_CORRECTION_COUNT, 1)
-    # A rare form of a known lemma, such as "girls", needs no correction to that lemma.
-    words = [word for word in words if not (is_inflected and _differs_by_ending(key, word))]
+    min_count = max(_MIN_CORRECTION_COUNT, int(_MIN_CORRECTION_RATE * corpus.catalog.token_count))
+    words = _rank_close_words(corpus, key, "form_key", min_count, 1)
+    lemma_ids = corpus.get_column("lemma_key", corpus.find_tokens("form_key", [id]))
+    if corpus.count_values("lemma_key")[lemma_ids[0]] >= _MIN_KNOWN_LEMMA_COUNT:
+        # This is a rare inflection, or a misspelling that the annotation has given the right lemma.
+        form_ids = corpus.lexicon.get_type_column("form_key")[corpus.lexicon.find_types("lemma_key", lemma_ids)]
+        forms = corpus.get_strings("form_key").get_texts(form_ids)
+        words = [word for word in words if word in forms and not _differs_by_ending(key, word)]
     return restore_case(corpus, words[:_MAX_SUGGESTIONS])
 
 
@@ -103,7 +110,8 @@ def restore_case(corpus: Corpus, words: Sequence[str]) -> list[str]:
 
     def choose_form(word: str) -> str:
         is_lowercase = counts[word][word] >= _MIN_LOWERCASE_SHARE * counts[word].total()
-        return word if is_lowercase else counts[word].most_common(1)[0][0]
+        form = word if is_lowercase else counts[word].most_common(1)[0][0]
+        return word if form == word or _only_starts_sentences(corpus, form) else form
 
     return list(map(choose_form, words))
 
@@ -128,23 +136,34 @@ def measure_edit_distances(text: str, words: Sequence[str]) -> np.ndarray:
     return row[lengths, np.arange(len(words))]
 
 
+def _only_starts_sentences(corpus: Corpus, form: str) -> bool:
+    """Return whether the position of its tokens explains the capital of `form`, which is not tagged as a name."""
+    if not form.istitle():
+        return False
+    token_ids = corpus.find_tokens("form", corpus.get_strings("form").find_ids([form]))[:_MAX_CASE_SAMPLE]
+    is_name = corpus.get_column("pos", token_ids) == corpus.get_strings("pos").find_ids(["PROPN"])
+    return not (is_name.any() or corpus.get_column("position", token_ids).any())
+
+
 def _rank_close_words(corpus: Corpus, text: str, attribute: str, min_count: int, max_distance: int) -> list[str]:
     """Case is ignored. At equal distance, a word with the same letters comes first, since transposing is common."""
     counts = corpus.count_values(attribute)
     ids = np.flatnonzero(counts >= min_count)
     text = text.lower()
     letters = set(text)
+    max_letter_difference = min(2 * max_distance, _MAX_LETTER_DIFFERENCE)
+    length_difference = min(max_distance, _MAX_LENGTH_DIFFERENCE)
+    lengths = range(len(text) - length_difference, len(text) + length_difference + 1)
     frequencies = {
         word: count
         for word, count in zip(corpus.get_strings(attribute).get_texts(ids), counts[ids].tolist(), strict=True)
-        if abs(len(word) - len(text)) <= min(max_distance, _MAX_LENGTH_DIFFERENCE)
-        and len(letters.difference(word.lower())) <= min(max_distance, len(letters) - 1)
+        if len(word) in lengths and len(letters.symmetric_difference(word.lower())) <= max_letter_difference
     }
     distances = measure_edit_distances(text, [word.lower() for word in frequencies]).tolist()
     ranks = [
         (distance, sorted(word.lower()) != sorted(text), -count, word)
         for (word, count), distance in zip(frequencies.items(), distances, strict=True)
-        if distance <= max_distance
+        if distance <= max_distance and not letters.isdisjoint(word.lower())
     ]
     ranks.sort()
     return [word for distance, _, _, word in ranks if distance <= max(ranks[0][0], 1)]

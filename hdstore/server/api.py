@@ -9,11 +9,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from hdstore.errors import HdstoreError
-from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.listing import BaseListing
-from hdstore.results.matches import Groups
 from hdstore.results.serialization import iter_csv, iter_json
-from hdstore.results.views import expand_groups, flatten_lines
+from hdstore.results.views import flatten_rows
 from hdstore.server.backend import Backend
 from hdstore.server.downloads import format_disposition, format_file_name
 from hdstore.server.endpoints import Endpoint, Query
@@ -93,7 +91,7 @@ async def _stream_chunks(backend: Backend, request: Request, rows: BaseListing) 
     """
 
     def iter_chunks() -> Iterator[bytes]:
-        yield from iter_csv(_flatten_rows(rows))
+        yield from iter_csv(flatten_rows(rows))
 
     chunks = iter_chunks()
     try:
@@ -102,13 +100,6 @@ async def _stream_chunks(backend: Backend, request: Request, rows: BaseListing) 
     except HdstoreError as error:
         if error.code != "query_cancelled":
             raise
-
-
-def _flatten_rows(rows: BaseListing) -> BaseListing:
-    """Give each grouping key of groups, and each node and metadata key of lines, a column of its own."""
-    if isinstance(rows, Groups):
-        return expand_groups(rows)
-    return flatten_lines(rows) if set(TEXT_COLUMNS) <= set(rows.columns) else rows
 
 
 def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:

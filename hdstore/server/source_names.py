@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -32,20 +33,18 @@ def resolve_sources(store: Store, sources: Sequence[str]) -> list[str] | None:
     names = [name for row in store.sources() for name in (row.name, *row.aliases)] if sources else []
     resolved = []
     for source in sources:
-        if not (matches := _match_names(names, source) or _match_names(names, source.strip())):
+        if not (matches := _match_names(store, names, source) or _match_names(store, names, source.strip())):
             raise SourceError(f"the store has no source named {source!r}", "unknown_source", name=source)
         resolved += matches
     return resolved or None
 
 
-def _match_names(names: Sequence[str], source: str) -> list[str]:
+def _match_names(store: Store, names: Sequence[str], source: str) -> list[str]:
+    """The short name of a directory gives that directory, and not each of its sources."""
     if not source:
         return []
-    separators = {"/", os.sep}
-    prefixes = tuple(source.rstrip(separator) + separator for separator in separators)
+    prefixes = source.rstrip("/") + "/", source.rstrip(os.sep) + os.sep
     if any(name == source or name.startswith(prefixes) for name in names):
         return [source]
-    if files := [name for name in names if name.endswith(tuple(separator + source for separator in separators))]:
-        return files
-    infixes = [separator + source + separator for separator in separators]
-    return sorted({name[: name.index(infix) + len(infix) - 1] for infix in infixes for name in names if infix in name})
+    directory = re.compile(rf".*?[/\\]{re.escape(source)}(?=[/\\])", re.DOTALL)
+    return sorted({match[0] if (match := directory.match(name)) else name for name in store.expand_source_name(source)})

@@ -1,6 +1,7 @@
 """The methods of `Store` that count and quote the text: sketches, concordances, requests and lists."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from hdstore.corpus import spellings
@@ -151,7 +152,16 @@ class CorpusMethods(StoreBase):
     ) -> str:
         """Return the shortest trailing part of a name that, as a query's `source`, selects the same text."""
         with self._read_corpus() as corpus:
-            return get_source_lookup(corpus).shorten_name(name, keep_suffix)
+            shorten_name = corpus.memoize(
+                "short_names", lambda: lru_cache(1024)(get_source_lookup(corpus).shorten_name)
+            )
+            return shorten_name(name, keep_suffix)
+
+    @publish()
+    def expand_source_name(self, name: Annotated[str, Parameter("A result of `shorten_source_name`.")]) -> list[str]:
+        """Return the full names that a short name stands for, if any. The file system is not consulted."""
+        with self._read_corpus() as corpus:
+            return get_source_lookup(corpus).match_short_name(name)
 
     @publish(
         command="documents",
