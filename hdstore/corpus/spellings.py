@@ -98,11 +98,13 @@ def report_other_spellings(corpus: Corpus, text: str, attribute: str) -> None:
             corpus.report_notice(f"{spelling!r} occurs only once; did you mean {', '.join(corrections)}?")
 
 
-def restore_case(corpus: Corpus, words: Sequence[str]) -> list[str]:
-    """Return each normalized word as it is usually written, such as "London" for "london"."""
+def restore_case(corpus: Corpus, words: Sequence[str], tag: str | None = None) -> list[str]:
+    """Return each normalized word as it is usually written, with `tag` if that is given: "London" for "london"."""
     lexicon = corpus.lexicon
     key_ids = corpus.get_strings("form_key").find_ids(map(corpus.settings.make_search_key, words))
     type_ids = lexicon.find_types("form_key", np.unique(key_ids[key_ids >= 0]))
+    if tag is not None:
+        type_ids = type_ids[corpus.lexicon.get_type_column("pos")[type_ids] == corpus.get_strings("pos").find_id(tag)]
     forms = corpus.get_strings("form").get_texts(lexicon.get_type_column("form")[type_ids])
     counts = defaultdict[str, Counter[str]](Counter)
     for form, count in sorted(zip(forms, lexicon.get_counts("type")[type_ids].tolist(), strict=True)):

@@ -18,7 +18,14 @@ from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError, UnknownWordError, import_optional
 from hdstore.query.neighbors import CountRange, Ranking, rank_forms, rank_neighbors
 from hdstore.query.plain_text import check_tag_scheme
-from hdstore.query.word_vectors import QueryWord, count_lexeme, look_up_vectors, open_for_words, resolve_form, resolve_lexeme
+from hdstore.query.word_vectors import (
+    QueryWord,
+    count_lexeme,
+    look_up_vectors,
+    open_for_words,
+    resolve_form,
+    resolve_lexeme,
+)
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.sketch import Contrast
 from hdstore.storage.database import Database

@@ -36,6 +36,7 @@ class Backend:
         self.timeout = timeout
         self._request_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-request")
         self._index_pool = ThreadPoolExecutor(QUERY_THREADS, "hdstore-index")
+        self._shutdown_scope = CancelScope(stops_builds=True)
         self._build_state = store.get_build_state()
 
     async def run(self, function: Callable[[], Result], receive: Receive, has_timeout: bool = True) -> Result:
@@ -48,7 +49,7 @@ class Backend:
 
         def call_in_scope() -> Result:
             request_notices.set([])
-            with scope:
+            with self._shutdown_scope, scope:
                 return function()
 
         call = asyncio.wrap_future(self._request_pool.submit(contextvars.copy_context().run, call_in_scope))
@@ -85,8 +86,8 @@ class Backend:
         return {"building": sorted(names), "tasks": self.monitor.list_tasks()}
 
     def close(self) -> None:
-        """Stop any build, and wait for the calls that are running."""
-        self.monitor.cancel_tasks()
+        """Stop the running calls and any build, and wait for their threads."""
+        self._shutdown_scope.cancel()
         for pool in (self._request_pool, self._index_pool):
             pool.shutdown(cancel_futures=True)
 
@@ -97,7 +98,8 @@ class Backend:
         def call_function() -> Result:
             nonlocal thread_id
             thread_id = threading.get_ident()
-            return function()
+            with self._shutdown_scope:
+                return function()
 
         self._check_not_detached(kind)
         future = self._index_pool.submit(contextvars.copy_context().run, call_function)

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hdstore.errors import StoreError
+from hdstore.cancellation import check_cancelled
 from hdstore.progress import Advance, Progress
 
 request_notices: ContextVar[list[str]] = ContextVar("request_notices")
@@ -38,15 +38,13 @@ class ProgressMonitor(Progress):
 
     def __init__(self) -> None:
         self._tasks: list[_Task] = []
-        self._is_cancelled = False
 
     @contextmanager
     def task(self, label: str, total: float | None) -> Iterator[Advance]:
         task = _Task(label, total)
 
         def advance(amount: float) -> None:
-            if self._is_cancelled:
-                raise StoreError("the server is shutting down")
+            check_cancelled()
             task.completed += amount
 
         self._tasks.append(task)
@@ -63,7 +61,3 @@ class ProgressMonitor(Progress):
 
     def list_tasks(self) -> list[TaskStatus]:
         return [task.get_status() for task in self._tasks.copy()]
-
-    def cancel_tasks(self) -> None:
-        """Make every task fail at its next progress event."""
-        self._is_cancelled = True

@@ -536,10 +536,14 @@ class CorpusMethods(StoreBase):
             return spellings.suggest_words(corpus, word)
 
     @publish()
-    def restore_case(self, words: Annotated[Strings, Parameter("Words as results have them.")]) -> list[str]:
+    def restore_case(
+        self,
+        words: Annotated[Strings, Parameter("Words as results have them.")],
+        tag: Annotated[str | None, Parameter("Count only the tokens with this universal tag.")] = None,
+    ) -> list[str]:
         """Return each word as it is usually written, such as "London" for "london"."""
         with self._read_corpus() as corpus:
-            return spellings.restore_case(corpus, list_strings("words", words))
+            return spellings.restore_case(corpus, list_strings("words", words), tag)
 
     @publish(command="tags", endpoint="tags", examples=["words.hd 'VB*'"])
     def tags(

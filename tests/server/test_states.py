@@ -42,7 +42,7 @@ def test_an_open_group_survives_sorting_and_sampling_but_not_other_keys(client, 
     group = store.group_occurrences("barn", "meta.genre")[0]
     page = client.get(find_link(client.get("/concordance?word=barn&by=meta.genre"), str(group.count)))
     assert read_total(submit_form(client, page, sort="left").text) == group.count
-    assert f"sample of 3 from {group.count} lines" in submit_form(client, page, sample=3).text
+    assert f"3 lines <small>sampled at random from {group.count} lines" in submit_form(client, page, sample=3).text
     assert "<h2>1 group" in submit_form(client, page, by="form").text
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import shlex
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hdstore.results.document_record import format_tree
@@ -42,7 +43,9 @@ def _select_arguments(page: Page[OverviewState]) -> dict[str, Any]:
     sentence = min((match.sentence for match in matches), key=lambda sentence: abs(len(sentence) - 4))
     contexts = page.run_card_query("contexts", word=word, limit=1).result
     documents = page.run_card_query("documents", limit=1).result
-    tree = sentence.text if sentence.scheme == "linear" else format_tree(sentence)
+    tree = (
+        sentence.text if sentence.scheme == "linear" else format_tree(replace(sentence, comments=b"", annotations=b""))
+    )
     return {
         "word": word,
         "name": word,

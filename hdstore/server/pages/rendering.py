@@ -14,20 +14,19 @@ from hdstore.metadata import format_value, list_elements
 from hdstore.results.listing import escape_controls, escape_pattern, format_cell
 from hdstore.results.marking import mark_row, split_text
 from hdstore.results.matches import UNDEFINED_VALUE
-from hdstore.sentence import ABSENT
 from hdstore.server import text
 from hdstore.server.downloads import build_csv_url
 from hdstore.server.errors import get_error_headers, get_http_status
 from hdstore.server.forms import Form
 from hdstore.server.limits import MAX_LINKED_VALUE_LENGTH
 from hdstore.server.pages import links, states
+from hdstore.server.pages.spellings import Spellings
 from hdstore.server.progress import request_notices
 from hdstore.server.source_names import SourceLabels
 from hdstore.server.state import Control, Filter, Subcorpus
 from hdstore.server.urls import OPENAPI_URL
 from hdstore.store import Store
 
-_NAME_TAGS = (None, ABSENT, "PROPN", "NNP", "NNPS")
 _NAVIGATION = (
     states.ConcordanceState,
     states.MatchesState,
@@ -38,7 +37,7 @@ _NAVIGATION = (
     states.ApiState,
 )
 _source_labels: ContextVar[SourceLabels] = ContextVar("source_labels")  # an imported macro has no template context
-_spellings: ContextVar[dict[str, str]] = ContextVar("spellings")
+_spellings: ContextVar[Spellings] = ContextVar("spellings")
 
 
 def render_page(store: Store, template: str, form: Form, /, **context: Any) -> HTMLResponse:
@@ -57,11 +56,6 @@ def render_page(store: Store, template: str, form: Form, /, **context: Any) -> H
         **context,
     )
     return HTMLResponse(html, get_http_status(error), get_error_headers(error)) if error else HTMLResponse(html)
-
-
-def _format_usual_case(word: str, tag: str | None = None) -> str:
-    """Capitalize a name. A lexeme of another part of speech stays as it is, such as the verb "march"."""
-    return _spellings.get().get(word, word) if tag in _NAME_TAGS else word
 
 
 def _format_number(value: float | None, digits: int = 0) -> str:
@@ -85,7 +79,7 @@ _ENVIRONMENT.filters |= {
     "direction": text.get_direction,
     "elements": list_elements,
     "escape_pattern": escape_pattern,
-    "usual_case": _format_usual_case,
+    "usual_case": lambda word, tag=None: _spellings.get().get((word, tag), word),
     "value_text": format_value,
     "printable": escape_controls,
 }

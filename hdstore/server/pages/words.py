@@ -13,6 +13,7 @@ from hdstore.server.pages.catalog import list_facets
 from hdstore.server.pages.examples import list_suggestions, select_examples
 from hdstore.server.pages.links import link_headword_lines, select_headword
 from hdstore.server.pages.page import Context, Page, QueryOutcome, register_page
+from hdstore.server.pages.spellings import map_spellings
 from hdstore.server.pages.states import AnalogyState, ComparisonState, KeywordsState, WordListState, WordState
 from hdstore.server.source_names import resolve_sources
 from hdstore.store import Store
@@ -41,7 +42,7 @@ def build_word_page(page: Page[WordState]) -> Context:
         "spread_query": page.build_query("spread", by=page.state.by, **select_headword(headword)),
         "similar": similar,
         "figure": figure,
-        "spellings": _map_spellings(page, [headword.lemma], sketch.result, similar.result or ()),
+        "spellings": map_spellings(page, _list_lexemes([headword], [*sketch.result, *(similar.result or ())])),
     }
 
 
@@ -54,7 +55,7 @@ def build_comparison_page(page: Page[ComparisonState]) -> Context:
     return {
         "outcome": outcome,
         "next_row_count": _select_next_row_count("compare", state.k),
-        "spellings": _map_spellings(page, [outcome.result.a.lemma, outcome.result.b.lemma], outcome.result),
+        "spellings": map_spellings(page, _list_lexemes([outcome.result.a, outcome.result.b], outcome.result)),
     }
 
 
@@ -63,21 +64,20 @@ def build_analogy_page(page: Page[AnalogyState]) -> Context:
     if not (page.state.a or page.state.b or page.state.c):
         return {"outcome": None, "examples": select_examples(page)}
     outcome = page.run_main_query("analogy", why=True)
-    return {"outcome": outcome, "spellings": _map_spellings(page, [], outcome.result)}
+    words = [page.state.a or "", page.state.b or "", page.state.c or "", *(row.word for row in outcome.result)]
+    return {"outcome": outcome, "spellings": map_spellings(page, ((word, None) for word in words))}
 
 
 @register_page(WordListState, "words.html")
 def build_word_list_page(page: Page[WordListState]) -> Context:
-    outcome = page.run_listing_query("words")
-    return {"outcome": outcome, "tags": _list_tags(page), "spellings": _map_spellings(page, [], outcome.result)}
+    return _describe_word_list(page, page.run_listing_query("words"))
 
 
 @register_page(KeywordsState, "keywords.html")
 def build_keywords_page(page: Page[KeywordsState]) -> Context:
     if not page.state.subcorpus:
         return {"outcome": None, "facets": list_facets(page)}
-    outcome = page.run_listing_query("keywords")
-    return {"outcome": outcome, "tags": _list_tags(page), "spellings": _map_spellings(page, [], outcome.result)}
+    return _describe_word_list(page, page.run_listing_query("keywords"))
 
 
 def _find_similar_words(page: Page[WordState], headword: Headword) -> tuple[QueryOutcome, MapFigure | None]:
@@ -90,10 +90,13 @@ def _find_similar_words(page: Page[WordState], headword: Headword) -> tuple[Quer
     return similar, None if vectors is None else lay_out_map(lemmas, vectors)
 
 
-def _map_spellings(page: Page[Any], words: list[str], *listings: Iterable[Any]) -> dict[str, str]:
-    """Return the usual case of `words`, and of each row's `word`. The filter `usual_case` reads it."""
-    words = list({*words, *(row.word for rows in listings for row in rows)})
-    return dict(zip(words, page.call_store(lambda store: store.restore_case(words)), strict=True))
+def _list_lexemes(headwords: Iterable[Headword], rows: Iterable[Any]) -> list[tuple[str, str | None]]:
+    return [(headword.lemma, headword.tag) for headword in headwords] + [(row.word, row.tag) for row in rows]
+
+
+def _describe_word_list(page: Page[Any], outcome: QueryOutcome) -> Context:
+    spellings = map_spellings(page, ((row.word, page.state.tag) for row in outcome.result))
+    return {"outcome": outcome, "tags": _list_tags(page), "spellings": spellings}
 
 
 def _select_next_row_count(endpoint_name: str, row_count: int) -> int | None:
