@@ -58,6 +58,10 @@ def render_page(store: Store, template: str, form: Form, /, **context: Any) -> H
     return HTMLResponse(html, get_http_status(error), get_error_headers(error)) if error else HTMLResponse(html)
 
 
+def _get_usual_case(word: str, tag: str | None = None) -> str:
+    return _spellings.get().get((word, tag), word)
+
+
 def _format_number(value: float | None, digits: int = 0) -> str:
     return "–" if value is None else f"{value:,.{digits}f}"
 
@@ -79,7 +83,7 @@ _ENVIRONMENT.filters |= {
     "direction": text.get_direction,
     "elements": list_elements,
     "escape_pattern": escape_pattern,
-    "usual_case": lambda word, tag=None: _spellings.get().get((word, tag), word),
+    "usual_case": _get_usual_case,
     "value_text": format_value,
     "printable": escape_controls,
 }
