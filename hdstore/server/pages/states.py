@@ -64,6 +64,7 @@ class WordState(PageState):
     sort: RowOrder = "score"
     k: int = 8
     roles: int | None = None
+    min_count: int | None = None
     by: Annotated[str | None, Control("Frequency by", placeholder="A key, or source")] = None
 
 
@@ -85,6 +86,7 @@ class ComparisonState(PageState):
     sort: RowOrder = "score"
     k: int = 4
     roles: int | None = None
+    min_count: int | None = None
     where_b: tuple[str, ...] = ()
     source_b: Annotated[tuple[str, ...], Verbatim()] = ()
 
