@@ -66,6 +66,8 @@ def _add_route(
         return CsvResponse(_stream_chunks(backend, request, result), headers=headers)
 
     async def handle_request(request: Request, query: Query) -> Response:
+        if not endpoint.reads_store:  # the status is answered even while every worker thread is busy
+            return build_response(request, query)
         return await backend.run(lambda: build_response(request, query), request.receive)
 
     location = fastapi.Query() if endpoint.http_method == "GET" else fastapi.Body()
@@ -111,7 +113,7 @@ def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
             parameters = query.model_dump(exclude_unset=True) | {"offset": query.offset + query.limit}
             next_url = format_url(request.scope["path"], parameters)
             headers["Link"] = f'<{next_url}>; rel="next"'
-    if notices := request_notices.get():
+    if notices := request_notices.get([]):
         headers["X-Notices"] = json.dumps([notice[:500] for notice in notices[:5]])
     return headers
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextvars
+import ctypes
+import platform
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
@@ -23,6 +26,7 @@ from hdstore.store import Store
 Result = TypeVar("Result")
 
 _INDEX_NAMES = {"words": "words", "thesaurus": "words", "contexts": "words", "sentences": "sentences"}  # by kind
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 _POLL_SECONDS = 0.2
 _MAX_BUILD_WAIT_SECONDS = 2.0  # a shorter build only delays the response
 
@@ -49,8 +53,13 @@ class Backend:
 
         def call_in_scope() -> Result:
             request_notices.set([])
-            with self._shutdown_scope, scope:
-                return function()
+            try:
+                with self._shutdown_scope, scope:
+                    return function()
+            except HdstoreError as error:
+                if error.code in ("query_cancelled", "query_timeout"):
+                    _release_memory(error)
+                raise
 
         call = asyncio.wrap_future(self._request_pool.submit(contextvars.copy_context().run, call_in_scope))
         disconnect = asyncio.ensure_future(_wait_for_disconnect(receive))
@@ -129,6 +138,15 @@ class Backend:
             index = _INDEX_NAMES[kind]
             message = f"the index of {index} is being built"
             raise HdstoreError(message, "index_building", index=index, tasks=self.monitor.list_tasks())
+
+
+def _release_memory(error: BaseException | None) -> None:
+    """Free the arrays in the frames of a stopped query, and return their pages, which glibc would otherwise keep."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+    if _HAS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 async def _wait_for_disconnect(receive: Receive) -> None:

@@ -94,6 +94,7 @@ class Endpoint:
             for parameter in declaration.list_parameters("api")
             if parameter.name != "timeout"
         }
+        self.reads_store = "backend" not in self._signature.parameters
         self.has_rows = self._adaptation.returns_listing or _returns_listing(declaration)
         self.http_method = "POST" if any(binding.needs_body for binding in self._bindings.values()) else "GET"
         fields = {name: value for binding in self._bindings.values() for name, value in binding.fields.items()}
@@ -112,7 +113,7 @@ class Endpoint:
     def run_query(self, backend: Backend, query: Query, is_streamed: bool = False) -> Any:
         """Return the result with its total. Unless `is_streamed`, every row is loaded, so no error can follow."""
         check_combined_limits(vars(query) | ({"limit": 0} if is_streamed else {}))
-        if "backend" in self._signature.parameters:
+        if not self.reads_store:
             return self._call_function(backend, query, is_streamed)
         return backend.call_store(lambda: _load_result(self._call_function(backend, query, is_streamed), is_streamed))
 

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from hdstore.server import backend
 from hdstore.server.limits import MAX_BODY_BYTES, MAX_URL_BYTES
 from hdstore.store import Store
 from tests.server.corpus import run_site
@@ -107,6 +108,14 @@ def test_a_disconnect_stops_the_query(path, store_path, endless_query):
             connection.sendall(f"GET {path}?where=genre=news HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             assert started.wait(60)
         assert stopped.wait(60)
+
+
+def test_the_status_needs_no_worker_thread(store_path, endless_query, monkeypatch):
+    monkeypatch.setattr(backend, "QUERY_THREADS", 1)
+    with run_site(store_path) as (_, client), socket.create_connection(("127.0.0.1", client.base_url.port)) as other:
+        other.sendall(b"GET /api/keywords?where=genre=news HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        started, stopped = endless_query
+        assert started.wait(60) and client.get("/api/status").is_success and not stopped.is_set()
 
 
 def test_a_timeout_stops_the_query_and_keeps_the_form(store_path, endless_query):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from hdstore.cancellation import check_cancelled
 from hdstore.errors import HdstoreError
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
@@ -40,6 +42,8 @@ def _make_route(
         try:
             context = handler(Page(state, backend, endpoints))
         except HdstoreError as error:  # rendered here, where the request's notices are
+            check_cancelled()
+            traceback.clear_frames(error.__traceback__)  # they hold the query's arrays, and a template has cycles
             return render_page(backend.store, template, Form(state, error))
         if isinstance(context, PageState):
             return RedirectResponse(context.url, 303)
