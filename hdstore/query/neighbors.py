@@ -1,7 +1,8 @@
 """Ranks and scores the neighbors of any vector in the thesaurus's space.
 
-Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic function
-turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits its weights.
+Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic
+function turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits
+its weights.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from hdstore.corpus.lexemes import (
     get_lexeme_table,
     match_tag,
 )
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.neighborhoods import References, compute_lexeme_hubness
 from hdstore.embeddings.table import EmbeddingTable
 from hdstore.embeddings.thesaurus import Thesaurus
@@ -36,26 +38,27 @@ Value = TypeVar("Value")
 
 MIN_CERTAIN_SCORE = 0.1
 
-_RARITY_WEIGHT = 0.03
+_RARITY_WEIGHT = 0.035
 _MAX_FREQUENCY = 3000  # a greater frequency makes a vector no more reliable
 _DEFAULT_FREQUENCY = 200
-_HUBNESS_WEIGHT = 0.4
+_HUBNESS_WEIGHT = 0.45
 _NAME_PART_WEIGHT = 0.3
 _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 to its weight between these
-_MAX_TOKEN_COUNT = 5_000_000  # the size of the greatest corpus in the fit, beyond which it is not extrapolated
+_TOKEN_COUNT_RANGE = (5_000, 5_000_000)  # of the corpora in the fit, beyond which it is not extrapolated
 _ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
 _ANY_CLASS = -1
 
 # The weights of the columns of `Ranking.features`.
-_LEXEME_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
-_FORM_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
+_LEXEME_WEIGHTS = np.array([4.16, -0.85, 0.44, -0.23, -0.87])
+_FORM_WEIGHTS = np.array([7.85, -6.79, 0.6, -0.2, -2.82])
 
 
 class CountRange(NamedTuple):
-    """The frequencies that a neighbor may have."""
+    """The frequencies that a neighbor may have, in the subcorpus `within` or in the whole store."""
 
     min_count: int = 1
     max_count: int | None = None
+    within: TokenRanges | None = None
 
     def contains(self, counts: np.ndarray) -> np.ndarray:
         return (counts >= max(self.min_count, 1)) & (counts <= (self.max_count or counts))
@@ -97,7 +100,7 @@ def rank_neighbors(
     classes = frozenset(_find_class(corpus, attribute, lexeme) for lexeme in lexemes)
 
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = count_range.contains(_count_rows(corpus, table, None))
+        is_allowed = count_range.contains(_count_rows_within(corpus, table, count_range.within))
         if tag is not None:
             is_allowed &= _count_rows(corpus, table, tag) > 0
         elif classes and _ANY_CLASS not in classes:
@@ -143,7 +146,7 @@ def rank_forms(
     tag_ids = None if tag is None else corpus.lexicon.get_type_column("tag")[match_tag(corpus, tag)]
 
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
-        is_allowed = count_range.contains(corpus.count_values("word")[table.ids])
+        is_allowed = count_range.contains(corpus.count_values("word", count_range.within)[table.ids])
         if tag_ids is not None:
             is_allowed &= np.isin(table.columns["tag"], tag_ids)
         return is_allowed & (table.ids != excluded[:, None]).all(axis=0)
@@ -157,7 +160,7 @@ def rank_forms(
 
 def _build_features(corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None) -> np.ndarray:
     frequency = _DEFAULT_FREQUENCY if frequency is None else min(max(frequency, 1), _MAX_FREQUENCY)
-    token_count = min(max(corpus.live_ranges.token_count, 1), _MAX_TOKEN_COUNT)
+    token_count = min(max(corpus.live_ranges.token_count, _TOKEN_COUNT_RANGE[0]), _TOKEN_COUNT_RANGE[1])
     features = np.tile([0, hubness, math.log(frequency), math.log(token_count), 1], (len(margins), 1))
     features[:, 0] = margins
     return features
@@ -216,6 +219,12 @@ def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.nd
         return sum_by_id(lexemes.ids[has_tag], corpus.count_values("type")[has_tag]).get_values(table.ids)
 
     return _memoize(corpus, table, ("counts", tag), count_tokens)
+
+
+def _count_rows_within(corpus: Corpus, table: EmbeddingTable, within: TokenRanges | None) -> np.ndarray:
+    if within is None:
+        return _count_rows(corpus, table, None)
+    return sum_by_id(get_lexeme_table(corpus).ids, corpus.count_values("type", within)).get_values(table.ids)
 
 
 def _find_class(corpus: Corpus, attribute: str, lexeme: Lexeme) -> int:
