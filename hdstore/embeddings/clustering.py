@@ -78,7 +78,9 @@ def assign_senses(space: ContextSpace, members: np.ndarray, sense_count: int | N
     uses[sample] = sample_uses
     labels = _choose_clusters(merges, len(centers), sense_count)[uses]
     ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
-    return SenseAssignment(ranks[labels].astype(np.int16), projected[np.arange(len(uses)), uses], projected[:, -2:].copy())
+    return SenseAssignment(
+        ranks[labels].astype(np.int16), projected[np.arange(len(uses)), uses], projected[:, -2:].copy()
+    )
 
 
 def list_merges(indicators: np.ndarray, meanings: np.ndarray, graph: sparse.csr_array) -> list[Merge]:

@@ -9,16 +9,22 @@ import numpy as np
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.documents import find_document
 from hdstore.corpus.extents import SourceSpan
+from hdstore.corpus.lexemes import LEXEME_TAGS, get_lexeme_table
 from hdstore.corpus.sentences import load_sentences
 from hdstore.errors import ArgumentError
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
 
 
 def get_sentence(corpus: Corpus, sentence_id: int, context: int) -> StoredSentence:
-    ids = np.array([sentence_id], np.int64)
-    if not corpus.live_ranges.contains(ids)[0] or corpus.get_column("position", ids)[0]:
-        raise ArgumentError(f"the store has no sentence with the id {sentence_id}", "unknown_sentence", id=sentence_id)
+    ids = _check_sentence_id(corpus, sentence_id)
     return StoredSentence(**load_sentence_fields(corpus, ids, context)[int(sentence_id)])
+
+
+def list_token_lexemes(corpus: Corpus, sentence_id: int) -> list[tuple[str, str]]:
+    token_ids, _ = corpus.expand_sentences(_check_sentence_id(corpus, sentence_id))
+    lemmas = corpus.get_strings("lemma_key").get_texts(corpus.get_column("lemma_key", token_ids))
+    tag_indexes = get_lexeme_table(corpus).tag_indexes[corpus.get_column("type", token_ids)]
+    return [(lemma, LEXEME_TAGS[index]) for lemma, index in zip(lemmas, tag_indexes.tolist(), strict=True)]
 
 
 def load_lines(
@@ -53,6 +59,14 @@ def load_sentence_fields(corpus: Corpus, sentence_ids: np.ndarray, context: int)
     for id, sides in neighbors.items():
         fields[id]["before"], fields[id]["after"] = (tuple(map(stored.__getitem__, side)) for side in sides)
     return fields
+
+
+def _check_sentence_id(corpus: Corpus, sentence_id: int) -> np.ndarray:
+    """Return the id as an array of length 1. Raise `unknown_sentence` unless it is that of a sentence's first token."""
+    ids = np.array([sentence_id], np.int64)
+    if not corpus.live_ranges.contains(ids)[0] or corpus.get_column("position", ids)[0]:
+        raise ArgumentError(f"the store has no sentence with the id {sentence_id}", "unknown_sentence", id=sentence_id)
+    return ids
 
 
 def _find_neighbors(corpus: Corpus, sentence_id: int, context: int) -> tuple[list[int], list[int]]:

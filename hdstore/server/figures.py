@@ -30,8 +30,7 @@ _MARKER_RADIUS = 3
 class TokenBox(NamedTuple):
     x: float  # the center
     width: float
-    word: str
-    text: str  # `word`, shortened
+    text: str  # the form, shortened
     tag: str
     mark: str | None
 
@@ -90,7 +89,7 @@ def _lay_out_tokens(sentence: Sentence, labels: list[str], marks: Mapping[int, s
         text = shorten_text(escape_controls(word))
         tag = shorten_text(escape_controls(tag))
         width = max(estimate_width(text, _WORD_FONT_SIZE), estimate_width(tag, _LABEL_FONT_SIZE), min_widths[position])
-        tokens.append(TokenBox(round(left + width / 2, 1), round(width, 1), word, text, tag, marks.get(position)))
+        tokens.append(TokenBox(round(left + width / 2, 1), round(width, 1), text, tag, marks.get(position)))
         left += width + _GAP
     return tokens
 

@@ -19,10 +19,9 @@ from hdstore.server.backend import Backend
 from hdstore.server.sentences import load_expected_sentence
 from hdstore.store import Store
 from hdstore.store.base import AnswerCount, ExactLemma, LexemeTag, Limit, Offset, Sources, Where
-from hdstore.store.corpus import ContextSize, Headword
+from hdstore.store.corpus import ContextSize, Headword, SentenceId
 
 ServedStore = Annotated[Store, Parameter("The store that is served.", interfaces=PYTHON_ONLY)]
-SentenceId = Annotated[int, Parameter("The sentence_id of a result.", min=0)]
 ExpectedLine = Annotated[
     int | None, Parameter("The expected line, which detects an id that compaction changed.", serves_links=True)
 ]

@@ -92,6 +92,7 @@ ContextSize = Annotated[
         metavar="N",
     ),
 ]
+SentenceId = Annotated[int, Parameter("The `sentence_id` of a result.", min=0)]
 Lazy = Annotated[
     bool,
     Parameter(
@@ -318,14 +319,23 @@ class CorpusMethods(StoreBase):
             return list_sentences(corpus, subcorpus.find_source_ids(corpus), within, options.row_range)
 
     @publish()
-    def get_sentence(
-        self, sentence_id: Annotated[int, Parameter("The `sentence_id` of a result.", min=0)], context: ContextSize = 0
-    ) -> StoredSentence:
+    def get_sentence(self, sentence_id: SentenceId, context: ContextSize = 0) -> StoredSentence:
         """Return one sentence, with its neighbors as `before` and `after`."""
         from hdstore.query.lines import get_sentence
 
         with self._read_corpus() as corpus:
             return get_sentence(corpus, sentence_id, context)
+
+    @publish()
+    def list_token_lexemes(self, sentence_id: SentenceId) -> list[tuple[str, str]]:
+        """Return the (lemma, tag) of each token of a sentence, which select its lexeme in a query with `exact`.
+
+        The lemma may differ from the written one, as that of a separable verb does. An unknown tag is "_".
+        """
+        from hdstore.query.lines import list_token_lexemes
+
+        with self._read_corpus() as corpus:
+            return list_token_lexemes(corpus, sentence_id)
 
     @publish(endpoint="group-occurrences")
     def group_occurrences(

@@ -9,7 +9,8 @@ import hdstore
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.pages.links import link_evidence_lines
 from hdstore.server.urls import format_url
-from tests.server.corpus import run_site
+from tests.query.test_other_languages import GERMAN
+from tests.server.corpus import list_links, run_site
 
 
 def format_sentence(subject, verb, noun):
@@ -117,3 +118,11 @@ def test_evidence_leads_to_the_lines_of_its_form_or_of_its_two_lemmas(client, le
 @pytest.mark.parametrize(("text", "expected"), [("gonna", "1 occurrence<"), ("arrow", "20 occurrences<")])
 def test_the_search_box_finds_a_multiword_token_and_a_lemma_that_is_no_form(text, expected, client):
     assert expected in client.get("/search", params={"q": text}, follow_redirects=True).text
+
+
+def test_a_token_leads_to_its_own_lexeme(tmp_path):
+    with hdstore.create(tmp_path / "german.hd", dim=64) as store:
+        store.add(GERMAN)
+    with run_site(tmp_path / "german.hd") as (_, client):
+        url = next(url for url, text in list_links(client.get("/sentence?id=0")) if text == "ruft")
+        assert "<h1><bdi>anrufen</bdi> <small>VERB" in client.get(url).text

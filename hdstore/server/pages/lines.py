@@ -7,6 +7,7 @@ import re
 from hdstore.server.figures import lay_out_tree
 from hdstore.server.limits import MAX_DRAWN_TOKENS
 from hdstore.server.pages.examples import list_suggestions, select_examples
+from hdstore.server.pages.links import link_word
 from hdstore.server.pages.page import Context, Page, register_page
 from hdstore.server.pages.states import (
     AnalogyState,
@@ -72,7 +73,10 @@ def build_sentence_page(page: Page[SentenceState]) -> Context:
     labels = dict(mark.partition(":")[::2] for mark in page.state.mark)
     marks = {position: labels[str(position)] for position in range(len(sentence)) if str(position) in labels}
     is_drawn = sentence.scheme != "linear" and len(sentence) <= MAX_DRAWN_TOKENS
+    lexemes = page.call_store(lambda store: store.list_token_lexemes(sentence.sentence_id))
+    has_tags = sentence.scheme != "linear"
     return {
+        "word_urls": [link_word(page.state, lemma, tag if has_tags else None, True).url for lemma, tag in lexemes],
         "sentence": sentence,
         "marks": marks,
         "figure": lay_out_tree(sentence, marks) if is_drawn else None,
