@@ -92,7 +92,7 @@ def test_similar_words_are_those_of_the_lexeme_shown(client, monkeypatch):
     assert queries["similar"] == {"word": ("wound",), "tag": "VERB", "exact": True}
     answers = client.get("/api/similar?word=wound&tag=VERB&exact=true&k=12").json()["answers"]
     expected = [format_url("/word", {"word": row["word"], "tag": row.get("tag"), "exact": True}) for row in answers]
-    urls = re.findall(r'<li><a class="word" dir="auto" href="([^"]*)"', page)
+    urls = re.findall(r'<li[^>]*><a class="word" dir="auto" href="([^"]*)"', page)
     assert list(map(html.unescape, urls)) == expected != []
 
 
