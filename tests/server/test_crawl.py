@@ -32,6 +32,7 @@ START_URLS = [
     "/compare?a=wounded&where=genre=news",
     "/analogy?a=dog&b=dogs&c=cat&k=2",
     "/analogy?a=dog&b=dogs&c=cat&k=2&method=offset",
+    "/analogy?a=dog&b=wounded&c=cat&k=2&method=exact",
     "/concordance?word=wound&by=lemma,meta.genre&sort=left&where=year=2005",
     "/concordance?word=dogs+*&by=form&sample=4",
     "/concordance?word=dog&lemma=true&sample=6&limit=4&partner=clock",
