@@ -104,7 +104,7 @@ def test_completion_works_by_keyboard(page):
 
 def test_a_subcorpus_survives_links_reload_and_back(page, store):
     page.goto("/word?word=barn")
-    page.get_by_text("Whole store").click()
+    page.get_by_role("link", name="Whole store").click()
     page.get_by_label("fiction").check()
     page.get_by_role("button", name="Apply").click()
     page.locator("#frequency").click()

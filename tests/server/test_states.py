@@ -1,6 +1,8 @@
 """What a page's state keeps through forms, links, errors and changes of the store."""
 
+import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 from urllib.parse import urlencode
@@ -184,3 +186,10 @@ def test_a_short_source_name_is_distinct_and_selects_its_source(directory_client
 def test_a_name_is_shown_in_its_usual_case(directory_client):
     assert "<h1><bdi>London</bdi>" in directory_client.get("/word?word=london&tag=PROPN").text
     assert find_link(directory_client.get("/words"), "London") == "/word?word=london"
+
+
+def test_each_post_example_runs(client):
+    commands = [shlex.split(get_text(item)) for item in parse_html(client.get("/api").text).iter("pre")]
+    assert commands
+    for _, url, _, body in commands:
+        assert client.post(url.removeprefix("HOST"), json=json.loads(body)).is_success, url
