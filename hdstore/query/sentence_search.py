@@ -1,21 +1,27 @@
-"""Sentence vectors, and the stored sentences nearest to one."""
+"""Sentence vectors, and the stored sentences that best match a sentence or a vector."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from hdstore.corpus.lexicon import Lexicon
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
-from hdstore.embeddings.sentence_encoder import SentenceEncoder
+from hdstore.embeddings.sentence_encoder import EncodedSentences, SentenceEncoder
+from hdstore.embeddings.sentence_index import split_sentences
+from hdstore.embeddings.table import select_best
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.composition import tokenize_sentence
 from hdstore.query.lines import load_sentence_fields
+from hdstore.query.query_tokens import match_store_tokens
+from hdstore.query.sentence_query import SentenceQuery
 from hdstore.query.word_vectors import check_dimensions, convert_vectors
 from hdstore.results.concordance import StoredSentence
 from hdstore.results.listing import Listing
@@ -43,8 +49,14 @@ def is_batch(value: Any) -> bool:
 def encode_sentences(manager: ThesaurusManager, sentences: Sequence[Sentence]) -> np.ndarray:
     """Return float32 vectors in the shape (sentences, dimensions)."""
     with manager.open_thesaurus() as thesaurus:
-        vectors = [_compute_vector(thesaurus, sentence) for sentence in sentences]
+        vectors = [encode_query(thesaurus, sentence).vectors[0] for sentence in sentences]
         return np.array(vectors, np.float32).reshape(len(sentences), thesaurus.dimensions)
+
+
+def encode_query(thesaurus: Thesaurus, sentence: Sentence) -> EncodedSentences:
+    corpus = thesaurus.corpus
+    batch = tokenize_sentence(match_store_tokens(corpus, sentence), Lexicon(), corpus.settings, corpus.resources)
+    return SentenceEncoder(thesaurus).encode_tokens(batch)
 
 
 def search_sentences(
@@ -56,21 +68,42 @@ def search_sentences(
     with manager.open_thesaurus(subcorpus.compile) as thesaurus:
         within = subcorpus.compile(thesaurus.corpus)
         for query in queries:
-            vector = query if isinstance(query, np.ndarray) else _compute_vector(thesaurus, query)
-            check_dimensions(thesaurus, vector)
-            ids, scores = manager.get_sentence_index().search(thesaurus, vector, int(count), within)
+            ids, scores = _rank_sentences(manager, thesaurus, query, int(count), within)
             fields = load_sentence_fields(thesaurus.corpus, ids, 0)
             sentences = (StoredSentence(**fields[id]) for id in ids.tolist())
             listings.append(Listing(map(SentenceMatch, sentences, scores.tolist()), SentenceMatch._fields))
     return listings
 
 
+def _rank_sentences(
+    manager: ThesaurusManager,
+    thesaurus: Thesaurus,
+    query: Sentence | np.ndarray,
+    count: int,
+    within: TokenRanges | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ids and the exact scores of the best `count` candidates, best first."""
+    corpus = thesaurus.corpus
+    index = manager.get_sentence_index()
+    compute_scores: Callable[[EncodedSentences], np.ndarray]
+    if isinstance(query, np.ndarray):
+        check_dimensions(thesaurus, query)
+        ids = index.find_candidates(thesaurus, query, count, count, within)
+        compute_scores = partial(EncodedSentences.compute_cosines, unit_vector=query)
+    else:
+        sentence_query = SentenceQuery(encode_query(thesaurus, query))
+        sentence_query.report_missing_lemmas(corpus)
+        nearest_ids = index.find_candidates(thesaurus, sentence_query.vector, count, 1, within)
+        ids = np.union1d(nearest_ids, sentence_query.find_candidates(corpus, count, within))
+        compute_scores = sentence_query.compute_scores
+    encoder = SentenceEncoder(thesaurus)
+    parts = [np.zeros(0, np.float32)]
+    parts += [compute_scores(encoder.encode_stored(job)) for job in split_sentences(corpus, ids)]
+    (ids,), (scores,) = select_best(ids[None], np.concatenate(parts)[None], count)
+    return ids, scores
+
+
 def _convert_vector(array: np.ndarray) -> np.ndarray:
     if (vector := convert_vectors(array)).ndim != 1:
         raise ArgumentError(f"expected one sentence vector, not an array of shape {vector.shape}")
     return vector
-
-
-def _compute_vector(thesaurus: Thesaurus, sentence: Sentence) -> np.ndarray:
-    batch = tokenize_sentence(sentence, Lexicon(), thesaurus.corpus.settings, thesaurus.corpus.resources)
-    return SentenceEncoder(thesaurus).encode_tokens(batch)
