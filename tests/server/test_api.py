@@ -88,10 +88,13 @@ def test_vectors_lead_back_to_their_words_and_sentences(client):
     assert sentence["words"] == ["Owls", "hunt", "mice"] and sentence["tree"]["labels"][3] == "S"
 
 
-def test_lemma_vectors_give_the_scores_of_similar(client):
+def test_vectors_give_the_similarity_of_similar(client, store):
     answer = client.get("/api/similar", params={"word": "dog"}).json()["answers"][0]
-    vectors = client.get("/api/vectors", params={"word": ["dog", answer["word"]], "lemma": True}).json()
-    assert np.dot(*vectors) == pytest.approx(answer["score"], abs=2e-3)
+    words = ["dog", answer["word"]]
+    vectors = client.get("/api/vectors", params={"word": words}).json()
+    assert np.dot(*vectors) == pytest.approx(answer["similarity"], abs=2e-3)
+    lemma_vectors = client.get("/api/vectors", params={"word": words, "lemma": True}).json()
+    assert np.allclose(lemma_vectors, store.get_vectors(words, lemma=True))
 
 
 def test_link_headers_visit_every_row_once(client, store):

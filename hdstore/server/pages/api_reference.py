@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hdstore.results.document_record import format_tree
+from hdstore.sentence import Sentence
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.pages.examples import select_examples
 from hdstore.server.pages.page import Context, Page, register_page
@@ -43,16 +44,15 @@ def _select_arguments(page: Page[OverviewState]) -> dict[str, Any]:
     sentence = min((match.sentence for match in matches), key=lambda sentence: abs(len(sentence) - 4))
     contexts = page.run_card_query("contexts", word=word, limit=1).result
     documents = page.run_card_query("documents", limit=1).result
-    tree = (
-        sentence.text if sentence.scheme == "linear" else format_tree(replace(sentence, comments=b"", annotations=b""))
-    )
+    with_gap = replace(sentence, record=b"___\t" + sentence.record.partition(b"\t")[2])
     return {
         "word": word,
         "name": word,
         "prefix": word[:2],
         "request": f"pattern {{ W [form={json.dumps(word, ensure_ascii=False)}]; W < N }}",
         "id": sentence.sentence_id,
-        "tree": tree if isinstance(tree, str) else None,
+        "tree": _format_sentence(sentence),
+        "fill.tree": _format_sentence(with_gap),
         "document.id": documents[0].document,
         "document.source": documents[0].source,
         "count.by": "N.form",
@@ -65,6 +65,14 @@ def _select_arguments(page: Page[OverviewState]) -> dict[str, Any]:
     }
 
 
+def _format_sentence(sentence: Sentence) -> str | None:
+    """Return the shortest input that gives `sentence`, or None if it has no form as text."""
+    if sentence.scheme == "linear":
+        return " ".join(sentence.words)
+    tree = format_tree(replace(sentence, comments=b"", annotations=b""))
+    return tree if isinstance(tree, str) else None
+
+
 def _describe_endpoint(endpoint: Endpoint, examples: dict[str, Any]) -> EndpointEntry:
     schema = endpoint.model.model_json_schema()
     required = schema.get("required", [])
@@ -72,7 +80,7 @@ def _describe_endpoint(endpoint: Endpoint, examples: dict[str, Any]) -> Endpoint
     for name in endpoint.model.model_fields:
         if f"{endpoint.name}.{name}" in examples or name in required or name == "tree":
             arguments[name] = examples.get(f"{endpoint.name}.{name}", examples.get(name))
-        elif name in ("k", "limit"):
+        elif name == "limit":
             arguments[name] = _EXAMPLE_ROW_COUNT
     if None in arguments.values() or not examples:
         return EndpointEntry(endpoint, schema, None, None)
