@@ -122,9 +122,10 @@ class Crawler:
     def _check_link(self, page_url, link, ancestors):
         url = link.get("href")
         response = self.fetch_url(url)
-        assert response.status_code == 200, url
-        if not response.headers["content-type"].startswith("text/html"):
+        if response.headers["content-type"] == "application/json":  # an example may need more text than the store has
+            assert response.is_success or response.json()["error"]["code"] == "too_little_text", url
             return
+        assert response.status_code == 200, url
         if not list_features(url) <= self.features:
             self.features |= list_features(url)
             self._queue.append(url)
