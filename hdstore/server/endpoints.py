@@ -218,8 +218,10 @@ def _annotate_list(
 def _annotate_scalar(endpoint: str, parameter: DeclaredParameter) -> Any:
     members = list(parameter.member_types)
     if int in members and (bound := find_bound(endpoint, parameter.name, int)):
-        members = [member for member in members if member is not NoneType]  # None would mean no limit
-        default = bound.default or (bound.max if parameter.default is None else parameter.default)
+        default = parameter.default
+        if not parameter.info.default_text:  # None then means no limit, and not a value that depends on the data
+            members = [member for member in members if member is not NoneType]
+            default = bound.default or (bound.max if default is None else default)
         info = replace(parameter.info, max=min(bound.max, parameter.info.max or bound.max))
         parameter = parameter._replace(default=default, info=info)
     annotation = _join_types([_bound_member(endpoint, parameter, member) for member in members])

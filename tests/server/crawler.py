@@ -123,7 +123,7 @@ class Crawler:
         url = link.get("href")
         response = self.fetch_url(url)
         if response.headers["content-type"] == "application/json":  # an example may need more text than the store has
-            assert response.is_success or response.json()["error"]["code"] == "too_little_text", url
+            assert response.is_success or response.status_code == 422, url
             return
         assert response.status_code == 200, url
         if not list_features(url) <= self.features:

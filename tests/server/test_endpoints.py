@@ -84,6 +84,10 @@ def test_null_does_not_remove_a_bound(client):
     assert client.post("/api/cleanup", json={"vector": [1] * 512, "k": None}).json()["error"]["parameter"] == "k"
 
 
+def test_a_default_that_depends_on_the_data_is_not_replaced_by_the_bound():
+    assert create_endpoints(Store)["senses"].model(word="dog").k is None
+
+
 @pytest.mark.parametrize("value_type", [PathLike, bytes])
 def test_a_type_without_a_rule_fails_at_start_up(value_type):
     class UnsupportedStore(Store):
