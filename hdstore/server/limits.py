@@ -60,7 +60,7 @@ def get_max_value(endpoint: str, name: str) -> int:
 
 def check_combined_limits(arguments: Mapping[str, Any]) -> None:
     """Check the bounds that depend on two parameters."""
-    k = arguments.get("k", 0)
+    k = arguments.get("k") or 0
     for option, max_k in _MAX_K_BY_OPTION.items():
         if arguments.get(option) and k > max_k:
             raise ArgumentError(f"with {option}, k must be at most {max_k}, not {k}")
