@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import unicodedata
 
@@ -11,13 +10,6 @@ _DIRECTION_SAMPLE_LENGTH = 300
 
 def get_base_name(source: str) -> str:
     return re.split(r"[/\\]", source.rstrip("/\\"))[-1]
-
-
-def shorten_source_names(sources: list[str]) -> list[str]:
-    """Return the base names, without the words at their start that all of them share."""
-    names = list(map(get_base_name, sources))
-    prefix = os.path.commonprefix([name[:-1] for name in names]) if len(names) > 1 else ""
-    return [name[max(prefix.rfind("_"), prefix.rfind("-")) + 1 :] for name in names]
 
 
 def get_direction(text: str) -> str:

@@ -1,6 +1,7 @@
 """The methods of `Store` that count and quote the text: sketches, concordances, requests and lists."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from hdstore.corpus import spellings
@@ -99,6 +100,7 @@ ContextSize = Annotated[
         metavar="N",
     ),
 ]
+SentenceId = Annotated[int, Parameter("The `sentence_id` of a result.", min=0)]
 Lazy = Annotated[
     bool,
     Parameter(
@@ -159,7 +161,10 @@ class CorpusMethods(StoreBase):
     ) -> str:
         """Return the shortest trailing part of a name that, as a query's `source`, selects the same text."""
         with self._read_corpus() as corpus:
-            return get_source_lookup(corpus).shorten_name(name, keep_suffix)
+            shorten_name = corpus.memoize(
+                "short_names", lambda: lru_cache(1024)(get_source_lookup(corpus).shorten_name)
+            )
+            return shorten_name(name, keep_suffix)
 
     @publish()
     def expand_source_name(self, name: Annotated[str, Parameter("A result of `shorten_source_name`.")]) -> list[str]:
@@ -332,14 +337,23 @@ class CorpusMethods(StoreBase):
             return list_sentences(corpus, subcorpus.find_source_ids(corpus), within, options.row_range)
 
     @publish()
-    def get_sentence(
-        self, sentence_id: Annotated[int, Parameter("The `sentence_id` of a result.", min=0)], context: ContextSize = 0
-    ) -> StoredSentence:
+    def get_sentence(self, sentence_id: SentenceId, context: ContextSize = 0) -> StoredSentence:
         """Return one sentence, with its neighbors as `before` and `after`."""
         from hdstore.query.lines import get_sentence
 
         with self._read_corpus() as corpus:
             return get_sentence(corpus, sentence_id, context)
+
+    @publish()
+    def list_token_lexemes(self, sentence_id: SentenceId) -> list[tuple[str, str]]:
+        """Return the (lemma, tag) of each token of a sentence, which select its lexeme in a query with `exact`.
+
+        The lemma may differ from the written one, as that of a separable verb does. An unknown tag is "_".
+        """
+        from hdstore.query.lines import list_token_lexemes
+
+        with self._read_corpus() as corpus:
+            return list_token_lexemes(corpus, sentence_id)
 
     @publish(endpoint="group-occurrences")
     def group_occurrences(
@@ -532,7 +546,7 @@ class CorpusMethods(StoreBase):
             rows = frequencies.list_words(corpus, pattern, lemma, tag, within, min_count, RowRange(limit, offset))
         return rows if counts else Listing([row.word for row in rows], ["word"], rows.total)
 
-    @publish(endpoint="complete-word")
+    @publish()
     def complete_word(
         self,
         prefix: Annotated[str, Parameter("The start of a word, taken literally.")],
@@ -552,6 +566,16 @@ class CorpusMethods(StoreBase):
         """Return the stored words that may have been meant, if a word is unknown, occurs once or has variants."""
         with self._read_corpus() as corpus:
             return spellings.suggest_words(corpus, word)
+
+    @publish()
+    def restore_case(
+        self,
+        words: Annotated[Strings, Parameter("Words as results have them.")],
+        tag: Annotated[str | None, Parameter("Count only the tokens with this universal tag.")] = None,
+    ) -> list[str]:
+        """Return each word as it is usually written, such as "London" for "london"."""
+        with self._read_corpus() as corpus:
+            return spellings.restore_case(corpus, list_strings("words", words), tag)
 
     @publish(command="tags", endpoint="tags", examples=["words.hd 'VB*'"])
     def tags(
