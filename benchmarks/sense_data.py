@@ -17,8 +17,8 @@ from hdstore import Store
 from hdstore.readers.pipelines import run_pipeline
 from hdstore.results.concordance import ConcordanceLine
 
-SENSEVAL_SOURCE = "senseval"
-SENSEVAL_TAGS = {"line": "NOUN", "interest": "NOUN", "serve": "VERB", "hard": "ADJ"}
+_SENSEVAL_SOURCE = "senseval"
+SENSEVAL_WORDS = ("line", "interest", "serve", "hard")
 _SENSEVAL_INSTANCE_COUNT = 700
 _SEMCOR_TAGS = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ"}
 _MIN_SEMCOR_COUNT = 80
@@ -27,12 +27,16 @@ _MAX_DOMINANT_SHARE = 0.75
 _KEY_LENGTH = 20  # letters on each side of a word
 
 Key = tuple[str, str, str]
+Instance = tuple[list[str], int, str]  # the words, the target's position and its sense
 
 
 class LabelledWord(NamedTuple):
     lemma: str
     tag: str
     senses: dict[Key, str]  # by the result of `make_key`
+
+    def find_sense(self, line: ConcordanceLine) -> str | None:
+        return self.senses.get(make_line_key(line))
 
 
 def make_key(words: Sequence[str], position: int) -> Key:
@@ -64,12 +68,20 @@ def read_semcor() -> list[LabelledWord]:
     ]
 
 
-def iter_senseval_instances(lemma: str) -> Iterator[tuple[list[str], int, str]]:
-    """Yield the words, the position of `lemma` and its sense, for a seeded sample of its instances."""
+def iter_senseval_instances(lemma: str) -> Iterator[Instance]:
+    """Yield a seeded sample of the instances of `lemma`."""
     instances = list(nltk.corpus.senseval.instances(f"{lemma}.pos"))
     for instance in random.Random(0).sample(instances, _SENSEVAL_INSTANCE_COUNT):
         words = [token if isinstance(token, str) else token[0] for token in instance.context]
         yield words, instance.position, instance.senses[0]
+
+
+def find_senseval_sense(instances: Sequence[Instance], line: ConcordanceLine) -> str | None:
+    """Return the sense of `line` if it is the target of its instance, which may have several sentences."""
+    words, position, sense = instances[int(str(line.document).rpartition("-")[2])]
+    before, word, after = make_key(words, position)
+    own_before, own_word, own_after = make_line_key(line)
+    return sense if word == own_word and before.endswith(own_before) and after.startswith(own_after) else None
 
 
 def get_senseval_store(bench: Bench, name: str) -> Path:
@@ -77,7 +89,7 @@ def get_senseval_store(bench: Bench, name: str) -> Path:
     path = bench.scratch / f"{name}-senseval.hd"
     if not path.exists():
         with hdstore.open(bench.copy_store(bench.get_store(name))) as store:
-            for lemma in SENSEVAL_TAGS:
+            for lemma in SENSEVAL_WORDS:
                 texts = [" ".join(words) for words, _, _ in iter_senseval_instances(lemma)]
                 _add_texts(store, lemma, texts)
             store.reindex(full=True)
@@ -90,4 +102,4 @@ def _add_texts(store: Store, lemma: str, texts: list[str]) -> None:
     records = [
         {"id": f"{lemma}-{index}", field: value, "metadata": {"target": lemma}} for index, value in enumerate(values)
     ]
-    store.upsert_documents(records, SENSEVAL_SOURCE)
+    store.upsert_documents(records, _SENSEVAL_SOURCE)

@@ -3,8 +3,8 @@
 import random
 import statistics
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.cluster import SpectralClustering
@@ -15,9 +15,11 @@ import hdstore
 from benchmarks import sense_data
 from benchmarks.bench import PREVIOUS_COMMIT, TEXT_SUFFIX, Bench, format_duration, print_table, run_script, time_call
 from benchmarks.embeddings_wordnet import WordNet
+from benchmarks.sense_data import Instance
 from hdstore import Sentence, Store
+from hdstore.results.concordance import ConcordanceLine
+from hdstore.results.senses import Sense
 
-Instance = tuple[list[str], int, str]  # the words, the target's position and its sense
 _BERT_MODEL = "google-bert/bert-base-uncased"
 _BERT_BATCH_SIZE = 32
 _PEER_NEIGHBOR_COUNT = 20
@@ -38,15 +40,10 @@ for word, vector in zip(data["words"], vectors):
 """
 
 
-def score_senses(store: Store, word: str, senses: dict[sense_data.Key, str], **options: Any) -> float:
-    """Return the adjusted mutual information of the store's senses with the known ones."""
-    pairs = [
-        (senses[key], row.sense)
-        for row in store.find_senses(word, **options)
-        for line in row.lines
-        if (key := sense_data.make_line_key(line)) in senses
-    ]
-    return adjusted_mutual_info_score(*zip(*pairs, strict=True))
+def score_senses(senses: Sequence[Sense], get_sense: Callable[[ConcordanceLine], str | None]) -> tuple[float, int]:
+    """Return the adjusted mutual information of `senses` with the known ones, and the number of known lines."""
+    pairs = [(known, row.sense) for row in senses for line in row.lines if (known := get_sense(line))]
+    return adjusted_mutual_info_score(*zip(*pairs, strict=True)), len(pairs)
 
 
 def cluster_vectors(vectors: np.ndarray) -> np.ndarray:
@@ -96,24 +93,25 @@ def make_bert_encoder() -> Callable[[Sequence[Instance]], np.ndarray]:
 
 
 def measure_senseval(bench: Bench, encode_by_bert: Callable[[Sequence[Instance]], np.ndarray]) -> Iterator[list[str]]:
-    def format_row(label: str, scores: list[float]) -> list[str]:
-        return [label, *(f"{score:.2f}" for score in scores), f"{statistics.mean(scores):.3f}"]
+    def format_row(label: str, results: Sequence[tuple[float, int]]) -> list[str]:
+        scores, counts = zip(*results, strict=True)
+        return [label, *(f"{score:.2f}" for score in scores), f"{statistics.mean(scores):.3f}", f"{sum(counts):,}"]
 
-    instances = {lemma: list(sense_data.iter_senseval_instances(lemma)) for lemma in sense_data.SENSEVAL_TAGS}
+    instances = {lemma: list(sense_data.iter_senseval_instances(lemma)) for lemma in sense_data.SENSEVAL_WORDS}
     for name in ("mixed", f"mixed{TEXT_SUFFIX}"):
         with hdstore.open(sense_data.get_senseval_store(bench, name)) as store:
             for label, uses_count in (("default", False), ("true number of senses", True)):
-                scores = []
+                results = []
                 for lemma, items in instances.items():
-                    senses = {sense_data.make_key(words, position): sense for words, position, sense in items}
-                    count = len(set(senses.values())) if uses_count else None
-                    scores.append(score_senses(store, lemma, senses, k=count, where={"target": lemma}))
-                yield format_row(f"`{name}`, {label}", scores)
+                    count = len({sense for _, _, sense in items}) if uses_count else None
+                    senses = store.find_senses(lemma, count, where={"target": lemma})
+                    results.append(score_senses(senses, partial(sense_data.find_senseval_sense, items)))
+                yield format_row(f"`{name}`, {label}", results)
     with hdstore.open(bench.get_store("mixed")) as store:
         peers = {"FastText contexts": make_fasttext_encoder(bench, store), "BERT-base": encode_by_bert}
     for label, encode in peers.items():
         clusterings = [([item[2] for item in items], cluster_vectors(encode(items))) for items in instances.values()]
-        yield format_row(label, [adjusted_mutual_info_score(*clustering) for clustering in clusterings])
+        yield format_row(label, [(adjusted_mutual_info_score(*pair), len(pair[0])) for pair in clusterings])
 
 
 def measure_semcor(store: Store) -> str:
@@ -124,7 +122,10 @@ def measure_semcor(store: Store) -> str:
         for word in words
         if word.lemma.isalpha() and store.words(word.lemma, lemma=True, tag=word.tag, min_count=50)
     ]
-    scores = [score_senses(store, word.lemma, word.senses, tag=word.tag, exact=True, source=source) for word in known]
+    scores = [
+        score_senses(store.find_senses(word.lemma, tag=word.tag, exact=True, source=source), word.find_sense)[0]
+        for word in known
+    ]
     return f"{statistics.mean(scores):.3f} for {len(scores)} words"
 
 
@@ -192,7 +193,7 @@ def measure_new_words(bench: Bench, name: str) -> Iterator[list[str]]:
 
 def run_benchmark(bench: Bench) -> None:
     encode_by_bert = make_bert_encoder()
-    columns = ["Senses", *sense_data.SENSEVAL_TAGS, "Mean"]
+    columns = ["Senses", *sense_data.SENSEVAL_WORDS, "Mean", "Instances"]
     print_table("Senseval: adjusted mutual information", columns, measure_senseval(bench, encode_by_bert))
     rows = []
     for name in ("mixed", "amalgum"):
