@@ -40,6 +40,7 @@ SHARES = {
     "sort_keys": 0.45,
     "eager_rows": 0.25,  # a longer result is lazy
     "lazy_page": 0.1,
+    "occurrence_jobs": 0.25,
     "occurrence_vectors": 0.3,  # a matrix that is returned whole
     "sketch_pairs": 0.2,  # more are found a second time, not kept
 }
@@ -62,6 +63,7 @@ STAGES = {
     "grouping": (*_QUERYING, "matcher", "misc_column", "groups"),
     "sorting": (*_QUERYING, "result_ids", "sort_keys"),
     "loading rows": (*_QUERYING, "result_ids", "eager_rows", "lazy_page"),
-    "encoding occurrences": (*_QUERYING, "occurrence_vectors", "eager_rows"),
+    "encoding occurrences": (*_QUERYING, "occurrence_vectors", "occurrence_jobs"),
+    "listing occurrences": (*_QUERYING, "occurrence_vectors", "eager_rows"),
     "sketching": (*_QUERYING, "sketch_pairs", "sketch_pairs"),  # a comparison has two profiles
 }

@@ -88,6 +88,10 @@ class Resources:
         """Return the bytes for `use`, a key of `budget.SHARES`."""
         return int((self.memory - LIBRARY_BYTES) * SHARES[use])
 
+    def limit_workers(self, use: str, job_bytes: int) -> Resources:
+        """Return these resources with no more threads than the budget of `use` has room for, but at least one."""
+        return replace(self, workers=max(min(self.workers, self.get_budget(use) // job_bytes), 1))
+
     @contextmanager
     def open_pool(self) -> Iterator[ThreadPoolExecutor]:
         """Start threads for one operation. They end with it, so a forked child never inherits a dead pool."""

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from hdstore.arrays import sample_evenly, slice_blocks
 from hdstore.embeddings.context_model import ContextSpace
-from hdstore.embeddings.occurrences import PART_LENGTHS
+from hdstore.embeddings.occurrences import OCCURRENCES_PER_JOB, PART_LENGTHS
 from hdstore.embeddings.table import normalize_rows
 
 _MAX_SAMPLE_SIZE = 2_000  # the other occurrences go to the nearest use
@@ -31,7 +31,6 @@ _MIN_RELIABILITY = 0.2
 _MIN_SENSE_SIZE = 5
 _MIN_SENSE_SHARE = 0.03
 _MIN_MERGED_SIMILARITY = 0.18  # clusters that are less alike are different senses
-_OCCURRENCES_PER_BATCH = 1 << 12
 
 
 class SenseAssignment(NamedTuple):
@@ -75,8 +74,8 @@ def assign_senses(space: ContextSpace, members: np.ndarray, sense_count: int | N
         if len(sample) == len(members):
             projected = features @ targets
         else:
-            batches = slice_blocks(len(members), _OCCURRENCES_PER_BATCH)
-            projected = np.concatenate(list(space.corpus.resources.map(project_batch, batches)))
+            batches = slice_blocks(len(members), OCCURRENCES_PER_JOB)
+            projected = np.concatenate(list(space.resources.map(project_batch, batches)))
     uses = projected[:, :-2].argmax(axis=1)
     uses[sample] = sample_uses
     labels = senses_by_use[uses]

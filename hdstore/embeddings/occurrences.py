@@ -35,7 +35,8 @@ _ANCESTOR_COUNT = 2  # a distance in the tree is known if a common ancestor is t
 _WEIGHT_OFFSET = 1.5  # added to the inverse frequency of a context word
 _SLOT_OFFSETS = (-1, 1)
 _NEIGHBOR_OFFSETS = (*_SLOT_OFFSETS, -2, 2)
-_OCCURRENCES_PER_JOB = 4096
+OCCURRENCES_PER_JOB = 4096
+_JOB_BYTES = 150 * 10**6
 
 
 class Part(IntEnum):
@@ -92,6 +93,7 @@ class OccurrenceEncoder:
         self.finder = NeighborFinder(corpus, table)
         self.corpus = corpus
         self.table = table
+        self.resources = corpus.resources.limit_workers("occurrence_jobs", _JOB_BYTES)
         self._slots = slots
         self._row_lemmas = table.ids >> TAG_BITS
         self._row_weights = (compute_idf_weights(table.counts, int(table.counts.sum())) + _WEIGHT_OFFSET).astype("f4")
@@ -118,7 +120,7 @@ class OccurrenceEncoder:
                 vectors.append(bundle_terms(terms, len(job_groups), self.table.get_vectors(rows), self.get_roles(part)))
             return job_groups, np.stack(vectors, axis=1)
 
-        for job_groups, vectors in self.corpus.resources.map(sum_job, slice_blocks(len(groups), _OCCURRENCES_PER_JOB)):
+        for job_groups, vectors in self.resources.map(sum_job, slice_blocks(len(groups), OCCURRENCES_PER_JOB)):
             sums[job_groups] += vectors
         return sums.reshape(group_count, len(parts) * self.table.dimensions)
 

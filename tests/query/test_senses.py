@@ -100,7 +100,7 @@ def test_every_figure_leads_to_its_lines(store, k):
 
 def test_occurrences_beyond_the_sample_are_assigned(store, monkeypatch):
     monkeypatch.setattr(clustering, "_MAX_SAMPLE_SIZE", 80)
-    monkeypatch.setattr(clustering, "_OCCURRENCES_PER_BATCH", 50)
+    monkeypatch.setattr(clustering, "OCCURRENCES_PER_JOB", 50)
     with hdstore.open(store.path) as other:
         assert list_kinds(other.find_senses("jaguar")) == [{kind: count} for kind, count in SENSE_SIZES.items()]
 
