@@ -45,5 +45,18 @@ class Senses(Listing[Sense]):
         self.headword = headword
         self.points = list(points)
 
+    def flatten_rows(self) -> Listing[list[object]]:
+        """Return a table with only the words of each list, and with each example in its own column."""
+        example_count = max((len(row.examples) for row in self), default=0)
+        rows = list[list[object]]()
+        for row in self:
+            words = [[item.word for item in items] for items in (row.collocates, row.similar)]
+            padding = [None] * (example_count - len(row.examples))
+            rows.append([row.sense, row.count, row.share, *words, *row.examples, *padding])
+        return Listing(rows, [*self.columns[:-1], *(f"example_{index + 1}" for index in range(example_count))])
+
+    def _repr_html_(self) -> str:
+        return self.flatten_rows()._repr_html_()
+
     def to_json(self) -> dict[str, Any]:
         return {"headword": self.headword, "senses": self.records(), "points": self.points, "choices": self.choices}

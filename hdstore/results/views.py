@@ -50,24 +50,12 @@ def _flatten_sentence_matches(matches: BaseListing[SentenceMatch]) -> Listing[di
     return Listing((dict(zip(columns, row, strict=True)) for row in rows), columns)
 
 
-def _flatten_senses(senses: Senses) -> Listing[list[object]]:
-    """Give the words of each list, and each example in its own column."""
-    names = [f"example_{number + 1}" for number in range(max((len(row.examples) for row in senses), default=0))]
-    rows = list[list[object]]()
-    for row in senses:
-        words = [[item.word for item in items] for items in (row.collocates, row.similar)]
-        rows.append(
-            [row.sense, row.count, row.share, *words, *row.examples, *[None] * (len(names) - len(row.examples))]
-        )
-    return Listing(rows, [*senses.columns[:-1], *names])
-
-
 def flatten_rows(rows: BaseListing) -> BaseListing:
     """Return any result as the table of its CSV file, in which each nested value has a column of its own."""
     if isinstance(rows, Groups):
         return expand_groups(rows)
     if isinstance(rows, Senses):
-        return _flatten_senses(rows)
+        return rows.flatten_rows()
     if isinstance(rows, Sketch) and "examples" in rows.columns:
         return _flatten_examples(rows)
     if (
