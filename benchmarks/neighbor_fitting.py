@@ -1,14 +1,16 @@
-"""Fits the weights of the score of `similar`, and prints them for hdstore/query/neighbors.py.
+"""Fits the weights of the score of `similar`, and prints `SCORE_WEIGHTS` for hdstore/query/neighbors.py.
 
     python -m benchmarks.neighbor_fitting MIXED AMALGUM STORE...
 
-The arguments are stores. The queries are lemmas of MIXED, except the test lemmas of MIXED and AMALGUM, and are run on
-MIXED and each STORE. The committed weights are for the stores of `mixed` as plain text, `gum-ud`, `ewt`,
-and the first 300 sentences of `ewt`.
+The arguments are stores. The queries are lemmas of MIXED, except the test lemmas of MIXED and AMALGUM. They are run on
+MIXED and each STORE. The committed weights are for these STOREs: `mixed` as plain text, `gum-ud`, `ewt`, and the first
+300 sentences of `ewt`.
 """
 
+import math
 import random
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,8 +19,12 @@ from scipy import optimize, special
 import hdstore
 from benchmarks.embeddings_neighbors import Analyses, analyze_words, list_content_lemmas, sample_test_lemmas
 from benchmarks.embeddings_wordnet import WordNet
+from hdstore.corpus.lexemes import Lexeme
+from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
+from hdstore.query.neighbors import Ranking, rank_neighbors
 from hdstore.query.similarity import SimilarityQuery, compute_query_vector, rank_words
+from hdstore.query.usage import estimate_vectors
 
 _FREQUENCY_BANDS = (MIN_COUNT, 50)  # the least frequencies of two samples of queries
 _QUERIES_PER_BAND = 150
@@ -33,7 +39,7 @@ def main(paths: list[str]) -> None:
     with hdstore.open(paths[0]) as store:
         analyses = analyze_words(store)
         held_out.update(sample_test_lemmas(store, analyses, wordnet))
-    rows: dict[bool, list[np.ndarray]] = {False: [], True: []}
+    rows: dict[str, list[np.ndarray]] = defaultdict(list)
     for path in paths[:1] + paths[2:]:
         with hdstore.open(path) as store:
             for min_count in _FREQUENCY_BANDS:
@@ -41,23 +47,43 @@ def main(paths: list[str]) -> None:
                 words = [word for word in classes if word not in held_out]
                 words = random.Random(0).sample(words, min(len(words), _QUERIES_PER_BAND))
                 related = {word: {word, *wordnet.find_related(word, classes[word])} for word in words}
-                for forms, form_rows in rows.items():
-                    form_rows += iter_examples(store, related, analyses, forms)
-    for forms, form_rows in rows.items():
-        print("_FORM_WEIGHTS" if forms else "_LEXEME_WEIGHTS", fit_weights(np.vstack(form_rows)).round(3).tolist())
+                for kind, examples in iter_examples(store, related, analyses):
+                    rows[kind].append(examples)
+    print("SCORE_WEIGHTS = {")
+    for kind, kind_rows in sorted(rows.items()):
+        print(f'    "{kind}": {fit_weights(np.vstack(kind_rows)).round(3).tolist()},')
+    print("}")
 
 
 def iter_examples(
-    store: hdstore.Store, related: dict[str, set[str]], analyses: Analyses, forms: bool
-) -> Iterator[np.ndarray]:
-    """Yield a matrix for each query: the features of each neighbor, and then whether its lemma is related."""
+    store: hdstore.Store, related: dict[str, set[str]], analyses: Analyses
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield a key of `SCORE_WEIGHTS` and a matrix: the features of each neighbor, and then whether it is related."""
+    rng = random.Random(0)
     with store._thesaurus.open_thesaurus() as thesaurus:
         for word, expected in related.items():
-            query = SimilarityQuery([word], [], _NEIGHBOR_COUNT, forms)
-            ranking = rank_words(thesaurus, query, *compute_query_vector(thesaurus, query))
-            lemmas = [analyses.get(row.word, [row.word])[0] if forms else row.word for row in ranking.answers]
-            examples = np.column_stack([ranking.features, [lemma in expected for lemma in lemmas]])
-            yield examples[_RANKS[len(examples) > _RANKS]]
+            rankings = {}
+            for kind in ("form", "lexeme"):
+                query = SimilarityQuery([word], [], _NEIGHBOR_COUNT, kind == "form")
+                query_words, vector = compute_query_vector(thesaurus, query)
+                rankings[kind] = rank_words(thesaurus, query, query_words, vector)
+            if resolution := query_words[0].resolution:
+                rankings["estimate"] = rank_estimate(thesaurus, resolution.lexeme, rng)
+            for kind, ranking in rankings.items():
+                lemmas = [row.word for row in ranking.answers]
+                if kind == "form":
+                    lemmas = [analyses.get(form, [form])[0] for form in lemmas]
+                examples = np.column_stack([ranking.features, [lemma in expected for lemma in lemmas]])
+                yield kind, examples[_RANKS[len(examples) > _RANKS]]
+
+
+def rank_estimate(thesaurus: Thesaurus, lexeme: Lexeme, rng: random.Random) -> Ranking:
+    """Rank the neighbors of a vector that is estimated from a run of the occurrences, whose length is log-uniform."""
+    token_ids = thesaurus.corpus.find_tokens("type", lexeme.type_ids)
+    count = min(round(math.exp(rng.uniform(math.log(MIN_COUNT), math.log(len(token_ids))))), len(token_ids))
+    start = rng.randint(0, len(token_ids) - count)
+    vector = estimate_vectors(thesaurus, [token_ids[start : start + count, None]])[0]
+    return rank_neighbors(thesaurus, vector, _NEIGHBOR_COUNT, lexemes=[lexeme], frequency=count)
 
 
 def fit_weights(examples: np.ndarray) -> np.ndarray:
@@ -65,11 +91,14 @@ def fit_weights(examples: np.ndarray) -> np.ndarray:
     features = examples[:, :-1]
     labels = examples[:, -1]
 
-    def compute_loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = features @ weights
-        return (np.logaddexp(0, logits) - labels * logits).sum(), features.T @ (special.expit(logits) - labels)
+    def compute_gradient(weights: np.ndarray) -> np.ndarray:
+        return features.T @ (special.expit(features @ weights) - labels)
 
-    return optimize.minimize(compute_loss, np.zeros(features.shape[1]), jac=True).x
+    def compute_hessian(weights: np.ndarray) -> np.ndarray:
+        scores = special.expit(features @ weights)
+        return features.T * (scores * (1 - scores)) @ features
+
+    return optimize.root(compute_gradient, np.zeros(features.shape[1]), jac=compute_hessian, method="lm").x
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ BUILD_FILE = "thesaurus"
 CONTEXTS_FILE = "contexts"
 FOLDED_FILE = "thesaurus-new"
 SENTENCES_KIND = "sentences"  # the prefix of the sentence index's files
-_FORMAT_VERSION = 5  # a file of another version is ignored
+_FORMAT_VERSION = 6  # a file of another version is ignored
 
 # Fractions of the tokens that a build read.
 _MAX_CURRENT_CHANGE = 0.1  # added, or removed; beyond it, the build is replaced

@@ -1,4 +1,4 @@
-"""Two statistics that discount a lexeme as a neighbor: its hubness, and how often it is a part of one name."""
+"""Statistics that discount a neighbor: its hubness, how often it is a part of one name, and the text's randomness."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ _REFERENCE_COUNT = 2000
 _NEAREST_COUNT = 10
 _ROWS_PER_JOB = 256
 _WINDOW_TOKENS = 1 << 18
+_BIGRAM_ROW_COUNT = 100
 
 
 class References:
@@ -75,3 +76,23 @@ def compute_name_shares(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
     max_counts = np.zeros(len(table), np.int64)
     np.maximum.at(max_counts, pairs >> 33, counts)
     return (max_counts / np.maximum(table.counts, 1)).astype(np.float32)
+
+
+def compute_randomness(corpus: Corpus, table: EmbeddingTable) -> float:
+    """Return the share of the repetitions of bigrams that chance explains, among the most frequent lexemes.
+
+    It is about 0.5 for a natural language and 1 for words in random order, whose vectors have equally high cosines. The
+    first window of tokens is a sufficient sample.
+    """
+    rows_by_type = table.find_rows(get_lexeme_table(corpus).ids)
+    rows_by_type[(rows_by_type < 0) | (rows_by_type > _BIGRAM_ROW_COUNT)] = _BIGRAM_ROW_COUNT
+    size = _BIGRAM_ROW_COUNT + 1  # all other lexemes share the last row and column
+    records = corpus.read_records(next(iter(corpus.iter_windows(size=_WINDOW_TOKENS))))
+    rows = rows_by_type[records["type"]]
+    keys = (rows[:-1] * size + rows[1:])[records["position"][1:] > 0]
+    counts = np.bincount(keys, minlength=size * size).reshape(size, size)
+    frequencies = (counts.sum(axis=0) + counts.sum(axis=1)) / 2
+    expected = np.outer(frequencies, frequencies) / max(counts.sum(), 1)
+    # For a Poisson count, the mean of count * (count - 1) is the square of its mean.
+    repetition_count = (counts * (counts - 1))[:-1, :-1].sum()
+    return min(float(np.square(expected[:-1, :-1]).sum() / repetition_count), 1) if repetition_count else 1

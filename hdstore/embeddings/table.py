@@ -26,6 +26,7 @@ _SCANS_BEFORE_INDEX = 8  # building a `ByteIndex` costs about as much as this ma
 _MAX_INDEXED_QUERIES = 3  # for more queries, one matrix product is faster than a `ByteIndex`
 _ROUNDING_ERROR = 1e-4  # bounds that of a float32 inner product of unit vectors, in any order of summation
 _ROWS_PER_PRODUCT = 256
+_STATISTICS_PREFIX = "statistics/"
 
 Neighbors = tuple[np.ndarray, np.ndarray]  # indexes and cosines, of shape (queries, count), best first
 
@@ -64,7 +65,11 @@ class EmbeddingTable:
         self.counts = arrays["counts"]  # each key's frequency when its vector was computed
         self.has_vector = arrays["norms"] > 0  # false for a word that shares no context with any other
         self.quantized = arrays["vectors"]
-        self.statistics = arrays.get("statistics")  # of a build's lexemes: a row of hubness and one of name shares
+        self.statistics = {  # only a build's lexemes have any
+            name.removeprefix(_STATISTICS_PREFIX): array
+            for name, array in arrays.items()
+            if name.startswith(_STATISTICS_PREFIX)
+        }
         self._inverse_norms = 1 / np.where(self.has_vector, arrays["norms"], np.float32(np.inf))
         self._scan_count = 0
 
@@ -99,8 +104,9 @@ class EmbeddingTable:
             columns[attribute] = corpus.get_strings(attribute).find_ids(texts)
         return cls(columns, {name: array for name, array in arrays.items() if "." not in name})
 
-    def with_statistics(self, statistics: np.ndarray) -> EmbeddingTable:
-        return EmbeddingTable(self.columns, {**self._arrays, "statistics": statistics})
+    def with_statistics(self, statistics: Mapping[str, np.ndarray]) -> EmbeddingTable:
+        arrays = {_STATISTICS_PREFIX + name: array for name, array in statistics.items()}
+        return EmbeddingTable(self.columns, {**self._arrays, **arrays})
 
     def to_arrays(self, corpus: Corpus) -> dict[str, np.ndarray]:
         arrays = dict(self._arrays)

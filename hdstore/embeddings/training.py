@@ -22,7 +22,8 @@ from hdstore.embeddings.context_counts import (
 from hdstore.embeddings.derivations import blend_derivations
 from hdstore.embeddings.hashing import make_symbols
 from hdstore.embeddings.morphology import blend_morphology
-from hdstore.embeddings.neighborhoods import compute_lexeme_hubness, compute_name_shares
+from hdstore.embeddings.neighborhoods import compute_lexeme_hubness, compute_name_shares, compute_randomness
+from hdstore.embeddings.pair_evidence import ContextWeights, PairEvidence
 from hdstore.embeddings.randomized_svd import TILE_DIMENSIONS, BlockMatrix, SparseProduct, compute_embeddings
 from hdstore.embeddings.table import normalize_rows, quantize_unit_vectors
 from hdstore.embeddings.vocabulary import (
@@ -71,17 +72,25 @@ def train_thesaurus(corpus: Corpus) -> TablePair:
     lexeme_counts = get_lexeme_table(corpus).counts.get_values(lexeme_ids)
     # BLAS's own threads would make the sums depend on their number.
     with threadpool_limits(1, "blas"), resources.progress.task("Building the thesaurus", 1) as advance:
-        words, lexemes = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
+        words, lexemes, contexts = _compute_vectors(corpus, word_ids, word_lexemes, lexeme_ids, advance)
         word_table = build_word_table(corpus, word_ids, frequencies[word_ids], words)
         table = build_lexeme_table(corpus, lexeme_ids, lexeme_counts, lexemes)
-        statistics = np.stack([compute_lexeme_hubness(corpus, table, table), compute_name_shares(corpus, table)])
+        statistics = {
+            "hubness": compute_lexeme_hubness(corpus, table, table),
+            "name_shares": compute_name_shares(corpus, table),
+            "randomness": np.array([compute_randomness(corpus, table)]),
+            **PairEvidence.from_corpus(corpus, table, contexts)._asdict(),
+        }
         return TablePair(word_table, table.with_statistics(statistics))
 
 
 def _compute_vectors(
     corpus: Corpus, word_ids: np.ndarray, word_lexemes: np.ndarray, lexeme_ids: np.ndarray, advance: Advance
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the quantized vectors of the words and of the lexemes. `word_lexemes` has each word's first lexeme."""
+) -> tuple[np.ndarray, np.ndarray, ContextWeights]:
+    """Return the quantized vectors of the words and of the lexemes, and the lexemes' nearest contexts.
+
+    `word_lexemes` has each word's first lexeme.
+    """
     resources = corpus.resources
     seed = corpus.settings.seed
     word_count = len(word_ids)
@@ -106,7 +115,7 @@ def _compute_vectors(
     word_pooling = make_pooling_matrix(units.word_rows, word_count)
     lexeme_pooling = make_pooling_matrix(units.lexeme_rows, lexeme_count)
     poolings = [make_pooling_matrix(unit_lemma_rows, len(lemmas)), word_pooling, lexeme_pooling]
-    products = _build_products(families, get_family_weights(corpus), poolings, resources)
+    products, contexts = _build_products(families, get_family_weights(corpus), poolings, resources)
     start = make_symbols("word", lemmas, rank + _OVERSAMPLED_DIMENSIONS, seed)
     target_count = word_count + lexeme_count
     lemma_vectors, projected = compute_embeddings(
@@ -142,7 +151,7 @@ def _compute_vectors(
         blocks = resources.map(lambda rows: quantize_unit_vectors(vectors[rows] @ rotation), slice_blocks(len(vectors)))
         return np.concatenate([np.zeros((0, dimensions), np.int16), *blocks])
 
-    return rotate_rows(word_vectors), rotate_rows(lexeme_vectors)
+    return rotate_rows(word_vectors), rotate_rows(lexeme_vectors), contexts
 
 
 def _subtract_center(vectors: np.ndarray, center: np.ndarray) -> np.ndarray:
@@ -211,8 +220,8 @@ def _compute_sampling_rates(
 
 def _build_products(
     families: list[sparse.csr_array], weights: tuple[float, ...], poolings: list[sparse.csr_array], resources: Resources
-) -> list[SparseProduct]:
-    """Return products that gather from lemmas and scatter to targets.
+) -> tuple[list[SparseProduct], ContextWeights]:
+    """Return products that gather from lemmas and scatter to targets, and the lexemes' weights in the first family.
 
     `poolings` sum the rows of `families` by lemma, by word and by lexeme; the last two are the targets. `families`
     is emptied, to free its memory.
@@ -229,10 +238,12 @@ def _build_products(
         ]
         matrices = list(resources.map(lambda step: step(), steps))
         del steps
+        if family == 0:
+            lexeme_contexts = ContextWeights.from_ppmi(matrices[2])
         matrices[1:] = [sparse.hstack(matrices[1:], "csr")]
         order = np.argsort(np.diff(matrices[0].indptr), kind="stable")  # dense contexts share blocks
         products.append(SparseProduct(*resources.map(partial(BlockMatrix.from_csr, order=order), matrices)))
-    return products
+    return products, lexeme_contexts
 
 
 def _compute_rotation(

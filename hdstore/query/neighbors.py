@@ -1,8 +1,8 @@
 """Ranks and scores the neighbors of any vector in the thesaurus's space.
 
-Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic
-function turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits
-its weights.
+Neighbors are ranked by their *margin*: the cosine minus penalties, plus, for the vector of a lexeme, the `PairEvidence`
+of a shortlist. A logistic function turns the margin into a score that is comparable between queries.
+`python -m benchmarks.neighbor_fitting` fits its weights.
 """
 
 from __future__ import annotations
@@ -27,32 +27,48 @@ from hdstore.corpus.lexemes import (
 )
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.neighborhoods import References, compute_lexeme_hubness
+from hdstore.embeddings.pair_evidence import PairEvidence
 from hdstore.embeddings.table import EmbeddingTable
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import find_commonest_labels
-from hdstore.query.plain_text import has_plain_text
+from hdstore.query.plain_text import PLAIN_TEXT_TAGS, has_plain_text
 from hdstore.results.answers import Answer
 from hdstore.sentence import ABSENT, INFLECTED_TAG
 
 Value = TypeVar("Value")
 
-MIN_CERTAIN_SCORE = 0.1
 MIN_SUBCORPUS_COUNT = 3  # of a neighbor in the subcorpus of its query
 
-_RARITY_WEIGHT = 0.035
+_RARITY_WEIGHT = 0.028
 _MAX_FREQUENCY = 3000  # a greater frequency makes a vector no more reliable
 _DEFAULT_FREQUENCY = 200
-_HUBNESS_WEIGHT = 0.45
-_NAME_PART_WEIGHT = 0.3
+_HUBNESS_WEIGHT = 0.6
+_NAME_PART_WEIGHT = 0.4
 _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 to its weight between these
+_FREQUENT_PAIR_WEIGHT = 0.05
+_VERY_FREQUENT_SHARE = 0.00025  # of the tokens
+_MIN_SHARE_TOKEN_COUNT = 4_000_000  # in a smaller corpus, that share is too few tokens for a reliable vector
+_SHORTLIST_SIZE = 50
+_CONTEXT_WEIGHT = 1.0
+_ROLE_WEIGHT = 0.35
+_COORDINATION_WEIGHT = 0.03
+_COORDINATION_COUNT_PRIOR = 0.3
 _TOKEN_COUNT_RANGE = (5_000, 5_000_000)  # of the corpora in the fit, beyond which it is not extrapolated
+_RANDOMNESS_RANGE = (0.75, 0.9)  # the factor of all scores falls from 1 to `_RANDOM_TEXT_FACTOR` between these
+_RANDOM_TEXT_FACTOR = 0.05
+_MIN_CERTAIN_SCORES = (0.2, 0.1)  # the score of a small corpus separates related words less well, so it must be higher
+_CERTAIN_SCORE_TOKEN_COUNTS = (100_000, 1_000_000)  # at which those scores apply
 _ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
 _ANY_CLASS = -1
 _MIN_EQUAL_COSINE = 0.99999
 
-# The weights of the columns of `Ranking.features`.
-_LEXEME_WEIGHTS = np.array([4.16, -0.85, 0.44, -0.23, -0.87])
-_FORM_WEIGHTS = np.array([7.85, -6.79, 0.6, -0.2, -2.82])
+# The weights of the columns of `Ranking.features`: for any vector that is not a built lexeme's, such as a phrase's or a
+# sum; for word forms; and for a built lexeme.
+SCORE_WEIGHTS = {
+    "estimate": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
+    "form": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
+    "lexeme": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
+}
 
 
 class CountRange(NamedTuple):
@@ -74,7 +90,9 @@ class Ranking(NamedTuple):
 
     ids: np.ndarray  # of lexemes or of words
     answers: list[Answer]
-    features: np.ndarray  # for each: its margin; the query's hubness and log frequency; the log token count; and 1
+    # A row for each: its margin, and that times the corpus's log size; the query's hubness and log frequency; the log
+    # size; whether the query is of plain text; and 1.
+    features: np.ndarray
 
 
 def rank_neighbors(
@@ -104,30 +122,46 @@ def rank_neighbors(
     def filter_rows(table: EmbeddingTable) -> np.ndarray:
         is_allowed = count_range.contains(_count_rows_within(corpus, table, count_range.within))
         if tag is not None:
-            is_allowed &= _count_rows(corpus, table, tag) > 0
+            is_allowed &= _match_rows(corpus, table, tag)
         elif classes and _ANY_CLASS not in classes:
             row_classes = _get_row_classes(corpus, table, attribute)
             is_allowed &= (row_classes == np.array([*classes, _ANY_CLASS])[:, None]).any(axis=0)
         return is_allowed & (table.columns["lemma_key"] != excluded[:, None]).all(axis=0)
 
-    search_count = int(count)
+    if frequency is None and lexemes:
+        frequency = int(get_lexeme_table(corpus).counts.get_values(own_ids).min())
+    own_row = _find_own_row(thesaurus, vector, own_ids)
+
+    def compute_penalties(table: EmbeddingTable) -> np.ndarray:
+        return _get_penalties(thesaurus, table) + _compute_frequency_penalties(corpus, table, frequency or 0)
+
+    search_count = int(count) if own_row is None else max(int(count), _SHORTLIST_SIZE)
     while True:
-        (ids,), (margins,) = thesaurus.lexemes.search(
-            vector[None], search_count, filter_rows, lambda table: _get_penalties(thesaurus, table)
-        )
+        (ids,), (margins,) = thesaurus.lexemes.search(vector[None], search_count, filter_rows, compute_penalties)
+        if own_row is not None and len(ids):
+            margins = margins + _weigh_evidence(thesaurus, own_row, ids)
+            order = np.argsort(-margins, kind="stable")
+            ids = ids[order]
+            margins = margins[order]
         indexes = np.sort(np.unique(ids >> TAG_BITS, return_index=True)[1])[:count]
         if len(indexes) == count or len(ids) < search_count:
             break
         search_count *= 2
     ids = ids[indexes]
 
-    if frequency is None and lexemes:
-        frequency = int(get_lexeme_table(corpus).counts.get_values(own_ids).min())
-    hubness = _find_query_hubness(thesaurus, vector, int(np.concatenate([own_ids, ids, [0]])[0]), excluded)
-    features = _build_features(corpus, margins[indexes], hubness, frequency)
+    built = thesaurus.lexemes.tables[0]
+    tag_index = int(np.concatenate([own_ids, ids, [0]])[0]) & TAG_MASK
+    if own_row is None:
+        references = _get_references(corpus, built, tag_index)
+        hubness = references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0]
+    else:
+        hubness = built.statistics["hubness"][own_row]
+    is_plain_text = has_plain_text(corpus) and (corpus.catalog.is_linear or tag_index == len(UNIVERSAL_TAGS))
+    features = _build_features(corpus, margins[indexes], hubness, frequency, is_plain_text)
     lemmas = corpus.get_strings("lemma_key").get_texts(ids >> TAG_BITS)
     tags = [_ANSWER_TAGS[index] for index in (ids & TAG_MASK).tolist()]
-    return Ranking(ids, _build_answers(lemmas, tags, features, _LEXEME_WEIGHTS), features)
+    kind = "estimate" if own_row is None else "lexeme"
+    return Ranking(ids, _build_answers(thesaurus, lemmas, tags, features, kind), features)
 
 
 def rank_forms(
@@ -153,36 +187,82 @@ def rank_forms(
 
     (ids,), (cosines,) = thesaurus.words.search(vector[None], count, filter_rows)
     references = _get_references(corpus, thesaurus.words.tables[0], None)
-    features = _build_features(corpus, cosines, references.compute_hubness(vector[None], excluded[None])[0], frequency)
+    hubness = references.compute_hubness(vector[None], excluded[None])[0]
+    features = _build_features(corpus, cosines, hubness, frequency, corpus.catalog.is_linear)
     words = corpus.get_strings("word").get_texts(ids)
-    return Ranking(ids, _build_answers(words, [None] * len(words), features, _FORM_WEIGHTS), features)
+    return Ranking(ids, _build_answers(thesaurus, words, [None] * len(words), features, "form"), features)
 
 
-def _find_query_hubness(thesaurus: Thesaurus, vector: np.ndarray, lexeme_id: int, excluded: np.ndarray) -> float:
-    """Return the hubness of `vector` among the lexemes with the tag of `lexeme_id`, without the `excluded` lemmas."""
+def _find_own_row(thesaurus: Thesaurus, vector: np.ndarray, lexeme_ids: np.ndarray) -> int | None:
+    """Return the row, in the build's table, of the one of `lexeme_ids` whose vector is `vector`."""
     table = thesaurus.lexemes.tables[0]
-    rows = table.find_rows(np.array([lexeme_id]))
-    if table.statistics is not None and rows[0] >= 0 and table.get_vectors(rows)[0] @ vector > _MIN_EQUAL_COSINE:
-        return float(table.statistics[0, rows[0]])
-    tag_index = lexeme_id & TAG_MASK
-    references = _get_references(thesaurus.corpus, table, tag_index)
-    return float(references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0])
+    if not table.statistics:
+        return None
+    rows = table.find_rows(lexeme_ids)
+    rows = rows[rows >= 0]
+    return next(iter(rows[table.get_vectors(rows) @ vector > _MIN_EQUAL_COSINE].tolist()), None)
 
 
-def _build_features(corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None) -> np.ndarray:
+def _weigh_evidence(thesaurus: Thesaurus, own_row: int, ids: np.ndarray) -> np.ndarray:
+    """Return what `PairEvidence` adds to the margin of each of the lexemes `ids`, which descend by margin.
+
+    Those after the shortlist get its least value, so that a longer list extends a shorter one.
+    """
+    table = thesaurus.lexemes.tables[0]
+    evidence = PairEvidence.from_table(table)
+    rows = table.find_rows(ids[:_SHORTLIST_SIZE])
+    # Lexemes that were folded in have no evidence, and those of trees share none with those of plain text.
+    has_evidence = rows >= 0
+    if _has_text_and_trees(thesaurus.corpus):
+        has_evidence &= evidence.role_profiles[rows].any(axis=1) == evidence.role_profiles[own_row].any()
+    if not has_evidence.any():
+        return np.zeros(len(ids))
+    rows = rows[has_evidence]
+    chance_counts = table.counts[rows] / thesaurus.corpus.live_ranges.token_count * table.counts[own_row]
+    coordination_ratios = evidence.count_coordinations(own_row, rows) / (chance_counts + _COORDINATION_COUNT_PRIOR)
+    known = (
+        _CONTEXT_WEIGHT * evidence.compute_context_cosines(own_row, rows)
+        + _COORDINATION_WEIGHT * np.log1p(coordination_ratios)
+        - _ROLE_WEIGHT * evidence.compute_role_distances(own_row, rows)
+    )
+    # A lexeme without evidence takes the value that has its rank, and so keeps its rank among the others.
+    values = np.interp(np.arange(len(has_evidence)), np.flatnonzero(has_evidence), np.sort(known)[::-1])
+    values[has_evidence] = known
+    return np.append(values, np.full(len(ids) - len(values), known.min()))
+
+
+def _compute_frequency_penalties(corpus: Corpus, table: EmbeddingTable, frequency: int) -> np.ndarray:
+    """Return the penalty of each lexeme of `table` for a query with `frequency`.
+
+    Two very frequent words, such as "run" and "take", share many contexts whatever they mean.
+    """
+    min_count = _VERY_FREQUENT_SHARE * max(corpus.live_ranges.token_count, _MIN_SHARE_TOKEN_COUNT)
+    ratios = _count_rows(corpus, table, None).astype(np.float32) * np.float32(frequency / min_count**2)
+    return np.float32(_FREQUENT_PAIR_WEIGHT) * np.log(1 + ratios)
+
+
+def _build_features(
+    corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None, is_plain_text: bool
+) -> np.ndarray:
     frequency = _DEFAULT_FREQUENCY if frequency is None else min(max(frequency, 1), _MAX_FREQUENCY)
     token_count = min(max(corpus.live_ranges.token_count, _TOKEN_COUNT_RANGE[0]), _TOKEN_COUNT_RANGE[1])
-    features = np.tile([0, hubness, math.log(frequency), math.log(token_count), 1], (len(margins), 1))
-    features[:, 0] = margins
+    log_size = math.log(token_count / _TOKEN_COUNT_RANGE[0])
+    features = np.tile([1, log_size, hubness, math.log(frequency), log_size, is_plain_text, 1], (len(margins), 1))
+    features[:, :2] *= margins[:, None]
     return features
 
 
 def _build_answers(
-    words: Sequence[str], tags: Sequence[str | None], features: np.ndarray, weights: np.ndarray
+    thesaurus: Thesaurus, words: Sequence[str], tags: Sequence[str | None], features: np.ndarray, kind: str
 ) -> list[Answer]:
-    scores = 1 / (1 + np.exp(-(features * weights).sum(axis=1)))  # a BLAS product would depend on the row count
+    logits = (features * SCORE_WEIGHTS[kind]).sum(axis=1)  # a BLAS product would depend on the row count
+    # The weights are fitted on real text, and would give the words of a random one the same scores.
+    randomness = thesaurus.lexemes.tables[0].statistics.get("randomness", 1)
+    scores = np.interp(randomness, _RANDOMNESS_RANGE, (1, _RANDOM_TEXT_FACTOR)) / (1 + np.exp(-logits))
+    log_token_count = math.log(max(thesaurus.corpus.live_ranges.token_count, 1))
+    min_score = float(np.interp(log_token_count, np.log(_CERTAIN_SCORE_TOKEN_COUNTS), _MIN_CERTAIN_SCORES))
     rows = zip(words, scores.tolist(), tags, strict=True)
-    return [Answer(word, score, uncertain=score < MIN_CERTAIN_SCORE, tag=tag) for word, score, tag in rows]
+    return [Answer(word, score, uncertain=score < min_score, tag=tag) for word, score, tag in rows]
 
 
 def _memoize(corpus: Corpus, table: EmbeddingTable, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -209,11 +289,11 @@ def _get_penalties(thesaurus: Thesaurus, table: EmbeddingTable) -> np.ndarray:
     def compute_penalties() -> np.ndarray:
         counts = np.clip(_count_rows(corpus, table, None), 1, _MAX_FREQUENCY)
         penalties = _RARITY_WEIGHT * np.log(_MAX_FREQUENCY / counts)
-        if table.statistics is None:  # the lexemes were folded in
+        if not table.statistics:  # the lexemes were folded in
             penalties += _HUBNESS_WEIGHT * compute_lexeme_hubness(corpus, table, thesaurus.lexemes.tables[0])
         else:
-            hubness, name_shares = table.statistics
-            penalties += _HUBNESS_WEIGHT * hubness + np.interp(name_shares, _NAME_PART_SHARES, (0, _NAME_PART_WEIGHT))
+            penalties += _HUBNESS_WEIGHT * table.statistics["hubness"]
+            penalties += np.interp(table.statistics["name_shares"], _NAME_PART_SHARES, (0, _NAME_PART_WEIGHT))
         return penalties.astype(np.float32)
 
     return _memoize(corpus, table, "penalties", compute_penalties)
@@ -230,6 +310,21 @@ def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.nd
         return sum_by_id(lexemes.ids[has_tag], corpus.count_values("type")[has_tag]).get_values(table.ids)
 
     return _memoize(corpus, table, ("counts", tag), count_tokens)
+
+
+def _match_rows(corpus: Corpus, table: EmbeddingTable, tag: str) -> np.ndarray:
+    """Return whether each lexeme of `table` has `tag`. Beside trees, one of plain text has it by `_infer_classes`."""
+    has_tag = _count_rows(corpus, table, tag) > 0
+    if tag in PLAIN_TEXT_TAGS or not _has_text_and_trees(corpus):
+        return has_tag
+    attribute = "pos" if tag in UNIVERSAL_TAGS else "tag"
+    classes = [corpus.get_strings(attribute).find_ids([tag])[0], _ANY_CLASS]
+    is_untagged = table.ids & TAG_MASK == len(UNIVERSAL_TAGS)
+    return has_tag | is_untagged & np.isin(_get_row_classes(corpus, table, attribute), classes)
+
+
+def _has_text_and_trees(corpus: Corpus) -> bool:
+    return has_plain_text(corpus) and len(corpus.catalog.schemes) > 1
 
 
 def _count_rows_within(corpus: Corpus, table: EmbeddingTable, within: TokenRanges | None) -> np.ndarray:
@@ -257,7 +352,7 @@ def _get_row_classes(corpus: Corpus, table: EmbeddingTable, attribute: str) -> n
 
 def _infer_classes(corpus: Corpus, attribute: str, classes: np.ndarray, lemma_ids: np.ndarray) -> np.ndarray:
     """Return `classes`. Beside trees, a lexeme of plain text gets its lemma's class in the trees, or `_ANY_CLASS`."""
-    if not has_plain_text(corpus) or len(corpus.catalog.schemes) == 1:
+    if not _has_text_and_trees(corpus):
         return classes
     untagged_ids = corpus.get_strings(attribute).find_ids([ABSENT, INFLECTED_TAG])
 
