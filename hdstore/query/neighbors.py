@@ -65,9 +65,9 @@ _MIN_EQUAL_COSINE = 0.99999
 # The weights of the columns of `Ranking.features`: for any vector that is not a built lexeme's, such as a phrase's or a
 # sum; for word forms; and for a built lexeme.
 SCORE_WEIGHTS = {
-    "estimate": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
-    "form": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
-    "lexeme": [2, 0.3, -1.4, 0.41, -0.14, -1, -2.6],
+    "estimate": [2.165, 0.591, -1.471, 0.365, -0.097, -1.186, -2.394],
+    "form": [5.328, 0.495, -6.453, 0.59, -0.43, 0.07, -3.478],
+    "lexeme": [1.965, 0.341, -1.562, 0.418, -0.148, -0.871, -2.509],
 }
 
 
