@@ -25,6 +25,7 @@ PARTS = (
     "thesaurus",
     "embeddings",
     "changes",
+    "retrieval",
     "relations",
     "patterns",
     "sketches",

@@ -40,8 +40,8 @@ def run_benchmark(bench: Bench) -> None:
     if not store_path.exists():
         run_command("import", store_path, directory / "planted.conllu")
     with hdstore.open(store_path) as store:
-        changes = store.find_changes({"period": 1}, neighbors=0, examples=False)
-        null_changes = store.find_changes({"half": 1}, neighbors=0, examples=False)
+        changes = store.find_changes({"period": 1}, k=0, examples=False, limit=None)
+        null_changes = store.find_changes({"half": 1}, k=0, examples=False, limit=None)
     peer_seconds = train_skip_grams(directory)
     ranking = [f"{row.word}/{row.tag}" for row in changes]
     certain = {lexeme for lexeme, row in zip(ranking, changes, strict=True) if not row.uncertain}

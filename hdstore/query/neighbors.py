@@ -1,7 +1,8 @@
 """Ranks and scores the neighbors of any vector in the thesaurus's space.
 
-Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic function
-turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits its weights.
+Neighbors are ranked by their *margin*: the cosine minus a penalty that depends only on the neighbor. A logistic
+function turns the margin into a score that is comparable between queries. `python -m benchmarks.neighbor_fitting` fits
+its weights.
 """
 
 from __future__ import annotations
@@ -36,20 +37,22 @@ from hdstore.sentence import ABSENT, INFLECTED_TAG
 Value = TypeVar("Value")
 
 MIN_CERTAIN_SCORE = 0.1
+MIN_SUBCORPUS_COUNT = 3  # of a neighbor in the subcorpus of its query
 
-_RARITY_WEIGHT = 0.03
+_RARITY_WEIGHT = 0.035
 _MAX_FREQUENCY = 3000  # a greater frequency makes a vector no more reliable
 _DEFAULT_FREQUENCY = 200
-_HUBNESS_WEIGHT = 0.4
+_HUBNESS_WEIGHT = 0.45
 _NAME_PART_WEIGHT = 0.3
 _NAME_PART_SHARES = (0.5, 0.8)  # the penalty for a part of a name rises from 0 to its weight between these
-_MAX_TOKEN_COUNT = 5_000_000  # the size of the greatest corpus in the fit, beyond which it is not extrapolated
+_TOKEN_COUNT_RANGE = (5_000, 5_000_000)  # of the corpora in the fit, beyond which it is not extrapolated
 _ANSWER_TAGS = (*UNIVERSAL_TAGS, None)  # by tag index
 _ANY_CLASS = -1
+_MIN_EQUAL_COSINE = 0.99999
 
 # The weights of the columns of `Ranking.features`.
-_LEXEME_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
-_FORM_WEIGHTS = np.array([8.0, -3.0, 0.0, 0.0, -2.0])
+_LEXEME_WEIGHTS = np.array([4.16, -0.85, 0.44, -0.23, -0.87])
+_FORM_WEIGHTS = np.array([7.85, -6.79, 0.6, -0.2, -2.82])
 
 
 class CountRange(NamedTuple):
@@ -120,9 +123,7 @@ def rank_neighbors(
 
     if frequency is None and lexemes:
         frequency = int(get_lexeme_table(corpus).counts.get_values(own_ids).min())
-    tag_index = int(np.concatenate([own_ids, ids, [0]])[0]) & TAG_MASK
-    references = _get_references(corpus, thesaurus.lexemes.tables[0], tag_index)
-    hubness = references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0]
+    hubness = _find_query_hubness(thesaurus, vector, int(np.concatenate([own_ids, ids, [0]])[0]), excluded)
     features = _build_features(corpus, margins[indexes], hubness, frequency)
     lemmas = corpus.get_strings("lemma_key").get_texts(ids >> TAG_BITS)
     tags = [_ANSWER_TAGS[index] for index in (ids & TAG_MASK).tolist()]
@@ -157,9 +158,20 @@ def rank_forms(
     return Ranking(ids, _build_answers(words, [None] * len(words), features, _FORM_WEIGHTS), features)
 
 
+def _find_query_hubness(thesaurus: Thesaurus, vector: np.ndarray, lexeme_id: int, excluded: np.ndarray) -> float:
+    """Return the hubness of `vector` among the lexemes with the tag of `lexeme_id`, without the `excluded` lemmas."""
+    table = thesaurus.lexemes.tables[0]
+    rows = table.find_rows(np.array([lexeme_id]))
+    if table.statistics is not None and rows[0] >= 0 and table.get_vectors(rows)[0] @ vector > _MIN_EQUAL_COSINE:
+        return float(table.statistics[0, rows[0]])
+    tag_index = lexeme_id & TAG_MASK
+    references = _get_references(thesaurus.corpus, table, tag_index)
+    return float(references.compute_hubness(vector[None], excluded[None] << TAG_BITS | tag_index)[0])
+
+
 def _build_features(corpus: Corpus, margins: np.ndarray, hubness: float, frequency: int | None) -> np.ndarray:
     frequency = _DEFAULT_FREQUENCY if frequency is None else min(max(frequency, 1), _MAX_FREQUENCY)
-    token_count = min(max(corpus.live_ranges.token_count, 1), _MAX_TOKEN_COUNT)
+    token_count = min(max(corpus.live_ranges.token_count, _TOKEN_COUNT_RANGE[0]), _TOKEN_COUNT_RANGE[1])
     features = np.tile([0, hubness, math.log(frequency), math.log(token_count), 1], (len(margins), 1))
     features[:, 0] = margins
     return features
@@ -228,6 +240,8 @@ def _count_rows_within(corpus: Corpus, table: EmbeddingTable, within: TokenRange
 
 def _find_class(corpus: Corpus, attribute: str, lexeme: Lexeme) -> int:
     """Return the commonest id of `attribute`, which is "pos" or "tag", among the tokens of `lexeme`."""
+    if attribute == "pos" and lexeme.tag != ABSENT:
+        return int(corpus.get_strings("pos").find_ids([lexeme.tag])[0])
     term = find_commonest_term(corpus, attribute, lexeme.type_ids)
     if not term:
         return _ANY_CLASS

@@ -22,10 +22,12 @@ from hdstore.query.frequencies import list_memory_words
 from hdstore.resources import DEFAULT_MEMORY, DEFAULT_TIMEOUT, MAX_WORKERS, ResourceOptions, Resources
 from hdstore.settings import Settings
 from hdstore.storage.directory import is_vacant, resolve_path
+from hdstore.store.change import ChangeMethods
 from hdstore.store.corpus import CorpusMethods
 from hdstore.store.documents import DocumentMethods
 from hdstore.store.embeddings import EmbeddingMethods
 from hdstore.store.memory import MemoryMethods
+from hdstore.store.senses import SenseMethods
 from hdstore.store.writing import WritingMethods
 
 StorePath = Annotated[PathLike, Parameter("The store's directory.")]
@@ -41,7 +43,9 @@ ProgressReceiver = Annotated[
 ]
 
 
-class Store(WritingMethods, DocumentMethods, EmbeddingMethods, CorpusMethods, MemoryMethods):
+class Store(
+    WritingMethods, DocumentMethods, EmbeddingMethods, SenseMethods, ChangeMethods, CorpusMethods, MemoryMethods
+):
     """An open store. Threads may share it, and it can be pickled. Each call sees one whole commit, the latest."""
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
+from hdstore.metadata import make_sort_key
 from hdstore.query.pattern.conditions import ConditionCompiler
 from hdstore.query.pattern.constraints import SENTENCE, Rows, get_nodes
 from hdstore.query.pattern.features import MetadataFeature
@@ -26,7 +27,7 @@ from hdstore.query.pattern.keys import (
 )
 from hdstore.query.pattern.limits import make_memory_error
 from hdstore.results.listing import RowRange
-from hdstore.results.matches import Group, Groups
+from hdstore.results.matches import UNDEFINED_VALUE, Group, Groups
 
 _BYTES_PER_GROUP = 350
 _BYTES_PER_VALUE = 70
@@ -41,8 +42,9 @@ def count_groups(
     within: TokenRanges,
     row_range: RowRange,
     sampled_from: int | None,
+    sorts_by_key: bool = False,
 ) -> Groups:
-    """Return the groups, largest first. If all keys are metadata, groups without matches are listed too.
+    """Return the groups, largest first or by key. If all keys are metadata, groups without matches are listed too.
 
     If the batches are a sample, the rates are estimates for the `sampled_from` matches that it was drawn from.
     """
@@ -59,7 +61,13 @@ def count_groups(
     groups = Groups([], Group._fields, len(counts))
     groups.keys = tuple(key_texts)
     groups.sampled_from = sampled_from
-    for values, count in row_range.select(sorted(counts.items(), key=lambda item: (-item[1], item[0]))):
+    if sorts_by_key:
+        items = sorted(
+            counts.items(), key=lambda item: [(text == UNDEFINED_VALUE, make_sort_key(text)) for text in item[0]]
+        )
+    else:
+        items = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    for values, count in row_range.select(items):
         token_count = sizes[tuple(value for value, key in zip(values, keys, strict=True) if key.metadata)]
         groups.append(Group(values, count, count * scale / max(token_count, 1), token_count))
     return groups
