@@ -11,6 +11,7 @@ import numpy as np
 from hdstore.arrays import sample_evenly
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Lexeme, get_lexeme_table, load_lexemes
+from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.thesaurus import Thesaurus
@@ -19,8 +20,11 @@ from hdstore.query.neighbors import MIN_SUBCORPUS_COUNT, CountRange, rank_neighb
 from hdstore.query.plain_text import check_tag_scheme
 from hdstore.query.sketch.headwords import Occurrences, find_occurrences
 from hdstore.results.answers import Answer
+from hdstore.sentence import ABSENT
 
 _MAX_AVERAGED_COUNT = 2_000  # more occurrences hardly change a mean
+_FUNCTION_WORD_RATE = 0.0015
+_MIN_FUNCTION_WORD_COUNT = 50
 
 
 class UsageQuery(NamedTuple):
@@ -67,15 +71,27 @@ def list_nearest_words(thesaurus: Thesaurus, occurrences: Occurrences, vector: n
     if not vector.any():
         return []
     corpus = thesaurus.corpus
+    lexeme = find_head_lexeme(corpus, occurrences)
     return rank_neighbors(
         thesaurus,
         vector,
         count,
-        lexemes=[find_head_lexeme(corpus, occurrences)],
+        lexemes=[lexeme],
         frequency=len(occurrences.members),
         excluded_lemma_ids=corpus.get_strings("lemma_key").find_ids(occurrences.lemmas),
-        count_range=CountRange(MIN_SUBCORPUS_COUNT, within=occurrences.within),
+        count_range=CountRange(
+            MIN_SUBCORPUS_COUNT, _choose_max_count(corpus, lexeme, occurrences.within), occurrences.within
+        ),
     ).answers
+
+
+def _choose_max_count(corpus: Corpus, lexeme: Lexeme, within: TokenRanges | None) -> int | None:
+    """Return a frequency that excludes function words from the neighbors of a lexeme without a part of speech."""
+    if lexeme.tag != ABSENT:
+        return None
+    total = corpus.live_ranges.token_count
+    rate = max(_FUNCTION_WORD_RATE, 2 * lexeme.frequency / total)
+    return max(int(rate * (within.token_count if within else total)), _MIN_FUNCTION_WORD_COUNT)
 
 
 def find_head_lexeme(corpus: Corpus, occurrences: Occurrences) -> Lexeme:

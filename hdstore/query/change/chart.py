@@ -13,6 +13,7 @@ from hdstore.storage.database import Database
 
 _MAX_LABELLED_PERIODS = 12
 _MAX_NEIGHBOR_COUNT = 4
+_MIN_DRIFT_LIMIT = 0.1  # so that noise does not fill the axes
 
 
 def plot_trend(database: Database, trend: Trend, path: PathLike) -> None:
@@ -48,4 +49,5 @@ def _draw_drifts(axes: Any, trend: Trend) -> None:
         if bars:
             axes.bar(*zip(*bars, strict=True), width=0.6, color=color, label=label)
             axes.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.95), fontsize=9)
+    axes.set_ylim(top=max(_MIN_DRIFT_LIMIT, *(1.05 * (row.drift or 0) for row in trend)))
     axes.set_ylabel("drift from\nearlier periods")

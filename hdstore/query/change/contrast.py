@@ -43,7 +43,7 @@ class Contrast:
 
     def __init__(self, corpus: Corpus, sides: tuple[TokenRanges, TokenRanges]) -> None:
         self._units = [Units(corpus, ranges) for ranges in sides]
-        self.passage_tokens = choose_passage_tokens(self._units)
+        self.passage_tokens = choose_passage_tokens(*self._units)
         if self.passage_tokens:
             self._units = [Units(corpus, ranges, self.passage_tokens) for ranges in sides]
 

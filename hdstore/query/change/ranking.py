@@ -19,7 +19,6 @@ from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError
 from hdstore.query.change.contrast import SAMPLE_SIZE, Contrast, is_sampled, list_neighbors
 from hdstore.query.change.permutation import Difference, find_certain
-from hdstore.query.change.units import MIN_DOCUMENT_COUNT
 from hdstore.query.examples import rank_examples
 from hdstore.query.keywords import compile_subcorpora
 from hdstore.query.lines import load_lines
@@ -204,8 +203,8 @@ def _report_notices(corpus: Corpus, vocabulary: _Vocabulary, changes: Changes) -
             )
     if changes.passage_tokens:
         corpus.report_notice(
-            f"a subcorpus has most of its text in fewer than {MIN_DOCUMENT_COUNT} documents, so passages of "
-            f"{changes.passage_tokens:,} tokens are compared; a difference may be peculiar to one document"
+            f"the documents are too few, so passages of {changes.passage_tokens:,} tokens are compared; "
+            "a difference may be peculiar to one document"
         )
     if not changes.certain_count:
         corpus.report_notice(

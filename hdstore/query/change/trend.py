@@ -20,7 +20,6 @@ from hdstore.query.change.contrast import Contrast, is_sampled, list_neighbors
 from hdstore.query.change.periods import Step, choose_time_key, divide_text, format_bound
 from hdstore.query.change.permutation import Difference, find_certain
 from hdstore.query.change.rates import compute_count_interval, estimate_dispersion
-from hdstore.query.change.units import MIN_DOCUMENT_COUNT
 from hdstore.query.sketch.headwords import Occurrences
 from hdstore.query.usage import UsageQuery, require_occurrences
 from hdstore.results.change import Period, Trend
@@ -139,7 +138,4 @@ def _iter_drifts(thesaurus: Thesaurus, timeline: _Timeline) -> Iterator[Differen
         earlier = TokenRanges(np.append(earlier.starts, ranges.starts), np.append(earlier.stops, ranges.stops))
     if labels:
         periods = ", ".join(labels) if len(labels) <= 3 else f"{len(labels)} periods"
-        corpus.report_notice(
-            f"the drift of {periods} compares passages, because a side has most of its text in fewer than "
-            f"{MIN_DOCUMENT_COUNT} documents"
-        )
+        corpus.report_notice(f"the documents are too few for the drift of {periods}, so passages are compared")

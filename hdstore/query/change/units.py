@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
+from scipy import special
 
 from hdstore.arrays import drop_repeats, expand_ranges, factorize_ids
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.document_index import get_document_index
 from hdstore.corpus.ranges import TokenRanges
 
-MIN_DOCUMENT_COUNT = 8  # with fewer on each side, hardly any difference could be significant
+_MIN_DOCUMENT_COUNT = 5  # on each side
+_MIN_SPLIT_COUNT = 10_000  # the ways to divide the documents between the sides, which bound the p-value
 _PASSAGE_COUNT = 64  # few long passages are more independent than many short ones
 _MIN_PASSAGE_TOKENS = 200
 
@@ -39,14 +39,17 @@ class Units:
         return self._ids[np.searchsorted(self._starts, token_ids, side="right") - 1]
 
 
-def choose_passage_tokens(documents: Sequence[Units]) -> int | None:
-    """Return one passage length for some subcorpora, or None if each has enough documents.
+def choose_passage_tokens(first: Units, second: Units) -> int | None:
+    """Return a passage length for comparing two sets of documents, or None if the documents are enough.
 
     Documents are counted by Kish's effective sample size, so that short ones beside a very long one do not count.
     """
-    token_counts = [
-        int(units.sizes.sum())
-        for units in documents
-        if units.sizes.sum() ** 2 < (MIN_DOCUMENT_COUNT - 0.5) * (units.sizes @ units.sizes)
+    sides = [
+        (units.sizes.sum() ** 2 / (units.sizes @ units.sizes), int(units.sizes.sum())) for units in (first, second)
     ]
-    return max(min(token_counts) // _PASSAGE_COUNT, _MIN_PASSAGE_TOKENS) if token_counts else None
+    count, token_count = min(sides)
+    other_count = max(sides)[0]
+    split_count = special.binom(round(count) + round(other_count), round(count))
+    if round(count) >= _MIN_DOCUMENT_COUNT and split_count >= _MIN_SPLIT_COUNT:
+        return None
+    return max(token_count // _PASSAGE_COUNT, _MIN_PASSAGE_TOKENS)
