@@ -21,6 +21,8 @@ class Dispersion(NamedTuple):
 
 def estimate_dispersion(corpus: Corpus, ranges: TokenRanges, token_ids: np.ndarray) -> Dispersion:
     """Compare the rates of `token_ids` in the documents of `ranges` and, if those are few, also in passages."""
+    if not ranges.token_count:
+        return Dispersion(1.0, 0)
     partitions = [Units(corpus, ranges)]
     if passage_tokens := choose_passage_tokens(partitions[0], partitions[0]):
         partitions.append(Units(corpus, ranges, passage_tokens))
