@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.linalg import orthogonal_procrustes
 
 import hdstore
 from benchmarks.bench import COMPARISON_COLUMNS, WORKERS, Bench, format_comparison, print_table, run_command, run_python
+from hdstore.results.change import Changes
 
 _SENTENCES_PER_DOCUMENT = 50
 _TAGS = ("NOUN", "VERB", "ADJ")
@@ -30,7 +32,7 @@ for path in sys.argv[1:]:
 
 Token = list[str]  # the columns of a CoNLL-U row
 Document = list[list[Token]]
-Labels = dict[str, list[str]]  # the lexemes that were "changed", "thinned" and left "unchanged"
+Labels = dict[str, list[str]]  # the lexemes that are "changed", those that are "unchanged", and some to be "thinned"
 
 
 def run_benchmark(bench: Bench) -> None:
@@ -40,23 +42,23 @@ def run_benchmark(bench: Bench) -> None:
     if not store_path.exists():
         run_command("import", store_path, directory / "planted.conllu")
     with hdstore.open(store_path) as store:
-        changes = store.find_changes({"period": 1}, k=0, examples=False, limit=None)
-        null_changes = store.find_changes({"half": 1}, k=0, examples=False, limit=None)
+        find_changes = partial(store.find_changes, k=0, examples=False, limit=None)
+        planted = _get_marks(find_changes({"period": 1}))
+        split = _get_marks(find_changes({"half": 1}))
+        thinned = _get_marks(find_changes({"half": 1, "thinned": {"$ne": "yes"}}, against={"half": 0}))
     peer_seconds = train_skip_grams(directory)
-    ranking = [f"{row.word}/{row.tag}" for row in changes]
-    certain = {lexeme for lexeme, row in zip(ranking, changes, strict=True) if not row.uncertain}
     rows = [
-        ["Average precision", f"{compute_average_precision(ranking, labels):.2f}"],
+        ["Average precision", f"{compute_average_precision(list(planted), labels):.2f}"],
         ["The same, of aligned skip-gram", f"{compute_average_precision(rank_by_skip_gram(directory), labels):.2f}"],
-        *(
-            [f"Not `uncertain`, of {len(lexemes):,} {name} words", f"{np.mean([x in certain for x in lexemes]):.2%}"]
-            for name, lexemes in labels.items()
-        ),
-        [
-            f"Not `uncertain`, of {len(null_changes):,} words in a random split",
-            f"{np.mean([not row.uncertain for row in null_changes]):.2%}",
-        ],
     ]
+    for name, marks, lexemes in (
+        ("changed words", planted, labels["changed"]),
+        ("unchanged words", planted, labels["unchanged"]),
+        ("words in a random split", split, list(split)),
+        ("thinned words in a random split", thinned, labels["thinned"]),
+    ):
+        is_certain = [marks[lexeme] for lexeme in lexemes if lexeme in marks]
+        rows.append([f"Not `uncertain`, of {len(is_certain):,} {name}", f"{np.mean(is_certain):.2%}"])
     print_table("Planted changes in `mixed`", ["Measure", "Value"], rows)
     (seconds,) = bench.measure_medians(lambda: run_command("changes", store_path, "--where", "period=1").seconds)
     comparison = format_comparison("`changes`, thesaurus built", seconds, "two skip-gram models", peer_seconds)
@@ -66,7 +68,8 @@ def run_benchmark(bench: Bench) -> None:
 def get_planted_corpus(bench: Bench) -> Path:
     """Return a directory with `mixed` as short documents, the lexemes of each period for gensim, and the labels.
 
-    The metadata keys `period` and `half` are two independent random splits. Changes are planted in period 1.
+    The metadata keys `period` and `half` are two independent random splits. Changes are planted in period 1. The key
+    `thinned` marks most of the sentences of some words, so that leaving those out changes only the words' frequency.
     """
     directory = bench.scratch / "planted"
     if (directory / "labels.json").exists():
@@ -79,10 +82,14 @@ def get_planted_corpus(bench: Bench) -> Path:
     for document, period in zip(documents, periods, strict=True):
         sentences[period].extend(document)
     labels = _plant_changes(*sentences, generator)
+    thinned = set(labels["thinned"])
     with open(directory / "planted.conllu", "w", encoding="utf-8") as file:
         for index, (document, period) in enumerate(zip(documents, periods, strict=True)):
             file.write(f"# newdoc id = {index}\n# meta::period = {period}\n# meta::half = {generator.randrange(2)}\n")
-            file.writelines("\n".join(map("\t".join, sentence)) + "\n\n" for sentence in document)
+            for sentence in document:
+                if not thinned.isdisjoint(map(_format_lexeme, sentence)) and generator.random() < _THINNED_SHARE:
+                    file.write("# thinned = yes\n")
+                file.write("\n".join(map("\t".join, sentence)) + "\n\n")
     for period, part in enumerate(sentences):
         with open(directory / f"{period}.txt", "w", encoding="utf-8") as file:
             file.writelines(" ".join(map(_format_lexeme, sentence)) + "\n" for sentence in part)
@@ -112,6 +119,11 @@ def compute_average_precision(ranking: list[str], labels: Labels) -> float:
     return float((np.arange(1, len(ranks) + 1) / ranks).sum() / len(changed))
 
 
+def _get_marks(changes: Changes) -> dict[str, bool]:
+    """Return whether each lexeme is certain, in the order of the ranking."""
+    return {f"{row.word}/{row.tag}": not row.uncertain for row in changes}
+
+
 def _iter_documents(corpus: Path) -> Iterator[Document]:
     for path in sorted(corpus.glob("*.conllu")):
         blocks = path.read_text("utf-8").strip().split("\n\n")
@@ -127,10 +139,7 @@ def _format_lexeme(token: Token) -> str:
 
 
 def _plant_changes(earlier: Document, later: Document, generator: random.Random) -> Labels:
-    """A changed word swaps some later tokens with a donor, so that no frequency changes. Donors get no label.
-
-    A thinned word loses most of its later tokens to a placeholder, so that only its frequency changes.
-    """
+    """A changed word swaps some later tokens with a donor, so that no frequency changes. Donors get no label."""
     earlier_counts = Counter(_format_lexeme(token) for sentence in earlier for token in sentence)
     tokens = defaultdict[str, list[Token]](list)
     for sentence in later:
@@ -140,14 +149,10 @@ def _plant_changes(earlier: Document, later: Document, generator: random.Random)
     pool = sorted(key for key in tokens if min(len(tokens[key]), earlier_counts[key]) >= _MIN_COUNT)
     generator.shuffle(pool)
     changed = [pool.pop() for _ in range(_WORDS_PER_SHARE * len(_REPLACED_SHARES))]
-    thinned = [pool.pop() for _ in range(_THINNED_WORD_COUNT)]
     for lexeme, share in zip(changed, _REPLACED_SHARES * _WORDS_PER_SHARE, strict=True):
         count = round(share * len(tokens[lexeme]))
         donor = next(key for key in pool if tokens[key][0][3] == tokens[lexeme][0][3] and len(tokens[key]) >= count)
         pool.remove(donor)
         for own, other in zip(*(generator.sample(tokens[key], count) for key in (lexeme, donor)), strict=True):
             own[1:3], other[1:3] = other[1:3], own[1:3]
-    for lexeme in thinned:
-        for token in generator.sample(tokens[lexeme], round(_THINNED_SHARE * len(tokens[lexeme]))):
-            token[1:3] = ["placeholder"] * 2
-    return {"changed": changed, "thinned": thinned, "unchanged": pool}
+    return {"changed": changed, "unchanged": pool, "thinned": generator.sample(pool, _THINNED_WORD_COUNT)}

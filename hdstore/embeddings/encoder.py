@@ -32,5 +32,7 @@ def bundle_terms(terms: Terms, row_count: int, fillers: np.ndarray, roles: np.nd
         pairs, columns = factorize_ids(columns.astype(np.int64) * len(roles) + terms.role_indexes)
         fillers = fillers.take(pairs // len(roles), axis=0)
         fillers *= roles.take(pairs % len(roles), axis=0)
-    matrix = sparse.csr_array((terms.weights.astype(np.float32), (terms.rows, columns)), (row_count, len(fillers)))
-    return matrix @ fillers
+    order = np.argsort(terms.rows, kind="stable")  # SciPy's own conversion would also sort the columns of each row
+    bounds = np.append(0, np.cumsum(np.bincount(terms.rows, minlength=row_count)))
+    weights = terms.weights.astype(np.float32).take(order)
+    return sparse.csr_array((weights, columns.take(order), bounds), (row_count, len(fillers))) @ fillers

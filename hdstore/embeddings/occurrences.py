@@ -152,15 +152,20 @@ class OccurrenceEncoder:
         types = corpus.get_column("type", context_ids)
         rows = self.finder.rows_by_type.take(types)
         is_kept = (rows >= 0) & get_lexeme_table(corpus).is_word("lemma_key", types)
-        is_kept &= (self._row_lemmas.take(rows) != job.lemma_ids.take(origins)) & job.is_outside(origins, context_ids)
-        origins, context_ids, rows = (values[is_kept] for values in (origins, context_ids, rows))
-        distances = np.abs(context_ids - job.token_ids.take(origins)).astype(np.int8)
+        is_kept &= self._row_lemmas.take(rows) != job.lemma_ids.take(origins)
+        if job.is_phrase:  # a single token is excluded by its lemma
+            is_kept &= job.is_outside(origins, context_ids)
+        kept = np.flatnonzero(is_kept)
+        origins, context_ids, rows = (values.take(kept) for values in (origins, context_ids, rows))
+        offsets = (context_ids - job.token_ids.take(origins)).astype(np.int16)
+        distances = np.abs(offsets).astype(np.int8)
         if not corpus.catalog.is_linear:
-            own_ancestors = [ids.take(origins) for ids in _list_ancestors(corpus, job.token_ids)]
-            for steps, ancestors in enumerate(_list_ancestors(corpus, context_ids)):
+            own_ancestors = [values.take(origins) for values in _list_ancestor_offsets(corpus, job.token_ids)]
+            for steps, ancestors in enumerate(_list_ancestor_offsets(corpus, context_ids)):
                 for own_steps, own in enumerate(own_ancestors):
                     if steps + own_steps:
-                        np.minimum(distances, steps + own_steps, out=distances, where=own == ancestors)
+                        penalties = (own != ancestors + offsets) * np.int8(_TOPIC_RADIUS)
+                        np.minimum(distances, penalties + np.int8(steps + own_steps), out=distances)
         return _make_unbound_terms(job.owners.take(origins), rows, self._row_weights.take(rows) / distances)
 
     def _list_substitute_terms(self, job: _Job) -> Terms:
@@ -186,6 +191,7 @@ class _Job:
     def __init__(self, finder: NeighborFinder, members: np.ndarray) -> None:
         self._finder = finder
         self._members = members
+        self.is_phrase = members.shape[1] > 1
         self.token_ids = members.ravel()
         self.owners = np.repeat(np.arange(len(members), dtype=np.int32), members.shape[1])  # of each of `token_ids`
         self.lemma_ids = finder.corpus.get_column("lemma_key", self.token_ids)
@@ -206,12 +212,12 @@ def _get_rows_by_type(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
     return rows_by_table[table]
 
 
-def _list_ancestors(corpus: Corpus, token_ids: np.ndarray) -> list[np.ndarray]:
-    """Return the tokens, their governors, and so on. A root is its own governor."""
-    ancestors = [token_ids]
+def _list_ancestor_offsets(corpus: Corpus, token_ids: np.ndarray) -> list[np.ndarray]:
+    """Return the int16 offsets from the tokens to themselves, their governors, and so on. A root governs itself."""
+    offsets = [np.zeros(len(token_ids), np.int16)]
     for _ in range(_ANCESTOR_COUNT):
-        ancestors.append(ancestors[-1] + corpus.get_column("governor", ancestors[-1]))
-    return ancestors
+        offsets.append(offsets[-1] + corpus.get_column("governor", token_ids + offsets[-1]))
+    return offsets
 
 
 def _make_unbound_terms(rows: np.ndarray, filler_indexes: np.ndarray, weights: np.ndarray) -> Terms:

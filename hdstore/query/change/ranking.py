@@ -180,7 +180,7 @@ def _describe_words(
         for token_ids, groups in vocabulary.iter_samples(words)
         for first_group in range(0, groups[-1] + 1, 2)
     )
-    yield from map(describe_word, zip(words, pairs, strict=True))
+    yield from thesaurus.corpus.resources.map(describe_word, zip(words, pairs, strict=True))
 
 
 def _choose_examples(corpus: Corpus, encoder: ReducedEncoder, samples: list[np.ndarray]) -> list[ConcordanceLine]:

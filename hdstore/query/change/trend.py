@@ -44,14 +44,14 @@ class _Timeline:
             raise ArgumentError("the subcorpus has no sentences", "empty_subcorpus")
         self.key = choose_time_key(corpus) if query.by is None else query.by
         self.step, self.intervals = divide_text(corpus, self.key, query.step, within)
-        self.occurrences = require_occurrences(corpus, query.usage, 1, "a trend")
+        self.occurrences = require_occurrences(corpus, query.usage, MIN_COUNT, "a trend")
         heads = self.occurrences.heads
         self.indexes = [_find_indexes(heads, interval.ranges) for interval in self.intervals]  # into `heads`
         is_dated = np.zeros(len(heads), bool)
         is_dated[np.concatenate(self.indexes)] = True
         self.undated_count = int((~is_dated).sum())
         if (count := len(heads) - self.undated_count) < MIN_COUNT:
-            scope = f" in the text that has a value of {self.key!r}" if self.undated_count else ""
+            scope = f" in the text that has a number or a date for {self.key!r}"
             message = f"{query.usage.word!r} has frequency {count}{scope}; a trend requires at least {MIN_COUNT}"
             raise TooLittleTextError(message, "too_few_occurrences", word=query.usage.word, count=count)
 
