@@ -22,7 +22,7 @@ _REPLACED_SHARES = (0.2, 0.35, 0.5)
 _WORDS_PER_SHARE = 30
 _THINNED_WORD_COUNT = 200
 _THINNED_SHARE = 0.75
-_SEED = 2026
+_SEED = 1
 _SKIP_GRAM_SCRIPT = """
 import sys
 from gensim.models import Word2Vec

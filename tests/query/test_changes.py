@@ -67,13 +67,14 @@ def test_moments_equal_those_of_all_permutations(count, first_count):
     assert moment == pytest.approx((sums**3).mean())
 
 
-def test_distance_estimates_that_of_the_means():
+@pytest.mark.parametrize("count", [60, 401])  # the rows of the second are pooled
+def test_distance_estimates_that_of_the_means(count):
     rng = np.random.default_rng(0)
     distances = []
     for _ in range(200):
-        vectors = rng.normal(size=(60, 8))
-        vectors[:15, 0] += 2
-        distances.append(permutation.compare_means(vectors, rng.uniform(1, 2, 60), 15).distance)
+        vectors = rng.normal(size=(count, 8))
+        vectors[: count // 4, 0] += 2
+        distances.append(permutation.compare_means(vectors, rng.uniform(1, 2, count), count // 4).distance)
     assert np.mean(distances) == pytest.approx(4, rel=0.1)
 
 

@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 from scipy import sparse
 
+from hdstore.arrays import sample_evenly
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.embeddings.reduction import ReducedEncoder
@@ -16,7 +17,8 @@ from hdstore.query.change.units import Units, choose_passage_tokens
 from hdstore.query.sketch.headwords import Occurrences
 from hdstore.query.usage import estimate_vectors, list_nearest_words
 
-SAMPLE_SIZE = 160  # the expected number of a frequent word's occurrences that are read on each side
+SAMPLE_SIZE = 500  # the expected number of a frequent word's occurrences that are read on each side
+_MAX_DESCRIBED_COUNT = 200  # of the occurrences from which neighbors are found
 # A unit weighs this power of its occurrence count. Its mean is then about as noisy as that of any other unit, so that
 # units are exchangeable even if the word is far more frequent on one side.
 _WEIGHT_POWER = 0.25
@@ -34,7 +36,7 @@ def list_neighbors(thesaurus: Thesaurus, sample: Occurrences, count: int) -> lis
     """Return the `count` lemmas of a subcorpus that are nearest to a word as it is used there."""
     if not count:
         return []
-    (vector,) = estimate_vectors(thesaurus, [sample.members])
+    (vector,) = estimate_vectors(thesaurus, [sample_evenly(sample.members, _MAX_DESCRIBED_COUNT)])
     return [answer.word for answer in list_nearest_words(thesaurus, sample, vector, count)]
 
 

@@ -7,6 +7,7 @@ three moments over all permutations have closed forms, and a gamma distribution 
 from __future__ import annotations
 
 import math
+from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ import numpy as np
 MAX_P_VALUE = 0.001
 _MAX_FALSE_DISCOVERY_RATE = 0.05
 _CRITICAL_Z = NormalDist().inv_cdf(1 - MAX_P_VALUE)
+_POOL_COUNT = 80  # more rows are summed into at least so many pools, which bounds the time and loses little power
+_MIN_POOL_COUNT = 16  # in each group
 _MIN_SKEWNESS = 0.01
 _MIN_SQUARE_SUM = 1e-8  # less is rounding error: the vectors are all equal, or all equally far apart
 
@@ -27,11 +30,14 @@ class Difference(NamedTuple):
 
 def compare_means(vectors: np.ndarray, weights: np.ndarray, first_count: int) -> Difference:
     """Compare the weighted mean of the first `first_count` rows of `vectors` with that of the others."""
-    count = len(vectors)
-    if min(first_count, count - first_count) < 2:
+    smaller_count = min(first_count, len(vectors) - first_count)
+    if smaller_count < 2:
         return Difference()
-    shares = weights / weights.sum()
-    centered = (vectors - shares @ vectors) * weights[:, None]
+    centered = (vectors - weights @ vectors / weights.sum()) * weights[:, None]
+    if (pool_size := min(len(vectors) // _POOL_COUNT, smaller_count // _MIN_POOL_COUNT)) > 1:
+        centered, weights = (_pool_rows(values, first_count, pool_size) for values in (centered, weights))
+        first_count = -(-first_count // pool_size)
+    count = len(centered)
     gram = center_gram(centered @ centered.T)
     squares = gram * gram
     square_sum = float(squares.sum())
@@ -40,7 +46,7 @@ def compare_means(vectors: np.ndarray, weights: np.ndarray, first_count: int) ->
     statistic = float(gram[:first_count, :first_count].sum())
     deviation = math.sqrt(compute_variance(square_sum, count, first_count))
     # The statistic that a distance of 1 would give.
-    offsets = weights * ((np.arange(count) < first_count) - shares[:first_count].sum())
+    offsets = weights * ((np.arange(count) < first_count) - weights[:first_count].sum() / weights.sum())
     scale = max(_sum_centered_products(offsets.astype(np.float64), first_count), 1e-9)
     distance = max(statistic / scale, 0.0)
     z = statistic / deviation
@@ -88,6 +94,22 @@ def compute_third_moment(cube_sum: float, cube_trace: float, count: int, first_c
     two, three, four, five, six = _list_inclusion_probabilities(count, first_count)
     sum_weight = 4 * two - 24 * three + 52 * four - 48 * five + 16 * six
     return sum_weight * cube_sum + 8 * (three - 3 * four + 3 * five - six) * cube_trace
+
+
+def _pool_rows(values: np.ndarray, first_count: int, pool_size: int) -> np.ndarray:
+    """Sum each group's rows into pools of `pool_size`, chosen at random, because documents are often stored by kind."""
+    parts = []
+    for group in (values[:first_count], values[first_count:]):
+        pool_count = -(-len(group) // pool_size)
+        padded = np.zeros((pool_size * pool_count, *group.shape[1:]), group.dtype)
+        padded[_get_random_order(len(group))] = group
+        parts.append(padded.reshape(pool_size, pool_count, *group.shape[1:]).sum(axis=0))
+    return np.concatenate(parts)
+
+
+@cache
+def _get_random_order(count: int) -> np.ndarray:
+    return np.random.default_rng(0).permutation(count)
 
 
 def _list_inclusion_probabilities(count: int, first_count: int) -> list[float]:
