@@ -26,6 +26,7 @@ PARTS = (
     "embeddings",
     "changes",
     "retrieval",
+    "senses",
     "relations",
     "patterns",
     "sketches",

@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import NoneType
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from hdstore.errors import ArgumentError, SourceError
+from hdstore.errors import MAX_COUNT, ArgumentError
 from hdstore.metadata import Conditions, parse_conditions
 from hdstore.parameters import Declaration, DeclaredParameter, Paths, Strings, get_declaration, list_declarations
 from hdstore.results.listing import BaseListing, LazyListing, Listing
@@ -26,8 +25,10 @@ from hdstore.sentence import Sentence
 from hdstore.server import queries
 from hdstore.server.backend import Backend
 from hdstore.server.limits import BOUNDS, MAX_SENTENCE_TOKENS, check_combined_limits, find_bound
+from hdstore.server.source_names import resolve_sources
 from hdstore.store import Store
 from hdstore.store.base import Tree
+from hdstore.store.empty_results import EmptyCause, explain_empty_result
 
 _Text = Annotated[str, Field(max_length=BOUNDS[str].max)]
 _REQUIRED = inspect.Parameter.empty
@@ -76,7 +77,7 @@ class _Binding(NamedTuple):
 class Endpoint:
     """A method of `Store`, or a function of `queries`, as the server offers it.
 
-    The server supplies the parameters `store`, `backend` and `timeout` itself.
+    The server supplies the parameters `store`, `backend`, `timeout` and `lazy` itself.
     """
 
     def __init__(self, function: Callable[..., Any], section: str) -> None:
@@ -93,31 +94,47 @@ class Endpoint:
             for parameter in declaration.list_parameters("api")
             if parameter.name != "timeout"
         }
+        self.reads_store = "backend" not in self._signature.parameters
         self.has_rows = self._adaptation.returns_listing or _returns_listing(declaration)
         self.http_method = "POST" if any(binding.needs_body for binding in self._bindings.values()) else "GET"
         fields = {name: value for binding in self._bindings.values() for name, value in binding.fields.items()}
         model_name = f"{self.name.title().replace('-', '')}Query"
         self.model: type[Query] = create_model(model_name, __base__=Query, **fields)
         self.model.endpoint_name = self.name
+        self.csv_model = self.model
+        if self.model.is_paged():  # a download is streamed, so it needs no bound
+            limit = Field(None, ge=1, le=MAX_COUNT, description="The maximum number of rows. By default, all.")
+            self.csv_model = create_model(f"{model_name}Csv", __base__=self.model, limit=(int | None, limit))
 
-    def run_query(self, backend: Backend, query: Query) -> Any:
-        """Return the result, with every row and the total loaded, so that their errors precede the response."""
-        check_combined_limits(vars(query))
-        if "backend" in self._signature.parameters:
-            return self._call_function(backend, query)
-        return backend.call_store(lambda: _load_result(self._call_function(backend, query)))
+    @property
+    def path(self) -> str:
+        return f"/api/{self.name}"
 
-    def _call_function(self, backend: Backend, query: Query) -> Any:
+    def run_query(self, backend: Backend, query: Query, is_streamed: bool = False) -> Any:
+        """Return the result with its total. Unless `is_streamed`, every row is loaded, so no error can follow."""
+        check_combined_limits(vars(query) | ({"limit": 0} if is_streamed else {}))
+        if not self.reads_store:
+            return self._call_function(backend, query, is_streamed)
+        return backend.call_store(lambda: _load_result(self._call_function(backend, query, is_streamed), is_streamed))
+
+    def explain_empty_result(self, backend: Backend, query: Query, result: Any) -> list[EmptyCause]:
+        """Return the parameters without which `query` has rows."""
+        arguments = self._convert_arguments(backend, query, is_lazy=False)
+        return backend.call_store(lambda: explain_empty_result(self._function, arguments, result))
+
+    def _convert_arguments(self, backend: Backend, query: Query, is_lazy: bool) -> dict[str, Any]:
         store = backend.store
-        arguments = {"self": store, "store": store, "backend": backend, "timeout": backend.timeout}
+        arguments = {"self": store, "store": store, "backend": backend, "timeout": backend.timeout, "lazy": is_lazy}
         arguments |= self._adaptation.defaults
         for name, binding in self._bindings.items():
             arguments[name] = binding.convert(store, *(getattr(query, key) for key in binding.fields))
+        return {name: value for name, value in arguments.items() if name in self._signature.parameters}
+
+    def _call_function(self, backend: Backend, query: Query, is_lazy: bool) -> Any:
         call = self._signature.bind_partial()
-        for name, parameter in self._signature.parameters.items():
-            if name in arguments:
-                is_variadic = parameter.kind is parameter.VAR_POSITIONAL
-                call.arguments[name] = arguments[name] or () if is_variadic else arguments[name]
+        for name, value in self._convert_arguments(backend, query, is_lazy).items():
+            is_variadic = self._signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+            call.arguments[name] = value or () if is_variadic else value
         call.apply_defaults()
         result = self._function(*call.args, **call.kwargs)
         if self._declaration.return_type in (int, float):  # a bare number would not say what it measures
@@ -138,16 +155,6 @@ def create_endpoints(store_class: type[Store]) -> dict[str, Endpoint]:
     return {endpoint.name: endpoint for endpoint in sorted(endpoints, key=lambda endpoint: endpoint.section)}
 
 
-def check_sources(store: Store, sources: Sequence[str]) -> Sequence[str] | None:
-    """Accept only stored names and their directories, because `Store` resolves other strings in the file system."""
-    names = [name for row in store.sources() for name in (row.name, *row.aliases)] if sources else []
-    for source in sources:
-        prefixes = source.rstrip("/") + "/", source.rstrip(os.sep) + os.sep
-        if not (source and any(name == source or name.startswith(prefixes) for name in names)):
-            raise SourceError(f"the store has no source named {source!r}", "unknown_source", name=source)
-    return sources or None
-
-
 def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Adaptation) -> _Binding:
     name = adaptation.field_names.get(parameter.name, parameter.name)
     default = () if parameter.is_variadic else adaptation.defaults.get(parameter.name, parameter.default)
@@ -166,8 +173,14 @@ def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Ad
         fields = _annotate_list(endpoint, parameter, Strings, _Text, "Repeat the parameter for several.")
         return _Binding(fields, lambda store, values: values or (() if default is _REQUIRED else default))
     if value_type == Paths:
-        fields = _annotate_list(endpoint, parameter, Paths, str, "Each is a stored name or one of its directories.")
-        return _Binding(fields, check_sources)
+        fields = _annotate_list(
+            endpoint,
+            parameter,
+            Paths,
+            str,
+            "Each is a stored name, one of its directories, or a trailing part of either.",
+        )
+        return _Binding(fields, resolve_sources)
     if value_type == Conditions:
         note = "Each is KEY=VALUE, KEY=LOW..HIGH, KEY==TEXT, or a comparison by !=, <, <=, > or >=."
         fields = _annotate_list(endpoint, parameter, Conditions, str, note)
@@ -205,8 +218,10 @@ def _annotate_list(
 def _annotate_scalar(endpoint: str, parameter: DeclaredParameter) -> Any:
     members = list(parameter.member_types)
     if int in members and (bound := find_bound(endpoint, parameter.name, int)):
-        members = [member for member in members if member is not NoneType]  # None would mean no limit
-        default = bound.default or (bound.max if parameter.default is None else parameter.default)
+        default = parameter.default
+        if not parameter.info.default_text:  # None then means no limit, and not a value that depends on the data
+            members = [member for member in members if member is not NoneType]
+            default = bound.default or (bound.max if default is None else default)
         info = replace(parameter.info, max=min(bound.max, parameter.info.max or bound.max))
         parameter = parameter._replace(default=default, info=info)
     annotation = _join_types([_bound_member(endpoint, parameter, member) for member in members])
@@ -256,10 +271,11 @@ def _select_tree_or_vector(store: Store, tree: str | None, vector: list[float] |
     return np.array(vector) if tree is None else _parse_tree(store, tree)
 
 
-def _load_result(result: Any) -> Any:
+def _load_result(result: Any, is_streamed: bool) -> Any:
     total = result.total if isinstance(result, BaseListing) else None  # the listing caches it
-    if not isinstance(result, LazyListing):
+    if is_streamed or not isinstance(result, LazyListing):
         return result
     listing = Listing(result, result.columns, total)
     listing.choices = result.choices
+    listing.sampled_from = result.sampled_from
     return listing

@@ -7,8 +7,10 @@ import pytest
 
 import hdstore
 from hdstore.server.endpoints import Endpoint
-from hdstore.server.urls import format_url, select_evidence_lines
-from tests.server.corpus import run_site
+from hdstore.server.pages.links import link_evidence_lines
+from hdstore.server.urls import format_url
+from tests.query.test_other_languages import GERMAN
+from tests.server.corpus import list_links, run_site
 
 
 def format_sentence(subject, verb, noun):
@@ -81,16 +83,16 @@ def test_similar_words_are_those_of_the_lexeme_shown(client, monkeypatch):
     queries = {}
     run_query = Endpoint.run_query
 
-    def record_query(endpoint, backend, query):
+    def record_query(endpoint, backend, query, **options):
         queries[endpoint.name] = query.model_dump(include={"word", "tag", "exact"})
-        return run_query(endpoint, backend, query)
+        return run_query(endpoint, backend, query, **options)
 
     monkeypatch.setattr(Endpoint, "run_query", record_query)
     page = client.get("/word?word=wounded").text
     assert queries["similar"] == {"word": ("wound",), "tag": "VERB", "exact": True}
     answers = client.get("/api/similar?word=wound&tag=VERB&exact=true&k=12").json()["answers"]
     expected = [format_url("/word", {"word": row["word"], "tag": row.get("tag"), "exact": True}) for row in answers]
-    urls = re.findall(r'<li><a class="word" dir="auto" href="([^"]*)"', page)
+    urls = re.findall(r'<li[^>]*><a class="word" dir="auto" href="([^"]*)"', page)
     assert list(map(html.unescape, urls)) == expected != []
 
 
@@ -107,10 +109,20 @@ def test_evidence_leads_to_the_lines_of_its_form_or_of_its_two_lemmas(client, le
     with hdstore.open(lexeme_store_path) as store:
         lines = [store.sentences("turned")[0], store.sentences("wound", partner="nurses")[0]]
         pair = store.sentences("wounded", partner="arrows")[0]
-    responses = [client.get(format_url("/api/sentences", select_evidence_lines(line))) for line in [*lines, pair]]
+    responses = [
+        client.get(format_url("/api/sentences", link_evidence_lines(line).parameters)) for line in [*lines, pair]
+    ]
     assert [response.headers["x-total-count"] for response in responses] == ["21", "7", "10"]
 
 
 @pytest.mark.parametrize(("text", "expected"), [("gonna", "1 occurrence<"), ("arrow", "20 occurrences<")])
 def test_the_search_box_finds_a_multiword_token_and_a_lemma_that_is_no_form(text, expected, client):
     assert expected in client.get("/search", params={"q": text}, follow_redirects=True).text
+
+
+def test_a_token_leads_to_its_own_lexeme(tmp_path):
+    with hdstore.create(tmp_path / "german.hd", dim=64) as store:
+        store.add(GERMAN)
+    with run_site(tmp_path / "german.hd") as (_, client):
+        url = next(url for url, text in list_links(client.get("/sentence?id=0")) if text == "ruft")
+        assert "<h1><bdi>anrufen</bdi> <small>VERB" in client.get(url).text
