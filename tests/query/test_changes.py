@@ -179,7 +179,7 @@ def test_trend_has_a_gap_and_drifts_when_the_word_changes(dated_store):
         assert row.per_million < row.high
 
 
-@pytest.mark.parametrize("word", ["herd", "the herd"])
+@pytest.mark.parametrize("word", ["herd", f"{TOPICS[0][1][0]} herd"])
 @pytest.mark.parametrize("where", [None, {"year": {"$gte": 1953, "$lt": 1992}}, {"year": [1951, 1999], "half": [0, 1]}])
 def test_a_period_selects_exactly_its_lines(dated_store, word, where):
     trend = dated_store.get_trend(word, where=where, k=0)

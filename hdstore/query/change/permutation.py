@@ -33,7 +33,14 @@ def compare_means(vectors: np.ndarray, weights: np.ndarray, first_count: int) ->
     smaller_count = min(first_count, len(vectors) - first_count)
     if smaller_count < 2:
         return Difference()
-    centered = (vectors - weights @ vectors / weights.sum()) * weights[:, None]
+    # The test assumes that the rows are exchangeable, so the weights are scaled to make both groups equally noisy.
+    centered = _center_rows(vectors, weights)
+    square_norms = np.einsum("rd,rd->r", centered, centered)
+    ratio = (square_norms[first_count:].mean() + _MIN_SQUARE_SUM) / (
+        square_norms[:first_count].mean() + _MIN_SQUARE_SUM
+    )
+    weights = np.concatenate([weights[:first_count] * math.sqrt(ratio), weights[first_count:]])
+    centered = _center_rows(vectors, weights)
     if (pool_size := min(len(vectors) // _POOL_COUNT, smaller_count // _MIN_POOL_COUNT)) > 1:
         centered, weights = (_pool_rows(values, first_count, pool_size) for values in (centered, weights))
         first_count = -(-first_count // pool_size)
@@ -94,6 +101,11 @@ def compute_third_moment(cube_sum: float, cube_trace: float, count: int, first_c
     two, three, four, five, six = _list_inclusion_probabilities(count, first_count)
     sum_weight = 4 * two - 24 * three + 52 * four - 48 * five + 16 * six
     return sum_weight * cube_sum + 8 * (three - 3 * four + 3 * five - six) * cube_trace
+
+
+def _center_rows(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the weighted deviations from the weighted mean."""
+    return (vectors - weights @ vectors / weights.sum()) * weights[:, None]
 
 
 def _pool_rows(values: np.ndarray, first_count: int, pool_size: int) -> np.ndarray:
