@@ -26,11 +26,10 @@ _EXTRA_DIRECTIONS = 6
 _SMOOTHING_ROUNDS = 5
 _STEPS_PER_ROUND = 8
 _REFINING_ROUNDS = 8
-_LINK_WEIGHT = 0.3  # of two clusters' links in the graph, beside 1 for their similarity in the thesaurus
-_MIN_RELIABILITY = 0.2
+_LINK_WEIGHT = 0.04  # of two clusters' links in the graph, relative to chance, beside 1 for their similarity
 _MIN_SENSE_SIZE = 5
 _MIN_SENSE_SHARE = 0.03
-_MIN_MERGED_SIMILARITY = 0.18  # clusters that are less alike are different senses
+_MIN_MERGED_SIMILARITY = 0.018  # two clusters whose occurrences have a lesser mean cosine are different senses
 
 
 class SenseAssignment(NamedTuple):
@@ -96,15 +95,15 @@ def _merge_uses(
 ) -> np.ndarray:
     """Return the sense of each use, by average linkage. A cluster that is too small to be a sense is joined first."""
     use_sizes = indicators.sum(axis=0)
-    use_similarities = _estimate_cosines((indicators.T @ meanings).astype(np.float64), use_sizes)
+    use_sums = indicators.T @ meanings
     use_links = indicators.T @ (graph @ indicators)
     min_size = max(_MIN_SENSE_SIZE, _MIN_SENSE_SHARE * len(meanings))
     clusters = np.arange(len(use_sizes))
     while clusters.max() >= (sense_count or 1):
         pooling = _make_indicators(clusters).T
         sizes = pooling @ use_sizes
-        shares = pooling * use_sizes / sizes[:, None]
-        similarities = shares @ use_similarities @ shares.T
+        means = pooling @ use_sums / sizes[:, None]
+        similarities = means @ means.T
         links = pooling @ use_links @ pooling.T
         scores = similarities + _LINK_WEIGHT * links * links.sum() / np.outer(links.sum(axis=0), links.sum(axis=0))
         np.fill_diagonal(scores, -np.inf)
@@ -118,17 +117,6 @@ def _merge_uses(
             first = scores.max(axis=1).argmax()
         clusters = _renumber_labels(np.where(clusters == scores[first].argmax(), first, clusters))
     return clusters
-
-
-def _estimate_cosines(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return the cosines of the clusters' true means, from sums of unit vectors.
-
-    Each vector's product with itself is left out of a sum's length, or small clusters would differ by their noise.
-    """
-    products = sums @ sums.T
-    squares = np.diag(products)
-    squares = np.maximum(squares - sizes, _MIN_RELIABILITY * squares) * sizes / np.maximum(sizes - 1, 1)
-    return np.divide(products, np.sqrt(np.outer(squares, squares)), out=np.ones_like(products), where=products != 0)
 
 
 def _link_neighbors(products: np.ndarray) -> sparse.csr_array:
