@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from hdstore.algebra import bind, bundle
+from hdstore.algebra import bind, bundle, permute, unbind
 from hdstore.errors import (
     ArgumentError,
     BusyError,
@@ -64,8 +64,10 @@ __all__ = [
     "create",
     "open",
     "open_or_create",
+    "permute",
     "read",
     "read_questions",
     "read_table",
     "read_word_list",
+    "unbind",
 ]

@@ -24,6 +24,11 @@ SHARES = {
     "encoder_symbols": 0.16,
     "encoder_sums": 0.1,
     "memory_vectors": 0.1,  # vectors that are read or summed on request
+    # Returning a matrix of vectors. The shares of the work that fills it are of the memory that it leaves.
+    "vector_matrix": 0.85,
+    "convolution_terms": 0.12,
+    "convolution_spectra": 0.4,
+    "experiment_trials": 0.1,  # the queries and the scores of one batch
     # Building the thesaurus.
     "thesaurus_batch": 0.21,
     "thesaurus_jobs": 0.002,
@@ -52,6 +57,9 @@ STAGES = {
     "sharding": (*_WRITING, "cluster_shard"),
     "encoding": (*_WRITING, "encoder_batch", "encoder_terms", "encoder_symbols", "encoder_sums"),
     "summing vectors": (*_SCANNING, "memory_vectors", "encoder_batch", "encoder_symbols", "encoder_sums"),
+    "returning vectors": ("vector_matrix",),
+    "convolving": (*_SCANNING, "encoder_batch", "convolution_terms", "convolution_spectra"),
+    "running trials": (*_SCANNING, "experiment_trials", "encoder_batch", "encoder_symbols", "encoder_sums"),
     "counting contexts": (*_SCANNING, "thesaurus_batch", "thesaurus_jobs", "thesaurus_counts"),
     "weighting contexts": (*_SCANNING, "thesaurus_counts", "thesaurus_columns"),
     "factorizing": (*_SCANNING, "thesaurus_vectors"),

@@ -16,7 +16,7 @@ from typing import TypedDict, TypeVar
 import numpy as np
 
 from hdstore.budget import LIBRARY_BYTES, SHARES
-from hdstore.errors import ArgumentError, check_type
+from hdstore.errors import ArgumentError, HdstoreError, check_type
 from hdstore.progress import Progress
 
 Item = TypeVar("Item")
@@ -74,6 +74,15 @@ class Resources:
     def get_budget(self, use: str) -> int:
         """Return the bytes for `use`, a key of `budget.SHARES`."""
         return int((self.memory - LIBRARY_BYTES) * SHARES[use])
+
+    def check_matrix_size(self, row_count: int, row_bytes: int) -> None:
+        """Raise `result_too_large` if a matrix of vectors would exceed its share of the memory budget."""
+        max_row_count = self.get_budget("vector_matrix") // row_bytes
+        if row_count > max_row_count:
+            size = f"{row_count:,} vectors take {row_count * row_bytes:,} bytes"
+            raise HdstoreError(
+                f"{size}, but the memory budget holds only {max_row_count:,} of them", "result_too_large"
+            )
 
     @contextmanager
     def open_pool(self) -> Iterator[ThreadPoolExecutor]:

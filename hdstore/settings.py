@@ -13,6 +13,7 @@ from typing import Any
 
 from hdstore.errors import ArgumentError, check_count
 
+MAX_DIM = 1_000_000
 _DOTLESS_I_LANGUAGES = ("tr", "az")
 _LANGUAGE_TAG = re.compile(r"([a-zA-Z]{2,3})([-_][a-zA-Z0-9]{2,8})*")
 
@@ -33,8 +34,8 @@ class Settings:
     language: str | None = None
 
     def __post_init__(self) -> None:
-        if not hasattr(self.dim, "__index__") or self.dim % 8 or not 64 <= self.dim <= 1_000_000:
-            raise ArgumentError(f"dim must be a multiple of 8 from 64 to 1,000,000, not {self.dim!r}")
+        if not hasattr(self.dim, "__index__") or self.dim % 8 or not 64 <= self.dim <= MAX_DIM:
+            raise ArgumentError(f"dim must be a multiple of 8 from 64 to {MAX_DIM:,}, not {self.dim!r}")
         if not hasattr(self.seed, "__index__"):
             raise ArgumentError(f"seed must be an integer, not {self.seed!r}")
         check_count("max_path", self.max_path)

@@ -120,7 +120,7 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     records["position"] = positions
     records["length"] = np.repeat(lengths.astype(np.int16), lengths)
     if trees.scheme == "linear":
-        return _fill_chains(records, positions)
+        return _fill_chains(records)
     layout = _lay_out_dependencies(trees) if trees.scheme == "dependency" else _lay_out_phrases(trees, positions)
     records["rank"], records["depth"], records["lca_depth"] = layout
     dependencies = derive_dependencies(trees)
@@ -130,11 +130,17 @@ def _fill_structure(trees: TreeBatch, records: np.ndarray) -> tuple[np.ndarray, 
     return records, _drop_unused_labels(dependencies), _drop_unused_labels(relations)
 
 
-def _fill_chains(records: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
-    """A chain yields paths, but no dependencies and no grammatical relations."""
+def lay_out_chains(records: np.ndarray) -> None:
+    """Set the tree fields of token records so that each token is the head of the next."""
+    positions = records["position"]
     records["rank"] = positions
     records["depth"] = positions + 1
     records["lca_depth"] = positions
+
+
+def _fill_chains(records: np.ndarray) -> tuple[np.ndarray, LabelledHeads, LabelledHeads]:
+    """A chain yields paths, but no dependencies and no grammatical relations."""
+    lay_out_chains(records)
     records["head"] = 0
     records["governor"] = 0
     zeros = np.zeros(len(records), np.int32)

@@ -61,13 +61,12 @@ def export_thesaurus(
 
 
 def export_memory_vectors(database: Database, path: str, format: str | None, min_count: int) -> Exported:
-    from hdstore.limits import MAX_TOKENS
-    from hdstore.vectors.memory_vectors import iter_memory_vectors
+    from hdstore.vectors.memory_vectors import choose_integer_dtype, iter_memory_vectors
 
     with database.read_snapshot() as snapshot:
         corpus = Corpus(snapshot)
         ids, words, counts = list_frequent_words(corpus, min_count)
-        dtype = np.dtype(np.int32 if counts.max(initial=0) * MAX_TOKENS < 2**31 else np.int64)
+        dtype = choose_integer_dtype(counts)
         vectors = _Vectors(words, counts, corpus.settings.dim, dtype, iter_memory_vectors(corpus, ids))
         return _write_files(database, path, format, vectors)
 

@@ -119,9 +119,16 @@ def _lower_has_set_bit(context: Any, builder: Any, signature: Any, arguments: An
 def _lower_add_scaled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     total = builder.bitcast(arguments[0], _FLOATS)
     block = builder.bitcast(arguments[2], _FLOATS)
-    first = builder.insert_element(_FLOATS(None), arguments[1], ir.IntType(32)(0))
+    factor = context.cast(builder, arguments[1], signature.args[1], types.float32)
+    first = builder.insert_element(_FLOATS(None), factor, ir.IntType(32)(0))
     factors = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _FLOATS.count)(None))
     return builder.bitcast(builder.fadd(total, builder.fmul(factors, block)), _VECTOR)
+
+
+@_define_intrinsic(simd.add_product, _BLOCK, SimdBlockType, SimdBlockType, SimdBlockType)
+def _lower_add_product(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    total, a, b = (builder.bitcast(block, _FLOATS) for block in arguments)
+    return builder.bitcast(builder.fadd(total, builder.fmul(a, b)), _VECTOR)
 
 
 def _define_operator(function: Any, instruction: str) -> None:

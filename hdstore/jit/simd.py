@@ -46,6 +46,12 @@ def add_scaled(total: SimdBlock, factor: float, block: SimdBlock) -> SimdBlock:
     return int.from_bytes((first + np.float32(factor) * second).tobytes())
 
 
+def add_product(total: SimdBlock, a: SimdBlock, b: SimdBlock) -> SimdBlock:
+    """Return total + a * b, with each block read as 32 floats."""
+    addend, first, second = (np.frombuffer(value.to_bytes(SIMD_BYTES), np.float32) for value in (total, a, b))
+    return int.from_bytes((addend + first * second).tobytes())
+
+
 def allocate_simd_blocks(block_count: int) -> np.ndarray:
     """Allocate an uninitialized buffer, aligned so that no load crosses a cache line."""
     buffer = np.empty((block_count + 1) * SIMD_BYTES, np.uint8)

@@ -13,14 +13,25 @@ from typing import IO, Annotated, Any
 from hdstore.errors import FileError, HdstoreError, ParseError
 from hdstore.limits import MAX_TEXT_BYTES
 from hdstore.parameters import Encoding, Parameter, Paths, publish
+from hdstore.progress import Progress
 from hdstore.readers import formats, raw_text
 from hdstore.readers.archives import NamedStream, iter_streams
 from hdstore.readers.decoding import Chunk, read_chunks
 from hdstore.readers.formats import InputFormat
-from hdstore.readers.options import ErrorLog, Format, Pipeline, ReadOptions, SentencePerLine, StripHtml, TextField
+from hdstore.readers.options import (
+    ErrorLog,
+    Format,
+    Pipeline,
+    ReadOptions,
+    SentencePerLine,
+    SkipBad,
+    StripHtml,
+    TextField,
+)
 from hdstore.readers.parsing import parse_chunks
 from hdstore.readers.paths import InputFile, find_input_files, translate_read_errors
 from hdstore.readers.selection import NOT_A_TREEBANK_REASON, select_format
+from hdstore.results.listing import escape_controls
 from hdstore.results.report import Skipped
 from hdstore.sentence import Sentence, SentenceBatch
 from hdstore.settings import Settings
@@ -100,14 +111,18 @@ def read(
     format: Format = None,
     encoding: Encoding = "utf-8",
     *,
+    skip_bad: SkipBad = False,
     parse: Pipeline = None,
     sentence_per_line: SentencePerLine = False,
     text_field: TextField = None,
     strip_html: StripHtml = False,
     language: Annotated[str | None, Parameter("The ISO 639 code of plain text, for its lemmas.")] = None,
 ) -> Iterator[Sentence]:
-    """Yield the sentences of files, without a store. A malformed tree raises `ParseError`."""
-    options = ReadOptions(format, encoding, False, parse, sentence_per_line, text_field, strip_html)
+    """Yield the sentences of files, without a store.
+
+    A malformed tree raises `ParseError`. With `skip_bad`, it is listed on standard error instead.
+    """
+    options = ReadOptions(format, encoding, skip_bad, parse, sentence_per_line, text_field, strip_html)
     files = [file for file in find_input_files(path) if isinstance(file, InputFile)]
     reads_text = options.reads_text or not contains_treebank(files, options)
     options = replace(options, language=Settings(language=language).language, reads_text=reads_text)
@@ -153,7 +168,9 @@ def _read_file(file: InputFile, options: ReadOptions) -> Iterator[Sentence]:
                     if isinstance(member, Member):
                         yield from _iter_sentences(member)
                 except ParseError as error:
-                    if item.explicit or error.code != "withheld_text":
+                    if options.skip_bad and error.code == "undecodable":
+                        _report_skipped(error.message)
+                    elif item.explicit or error.code != "withheld_text":
                         raise
 
 
@@ -163,3 +180,12 @@ def _iter_sentences(member: Member) -> Iterator[Sentence]:
         for index in range(len(batch)):
             metadata = batch.documents.get(index, metadata)
             yield batch.get_sentence(index, member.name, metadata)
+    report = member.error_log.report
+    for error in report.errors:
+        _report_skipped(error.message)
+    if unlisted_count := report.broken - len(report.errors):
+        _report_skipped(f"{unlisted_count:,} more broken trees of {member.name}")
+
+
+def _report_skipped(description: str) -> None:
+    Progress().notice(f"skipped {escape_controls(description)}")

@@ -21,6 +21,7 @@ Pipeline = Annotated[
         metavar="MODEL",
     ),
 ]
+SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
 StripHtml = Annotated[bool, Parameter("Remove HTML tags from raw text, and decode its character references.")]
 Format = Annotated[str | None, Parameter("brackets, icepahc, conllu or text.", default_text="the content decides")]
 SentencePerLine = Annotated[bool, Parameter("Each line of raw text is one sentence.")]

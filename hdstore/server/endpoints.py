@@ -45,6 +45,7 @@ class _Adaptation:
 
 
 _ADAPTATIONS = {
+    "cleanup": _Adaptation(returns_listing=True),
     "document": _Adaptation(field_types={"id": str}),
     "group-occurrences": _Adaptation(defaults={"by": ()}),
     "search-sentences": _Adaptation(returns_listing=True, accepts_vector=True),

@@ -1,62 +1,121 @@
 """The methods of `Store` that read and compose the memory vectors."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdstore.algebra import make_symbol
+from hdstore.algebra import BindingChoice, Kind, make_symbols
 from hdstore.corpus.lexemes import check_written_tag, find_word
-from hdstore.parameters import Parameter, publish
+from hdstore.corpus.subcorpus import Subcorpus
+from hdstore.parameters import Parameter, Strings, list_strings, publish
 from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
 from hdstore.sentence import Sentence, check_path_code
-from hdstore.store.base import AnswerCount, StoreBase, Tree, Word
+from hdstore.settings import MAX_DIM
+from hdstore.store.base import AnswerCount, Sources, StoreBase, Tree, Where, Word
+from hdstore.vectors.variant import Roles, Structure, Variant
 
 RoleTag = Annotated[str, Parameter("A tag, as written. That of most words of plain text is _.")]
 PathCode = Annotated[str, Parameter("A path code, such as 1100, 0:amod or, in plain text, +1.")]
+Words = Annotated[Strings, Parameter("A word, or a list of them for a matrix with a row for each.")]
+Dim = Annotated[int | None, Parameter("The length of a vector.", min=1, max=MAX_DIM, default_text="that of the store")]
 
 
 class MemoryMethods(StoreBase):
     @publish()
-    def memory_vector(self, word: Word) -> np.ndarray:
-        """Return m(word), the sum of its contexts, as a new int64 array of shape (dim,)."""
-        from hdstore.vectors.memory_vectors import get_memory_vector
+    def memory_vector(self, word: Words) -> np.ndarray:
+        """Return m(word), the sum of its contexts, as a new int64 array of shape (dim,) or (words, dim)."""
+        from hdstore.vectors.memory_vectors import get_memory_vector, load_memory_vectors
 
         with self._read_corpus() as corpus:
-            return get_memory_vector(corpus, find_word(corpus, word).id)
+            if isinstance(word, str):
+                return get_memory_vector(corpus, find_word(corpus, word).id)
+            word_ids = [find_word(corpus, spelling).id for spelling in list_strings("word", word)]
+            return load_memory_vectors(corpus, np.array(word_ids, np.int64))
 
     @publish()
-    def environment_vector(self, word: Word) -> np.ndarray:
+    def build_memory_vectors(
+        self,
+        words: Words,
+        dim: Dim = None,
+        roles: Annotated[Roles, Parameter("The symbols that are bound to each context word.")] = "tag+path",
+        structure: Annotated[Structure, Parameter("Paths in the tree, or signed distances in word order.")] = "tree",
+        binding: BindingChoice = "multiplication",
+        *,
+        source: Sources = None,
+        where: Where = None,
+    ) -> np.ndarray:
+        """Compute the memory vectors of a variant of the model from the stored tokens, without changing the store.
+
+        The result has the shape (words, dim), or (dim,) for one string. It is int32, or int64 where a word is frequent
+        enough to need that, or float32 for convolution. With the defaults, it equals the stored vectors.
+        """
+        from hdstore.vectors.variant_vectors import build_variant_vectors
+
+        spellings = list_strings("words", words)
+        subcorpus = Subcorpus.from_arguments(source, where)
+        with self._read_corpus() as corpus:
+            word_ids = np.array([find_word(corpus, spelling).id for spelling in spellings], np.int64)
+            within = subcorpus.compile(corpus)
+            vectors = build_variant_vectors(
+                corpus, word_ids, Variant(dim or self.dim, roles, structure, binding), within
+            )
+            if len(absent := np.flatnonzero(corpus.count_values("word", within)[word_ids] == 0)):
+                subject = f"{len(absent):,} of the words, such as {spellings[absent[0]]!r}"
+                corpus.report_notice(f"the subcorpus lacks {subject}; their vectors are zero")
+        return vectors[0] if isinstance(words, str) else vectors
+
+    @publish()
+    def environment_vector(self, word: Words, dim: Dim = None) -> np.ndarray:
         """Return e(word), as int8 of -1 and +1. Every word has one, stored or not."""
-        return make_symbol(self.settings, "word", self.settings.normalize(word))
+        symbols = self._make_symbols("word", list(map(self.settings.normalize, list_strings("word", word))), dim)
+        return symbols[0] if isinstance(word, str) else symbols
 
     @publish()
-    def tag_vector(self, tag: RoleTag) -> np.ndarray:
-        """Return s(tag), as int8 of -1 and +1."""
-        return make_symbol(self.settings, "tag", tag)
+    def tag_vector(
+        self, tag: Annotated[Strings, Parameter("A tag as written, or a list of them.")], dim: Dim = None
+    ) -> np.ndarray:
+        """Return s(tag), as int8 of -1 and +1. The tag of most words of plain text is _."""
+        symbols = self._make_symbols("tag", list_strings("tag", tag), dim)
+        return symbols[0] if isinstance(tag, str) else symbols
 
     @publish()
-    def path_vector(self, path: PathCode) -> np.ndarray:
+    def path_vector(
+        self,
+        path: Annotated[Strings, Parameter("A path code, such as 1100, 0:amod or +1, or a list of them.")],
+        dim: Dim = None,
+    ) -> np.ndarray:
         """Return r(path), as int8 of -1 and +1."""
-        check_path_code(path)
-        return make_symbol(self.settings, "path", path)
+        codes = list_strings("path", path)
+        for code in codes:
+            check_path_code(code)
+        symbols = self._make_symbols("path", codes, dim)
+        return symbols[0] if isinstance(path, str) else symbols
+
+    def _make_symbols(self, kind: Kind, texts: list[str], dim: int | None) -> np.ndarray:
+        self._database.resources.check_matrix_size(len(texts), dim or self.dim)
+        return make_symbols(self.settings, kind, texts, dim)
 
     @publish(endpoint="cleanup")
     def cleanup(
-        self, vector: Annotated[ArrayLike, Parameter("A vector of `dim` numbers.")], k: AnswerCount = 10
-    ) -> Answers:
+        self,
+        vector: Annotated[ArrayLike, Parameter("A vector of `dim` numbers. In Python, also a matrix of them.")],
+        k: AnswerCount = 10,
+    ) -> Any:
         """List the stored words whose environment vectors are nearest to a vector.
 
-        A score is the inner product divided by `dim`.
+        A score is the inner product divided by `dim`. A matrix gives a list with the answers for each row.
         """
-        from hdstore.vectors.unbinding import check_vector, clean_up_vector
+        from hdstore.vectors.unbinding import check_vectors, clean_up_vector
 
         with self._read_corpus() as corpus:
-            return clean_up_vector(corpus, self._get_word_index(), check_vector(vector, self.dim), k)
+            vectors = check_vectors(vector, self.dim)
+            results = [clean_up_vector(corpus, self._get_word_index(), row, k) for row in np.atleast_2d(vectors)]
+        return results if vectors.ndim == 2 else results[0]
 
-    @publish(command="probe", endpoint="probe", examples=["words.hd mosses NNS 10", "books.hd -- night _ -1"])
+    @publish(command="probe", endpoint="probe", examples=["words.hd mosses NNS 10", "books.hd night _ -1"])
     def probe(self, word: Word, tag: RoleTag, path: PathCode, k: AnswerCount = 10) -> Answers:
         """Unbind a role from a word's memory vector, and clean up.
 

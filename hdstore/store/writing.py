@@ -10,7 +10,7 @@ from hdstore.errors import ArgumentError, DamageError
 from hdstore.maintenance.lifecycle import open_database
 from hdstore.metadata import Metadata, normalize_metadata
 from hdstore.parameters import Encoding, Parameter, PathLike, Paths, list_strings, publish
-from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, StripHtml, TextField
+from hdstore.readers.options import Format, Pipeline, ReadOptions, SentencePerLine, SkipBad, StripHtml, TextField
 from hdstore.readers.paths import InputFile, find_input_files
 from hdstore.results.listing import Listing
 from hdstore.results.report import Report
@@ -19,7 +19,6 @@ from hdstore.results.verification import Verification
 from hdstore.storage.directory import resolve_path
 from hdstore.store.base import Mix, StoreBase
 
-SkipBad = Annotated[bool, Parameter("Skip and list broken trees and undecodable files.")]
 DocumentMetadata = Annotated[Metadata | None, Parameter("Metadata for every document.", single_valued=True)]
 MetadataPattern = Annotated[
     str | None,

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import (
@@ -54,15 +55,18 @@ class PlaneVectors(NamedTuple):
         ends = (np.cumsum(self.widths) * self.block_count * SIMD_BYTES).tolist()
         return map(self.data.data.__getitem__, map(slice, [0, *ends], ends))
 
-    def iter_components(self, dim: int) -> Iterator[np.ndarray]:
-        """Yield each vector as int64."""
+    def iter_components(self, dim: int, dtype: DTypeLike = np.int64) -> Iterator[np.ndarray]:
+        """Yield the first `dim` components of each vector."""
         for top, planes in zip(self.tops.tolist(), self.iter_planes(), strict=True):
             rows = np.frombuffer(planes, np.uint8).reshape(-1, self.block_count * SIMD_BYTES)
-            counts = np.zeros(dim, np.int64)
+            counts = np.zeros(dim, np.min_scalar_type((1 << len(rows)) - 1))
             for plane in np.unpackbits(rows, axis=1, count=dim, bitorder="little")[::-1]:
                 counts += counts
                 counts += plane
-            yield top - 2 * counts
+            vector = counts.astype(dtype)
+            vector *= -2
+            vector += top
+            yield vector
 
     def add(self, other: PlaneVectors) -> PlaneVectors:
         """Return the element-wise sums."""

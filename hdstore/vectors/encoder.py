@@ -6,11 +6,11 @@ import functools
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdstore.algebra import hash_symbols
+from hdstore.algebra import Kind, hash_symbols
 from hdstore.arrays import drop_repeats, expand_ranges, factorize_ids, is_in_sorted, slice_blocks, slice_by_size
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.postings import group_indexes
@@ -23,6 +23,7 @@ from hdstore.settings import Settings
 from hdstore.vectors.bit_counting import Terms, allocate_symbol_table, count_planes, fill_symbol_table, sum_terms
 from hdstore.vectors.bit_planes import PlaneVectors, count_plane_blocks
 from hdstore.vectors.tree_table import DEPTH, Pairs, TreeTable, count_path_numbers, decode_path, list_pairs
+from hdstore.vectors.variant import Variant
 
 # A long job reuses the symbols that it has loaded into the CPU cache; these limits bound its buffers.
 _TERMS_PER_JOB = 2_000_000
@@ -36,6 +37,15 @@ _TAG_BITS = 17
 TokenSelection = TokenRanges | np.ndarray  # whole sentences, or sorted token ids
 
 
+class TermBatch(NamedTuple):
+    """Terms of an encoder's sums, ordered by group."""
+
+    groups: np.ndarray  # for each term, an index into the encoder's `group_ids`
+    contexts: np.ndarray  # likewise, a context id
+    paths: np.ndarray  # likewise, an index into `path_codes`
+    path_codes: list[str]
+
+
 def get_batch_token_count(resources: Resources) -> int:
     """Batches are as long as memory allows, since each one rewrites every vector that it changes."""
     return resources.get_budget("encoder_batch") // _BYTES_PER_TOKEN
@@ -46,7 +56,8 @@ class ContextEncoder:
 
     `groups` has a non-negative id for each target, usually its word's. `group_ids` lists the distinct ones, and a job
     is an array of indexes into that list. With `negate`, every sum is negated. With `paths_only`, the caller only
-    counts paths, so the symbol table is not built in advance.
+    counts paths or lists terms, so the symbol table is not built in advance. A `variant` gives the dimension and the
+    roles; its structure is that of `table`.
     """
 
     def __init__(
@@ -58,15 +69,17 @@ class ContextEncoder:
         resources: Resources,
         negate: bool = False,
         paths_only: bool = False,
+        variant: Variant | None = None,
     ) -> None:
+        self._variant = variant or Variant(settings.dim)
         self._table = table
         self._settings = settings
         self._resources = resources
         self._negate = negate
-        self._block_count = count_plane_blocks(settings.dim)
+        self._block_count = count_plane_blocks(self._variant.dim)
         self._job_term_count = min(_TERMS_PER_JOB, resources.get_budget("encoder_terms") // resources.workers // 16)
         self.target_count = len(targets)
-        self._context_ids, self._context_keys = _number_contexts(table, settings)
+        self._context_ids, self._context_keys = _number_contexts(table, settings, self._variant)
         self._path_counts: Counter[int] = Counter()
         self._lock = threading.Lock()
         steps: list[Callable[[], object]] = [lambda: self._group_targets(targets, groups)]
@@ -134,6 +147,31 @@ class ContextEncoder:
         for part in slice_by_size(self._lengths[positions], self._job_term_count):
             self._add_path_counts(self._list_numbered_pairs(positions[part])[1])
 
+    def iter_terms(self, max_term_count: int) -> Iterator[TermBatch]:
+        """Yield the terms of every group, for a caller that binds and sums them itself."""
+        for part in slice_by_size(self._lengths, max_term_count):
+            positions = np.arange(part.start, part.stop)
+            pairs, paths = self._list_numbered_pairs(positions)
+            groups = np.searchsorted(self._bounds, positions, side="right").astype(np.int32) - 1
+            groups = np.repeat(groups, np.diff(pairs.ends, prepend=0))
+            yield TermBatch(groups, pairs.contexts, pairs.paths, self._list_path_codes(paths))
+
+    def get_context_texts(self, context_ids: np.ndarray) -> tuple[list[str], list[str]]:
+        """Return the word and the tag of each context id."""
+        keys = self._context_keys[context_ids]
+        lexicon = self._table.lexicon
+        words = lexicon.get_strings("word").get_texts(keys >> _TAG_BITS)
+        return words, lexicon.get_strings("tag").get_texts(keys & (1 << _TAG_BITS) - 1)
+
+    def _list_path_codes(self, paths: np.ndarray) -> list[str]:
+        labels = self._table.lexicon.get_strings("deprel")
+        return [decode_path(path, labels).code for path in paths[:, 0].tolist()]
+
+    def _hash_symbols(self, kind: Kind, texts: list[str]) -> np.ndarray:
+        """A kind of symbol that the variant omits is all +1, which binds to nothing."""
+        bits = hash_symbols(self._settings, kind, texts, self._variant.dim)
+        return bits if kind == "word" or kind in self._variant.role_kinds else np.zeros_like(bits)
+
     def _list_positions(self, indexes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the groups' indexes into `_targets`, and where each group ends among them."""
         counts = self._bounds[indexes + 1] - self._bounds[indexes]
@@ -142,6 +180,8 @@ class ContextEncoder:
     def _list_numbered_pairs(self, positions: np.ndarray) -> tuple[Pairs, np.ndarray]:
         """Return pairs whose `paths` index the returned (path, count) rows."""
         pairs = list_pairs(self._table, self._targets[positions], self._context_ids, self._settings.max_path)
+        if "path" not in self._variant.role_kinds:
+            pairs.paths.fill(0)
         paths = np.empty((min(self._path_slot_count, len(pairs.paths)) + 1, 2), np.int64)
         slots = np.zeros(self._path_slot_count, np.int32)
         return pairs, paths[: run_kernel(_number_paths, 3 * len(pairs.paths), pairs.paths, slots, paths)]
@@ -159,12 +199,9 @@ class ContextEncoder:
             first = self._sum_positions(positions[:half], np.minimum(ends, half))
             return first.add(self._sum_positions(positions[half:], np.maximum(ends - half, 0)))
         self._add_path_counts(paths)
-        labels = self._table.lexicon.get_strings("deprel")
         path_table = allocate_symbol_table(len(paths), self._block_count)
         for part in self._split_symbol_rows(len(paths)):
-            bits = hash_symbols(
-                self._settings, "path", [decode_path(path, labels).code for path in paths[part, 0].tolist()]
-            )
+            bits = self._hash_symbols("path", self._list_path_codes(paths[part]))
             fill_symbol_table(path_table, part, ~bits if self._negate else bits)
         ends = np.append(0, pairs.ends)[ends]
         if len(pairs.paths) < _MIN_MERGED_TERMS:
@@ -176,9 +213,8 @@ class ContextEncoder:
     def _symbols(self) -> np.ndarray:
         """e(word) * s(tag) for each context id."""
         lexicon = self._table.lexicon
-        settings = self._settings
         tag_ids, tag_indexes = factorize_ids(self._context_keys & (1 << _TAG_BITS) - 1)
-        tag_bits = hash_symbols(settings, "tag", lexicon.get_strings("tag").get_texts(tag_ids))
+        tag_bits = self._hash_symbols("tag", lexicon.get_strings("tag").get_texts(tag_ids))
         rows = np.argsort(self._context_keys)  # a word's contexts become adjacent, so that it is hashed once
         word_ids, word_indexes = factorize_ids(self._context_keys[rows] >> _TAG_BITS)
         words = lexicon.get_strings("word").get_texts(word_ids)
@@ -186,18 +222,22 @@ class ContextEncoder:
 
         def fill_rows(part: slice) -> None:
             indexes = word_indexes[part]
-            word_bits = hash_symbols(settings, "word", words[indexes[0] : indexes[-1] + 1])[indexes - indexes[0]]
+            word_bits = self._hash_symbols("word", words[indexes[0] : indexes[-1] + 1])[indexes - indexes[0]]
             fill_symbol_table(table, rows[part], word_bits ^ tag_bits[tag_indexes[rows[part]]])
 
         self._resources.run_all(fill_rows, self._split_symbol_rows(len(rows)))
         return table
 
     def _split_symbol_rows(self, row_count: int) -> list[slice]:
-        return slice_blocks(row_count, 8 * _BYTES_PER_FILL // self._settings.dim)
+        return slice_blocks(row_count, 8 * _BYTES_PER_FILL // self._variant.dim)
 
 
 def iter_word_encoders(
-    corpus: Corpus, tokens: TokenSelection, negate: bool = False, paths_only: bool = False
+    corpus: Corpus,
+    tokens: TokenSelection,
+    negate: bool = False,
+    paths_only: bool = False,
+    variant: Variant | None = None,
 ) -> Iterator[ContextEncoder]:
     """Yield encoders, grouped by word id, that together cover `tokens`. Each fits the memory budget."""
     if isinstance(tokens, TokenRanges):
@@ -207,13 +247,13 @@ def iter_word_encoders(
         pending = _split_sentences(corpus, tokens)
     while pending:
         ranges = pending.pop(0)
-        table = TreeTable.load_ranges(corpus, ranges)
+        table = TreeTable.load_ranges(corpus, ranges, variant is not None and variant.structure == "linear")
         if isinstance(tokens, TokenRanges):
             targets = np.arange(len(table), dtype=np.int32)
         else:
             targets = table.find_rows(tokens[slice(*np.searchsorted(tokens, [ranges.starts[0], ranges.stops[-1]]))])
         groups = table.get_column("word")[targets]
-        encoder = ContextEncoder(table, targets, groups, corpus.settings, corpus.resources, negate, paths_only)
+        encoder = ContextEncoder(table, targets, groups, corpus.settings, corpus.resources, negate, paths_only, variant)
         is_too_large = not paths_only and not encoder.fits_budget
         if is_too_large and len(parts := list(corpus.iter_windows(ranges, (len(table) + 1) // 2))) > 1:
             pending[:0] = parts
@@ -230,7 +270,7 @@ def _split_sentences(corpus: Corpus, token_ids: np.ndarray) -> list[TokenRanges]
     return [TokenRanges(starts[part], starts[part] + lengths[part]) for part in parts]
 
 
-def _number_contexts(table: TreeTable, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def _number_contexts(table: TreeTable, settings: Settings, variant: Variant) -> tuple[np.ndarray, np.ndarray]:
     """Give each distinct (word, tag) an id, the most frequent first.
 
     Return each row's int32 id, or -1 for a stop word, and each id's word and tag as one int64.
@@ -238,6 +278,8 @@ def _number_contexts(table: TreeTable, settings: Settings) -> tuple[np.ndarray, 
     type_ids, type_indexes = factorize_ids(table.records["type"])
     words = table.lexicon.get_type_column("word")[type_ids].astype(np.int64)
     tags = table.lexicon.get_type_column("tag")[type_ids].astype(np.int64)
+    if "tag" not in variant.role_kinds:
+        tags.fill(0)
     keys, key_indexes = np.unique(words << _TAG_BITS | tags, return_inverse=True)
     order = np.argsort(-np.bincount(key_indexes, np.bincount(type_indexes)), kind="stable")
     ids = np.empty(len(keys), np.int32)

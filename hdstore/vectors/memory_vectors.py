@@ -6,10 +6,14 @@ import hashlib
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import DTypeLike
 from xxhash import xxh3_128_digest
 
 from hdstore.arrays import slice_by_size
 from hdstore.corpus.corpus import Corpus
+from hdstore.corpus.postings import group_indexes
+from hdstore.limits import MAX_TOKENS
+from hdstore.resources import Resources
 from hdstore.vectors.bit_counting import count_planes
 from hdstore.vectors.bit_planes import PlaneVectors
 from hdstore.vectors.encoder import get_batch_token_count, iter_word_encoders
@@ -18,6 +22,27 @@ from hdstore.vectors.vector_table import MIN_STORED_COUNT, get_row_bytes, group_
 VectorGroup = tuple[np.ndarray, PlaneVectors]  # word ids, and their vectors
 _TYPICAL_SENTENCE_LENGTH = 40
 _BYTES_PER_JOB = 4 << 20
+
+
+def allocate_vectors(resources: Resources, row_count: int, dim: int, dtype: DTypeLike) -> np.ndarray:
+    """Return a matrix of zeros, or raise `result_too_large` if it would exceed its share of the memory budget."""
+    resources.check_matrix_size(row_count, dim * np.dtype(dtype).itemsize)
+    return np.zeros((row_count, dim), dtype)
+
+
+def choose_integer_dtype(frequencies: np.ndarray) -> np.dtype:
+    """Return int32 if it holds any memory vector of words with these `frequencies`, or else int64."""
+    return np.dtype(np.int32 if int(frequencies.max(initial=0)) * MAX_TOKENS < 2**31 else np.int64)
+
+
+def load_memory_vectors(corpus: Corpus, word_ids: np.ndarray) -> np.ndarray:
+    """Return the int64 vector of each word, shape (words, dim)."""
+    vectors = allocate_vectors(corpus.resources, len(word_ids), corpus.settings.dim, np.int64)
+    distinct_ids, indexes = np.unique(word_ids, return_inverse=True)
+    bounds, rows = group_indexes(indexes.astype(np.int32), len(distinct_ids))
+    for index, vector in enumerate(iter_memory_vectors(corpus, distinct_ids)):
+        vectors[rows[bounds[index] : bounds[index + 1]]] = vector
+    return vectors
 
 
 def get_memory_vector(corpus: Corpus, word_id: int) -> np.ndarray:

@@ -19,7 +19,7 @@ import numpy as np
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexicon import Lexicon
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.corpus.tokens import TokenBatch
+from hdstore.corpus.tokens import TokenBatch, lay_out_chains
 from hdstore.jit import kernel, run_kernel
 from hdstore.jit.simd import SIMD_BYTES, prefetch, to_unsigned
 from hdstore.limits import MAX_DEPTH
@@ -38,9 +38,16 @@ _PREFETCH_RADIUS = 2 * SIMD_BYTES
 class TreeTable:
     """A row for each token of some whole sentences; each sentence's rows are in depth-first order."""
 
-    def __init__(self, batch: TokenBatch, ranges: TokenRanges | None = None) -> None:
-        """`ranges` has the token ids of the batch's records; by default they are numbered from 0."""
+    def __init__(self, batch: TokenBatch, ranges: TokenRanges | None = None, as_chains: bool = False) -> None:
+        """`ranges` has the token ids of the batch's records; by default they are numbered from 0.
+
+        With `as_chains`, every sentence is laid out as a linear one, whatever its scheme.
+        """
         records = batch.records
+        if as_chains:
+            records = records.copy()
+            lay_out_chains(records)
+        self._as_chains = as_chains
         self.lexicon = batch.lexicon
         indexes = np.arange(len(records), dtype=np.int32)
         order = np.empty_like(indexes)
@@ -50,14 +57,14 @@ class TreeTable:
         self._ranges = TokenRanges([0], [len(records)]) if ranges is None else ranges
 
     @classmethod
-    def load_sentences(cls, corpus: Corpus, sentence_ids: np.ndarray) -> TreeTable:
+    def load_sentences(cls, corpus: Corpus, sentence_ids: np.ndarray, as_chains: bool = False) -> TreeTable:
         return cls.load_ranges(
-            corpus, TokenRanges(sentence_ids, sentence_ids + corpus.get_column("length", sentence_ids))
+            corpus, TokenRanges(sentence_ids, sentence_ids + corpus.get_column("length", sentence_ids)), as_chains
         )
 
     @classmethod
-    def load_ranges(cls, corpus: Corpus, ranges: TokenRanges) -> TreeTable:
-        return cls(TokenBatch(corpus.read_records(ranges), corpus.lexicon), ranges)
+    def load_ranges(cls, corpus: Corpus, ranges: TokenRanges, as_chains: bool = False) -> TreeTable:
+        return cls(TokenBatch(corpus.read_records(ranges), corpus.lexicon), ranges, as_chains)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -93,7 +100,9 @@ class TreeTable:
         nodes = np.empty((len(self), NODE_COLUMN_COUNT), np.int32)
         for column, field in enumerate(("deprel", "depth", "lca_depth")):
             nodes[:, column] = self.records[field]
-        if self.lexicon.get_strings("scheme").find_id("linear"):
+        if self._as_chains:
+            nodes[:, RELATION] = -1
+        elif self.lexicon.get_strings("scheme").find_id("linear"):
             nodes[self.has_scheme("linear"), RELATION] = -1
         return nodes
 

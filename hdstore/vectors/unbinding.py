@@ -39,12 +39,19 @@ class NoisyVector:
         return _make_answers(corpus, rows, self.noise, method)
 
 
-def check_vector(vector: ArrayLike, dim: int) -> np.ndarray:
+def check_vectors(vector: ArrayLike, dim: int) -> np.ndarray:
+    """Return the argument `vector` as an array of the shape (dim,) or (n, dim)."""
     with suppress(ValueError):
         values = np.asarray(vector)
-        if values.shape == (dim,) and values.dtype.kind in "biuf" and np.isfinite(values).all():
+        if (
+            values.ndim <= 2
+            and values.shape[-1:] == (dim,)
+            and values.dtype.kind in "biuf"
+            and np.isfinite(values).all()
+        ):
             return values
-    raise ArgumentError(f"vector must be {dim:,} finite numbers, not {getattr(vector, 'shape', type(vector).__name__)}")
+    actual = getattr(vector, "shape", type(vector).__name__)
+    raise ArgumentError(f"vector must be {dim:,} finite numbers, or a matrix of such rows, not {actual}")
 
 
 def clean_up_vector(corpus: Corpus, index: WordIndex, vector: np.ndarray, count: int) -> Answers:
