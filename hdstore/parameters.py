@@ -75,6 +75,13 @@ class DeclaredParameter(NamedTuple):
         """The members of the type's union, or the type alone."""
         return get_args(self.type) if get_origin(self.type) in (Union, UnionType) else (self.type,)
 
+    @property
+    def element_type(self) -> Any:
+        """T, if the type is `T | Iterable[T]` and T is a number or a choice; otherwise None."""
+        first, *others = self.member_types
+        is_scalar = first in (int, float) or get_origin(first) is Literal
+        return first if is_scalar and others == [Iterable[first]] else None  # type: ignore[valid-type]
+
     def format_help(self, unlimited_value: str = "None") -> str:
         """Return the help text with its bounds and defaults, for an interface that writes None as `unlimited_value`."""
         info = self.info
@@ -168,6 +175,15 @@ def list_strings(name: str, value: Any) -> list[str]:
     return [text for item in value for text in list_strings(name, item)]
 
 
+def list_values(value: Any) -> list[Any]:
+    """Return the distinct values of an argument that is one value or an iterable of them, in order."""
+    return list(dict.fromkeys(value)) if _is_collection(value) else [value]
+
+
+def _is_collection(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str | bytes)
+
+
 def _accept_value(value: Any) -> Any:
     return value
 
@@ -175,9 +191,12 @@ def _accept_value(value: Any) -> Any:
 def _compile_check(parameter: DeclaredParameter) -> Callable[[Any], Any]:
     """Return a function that validates a value, and returns it with any NumPy scalar converted.
 
-    The elements of an iterable are checked by whoever reads them, as is a value of a type that has no rule here.
+    Unless the parameter has an `element_type`, the elements of an iterable are checked by whoever reads them, as is a
+    value of a type that has no rule here.
     """
     name = parameter.name
+    if parameter.element_type:
+        return _compile_list_check(parameter)
     info = parameter.info
     members = parameter.member_types
     choices = [choice for member in members if get_origin(member) is Literal for choice in get_args(member)]
@@ -200,6 +219,8 @@ def _compile_check(parameter: DeclaredParameter) -> Callable[[Any], Any]:
         if float in types and isinstance(value, Real) and not isinstance(value, bool):
             if info.min is not None and not float(value) >= info.min:
                 raise ArgumentError(f"{name} must be a number of at least {info.min:g}, not {value!r}")
+            if info.max is not None and float(value) > info.max:
+                raise ArgumentError(f"{name} must be at most {info.max:g}, not {value!r}")
             return value
         if choices:
             raise ArgumentError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
@@ -207,3 +228,14 @@ def _compile_check(parameter: DeclaredParameter) -> Callable[[Any], Any]:
         raise ArgumentError(f"{name} must be {expected}, not {type(value).__name__}")
 
     return check_value
+
+
+def _compile_list_check(parameter: DeclaredParameter) -> Callable[[Any], list[Any]]:
+    check_element = _compile_check(parameter._replace(type=parameter.element_type))
+
+    def check_elements(value: Any) -> list[Any]:
+        if elements := list(map(check_element, value if _is_collection(value) else [value])):
+            return elements
+        raise ArgumentError(f"{parameter.name} must have at least one value")
+
+    return check_elements

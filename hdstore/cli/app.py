@@ -19,7 +19,7 @@ _HELP_ORDER = """
     demo init import sources remove merge upsert get delete documents set-metadata
     analogy similar similarity search evaluate export plot
     sketch compare sentences grep count keywords words tags paths contexts
-    probe fill encode shell serve info reindex verify compact backup
+    probe fill encode experiment shell serve info reindex verify compact backup
 """.split()  # noqa: SIM905
 
 

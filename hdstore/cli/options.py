@@ -5,7 +5,7 @@
 | required, variadic or `is_argument`   | positional                                |
 | `bool`                                | a flag                                    |
 | `Literal`                             | a choice                                  |
-| `Strings`, `Paths`                    | repeatable                                |
+| `Strings`, `Paths`, `T | Iterable[T]` | repeatable                                |
 | a mapping                             | repeatable KEY=VALUE                      |
 | `none_is_unlimited`                   | 0 stands for None                         |
 | the name `limit`                      | `TERMINAL_ROW_LIMIT` on a terminal        |
@@ -23,7 +23,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from hdstore.errors import MAX_COUNT, ArgumentError, check_count
+from hdstore.errors import MAX_COUNT, ArgumentError, check_choice, check_count
 from hdstore.metadata import parse_conditions
 from hdstore.parameters import DeclaredParameter
 
@@ -36,7 +36,7 @@ def build_typer_parameter(parameter: DeclaredParameter) -> inspect.Parameter:
     info = parameter.info
     value_type = _get_typer_type(parameter)
     settings: dict[str, Any] = {"help": _format_help(parameter), "metavar": _get_metavar(parameter)}
-    if value_type in (int, float):
+    if value_type in (int, float) or parameter.element_type in (int, float):
         settings["min"] = _get_min_value(parameter)
         settings["max"] = info.max
     if _is_positional(parameter):
@@ -71,6 +71,8 @@ def convert_value(parameter: DeclaredParameter, value: Any) -> Any:
     with report_as_usage_error(_get_metavar(parameter) if _is_positional(parameter) else _list_flags(parameter)[0]):
         if Mapping in types:
             return parse_metadata(value) if info.single_valued else parse_conditions(value)
+        for element in value if get_origin(parameter.element_type) is Literal else ():
+            check_choice(parameter.name, element, _list_choices(parameter))
         if types == {int, Literal} and value not in _list_choices(parameter):
             with suppress(ValueError):
                 value = int(value)
@@ -129,7 +131,7 @@ def _is_repeatable(parameter: DeclaredParameter) -> bool:
 def _get_typer_type(parameter: DeclaredParameter) -> Any:
     types = _get_types(parameter)
     if _is_repeatable(parameter):
-        return list[str]
+        return {int: list[int], float: list[float]}.get(parameter.element_type, list[str])
     if types == {Literal}:
         return Literal[tuple(_list_choices(parameter))]
     if types & {str, os.PathLike, Any} or types == {int, Literal}:
@@ -164,6 +166,8 @@ def _get_metavar(parameter: DeclaredParameter) -> str | None:
         return parameter.info.metavar.removesuffix("...")
     if Mapping in types:
         return "KEY=VALUE"
+    if types == {Literal, Iterable}:
+        return "|".join(_list_choices(parameter))
     if types == {int, Literal}:
         return "|".join(["N", *_list_choices(parameter)])
     return parameter.name.upper() if _is_positional(parameter) or _is_repeatable(parameter) else None

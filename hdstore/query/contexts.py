@@ -23,6 +23,7 @@ from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import Listing, RowRange, WordChoice
 from hdstore.sentence import ABSENT, DISTANCE, INFLECTED_TAG, Scheme, TreePath
 from hdstore.vectors.tree_table import TreeTable, decode_path, list_pairs
+from hdstore.vectors.variant import Variant
 
 _TOKENS_PER_BATCH = 1 << 18
 _PAIRS_PER_BATCH = 1 << 20
@@ -45,6 +46,11 @@ def decode_path_role(corpus: Corpus, role: int) -> PathRole:
     return PathRole(labels[role & (1 << _TAG_BITS) - 1], path, scheme)
 
 
+def split_path_roles(roles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tag id and the path number of each role."""
+    return roles & (1 << _TAG_BITS) - 1, roles >> _PATH_SHIFT
+
+
 @dataclass(frozen=True)
 class PairScope:
     """Selects pairs of a word. Partners are counted by the same attribute as `word`."""
@@ -55,6 +61,7 @@ class PairScope:
     within: TokenRanges | None = None
     max_path_length: int | None = None
     max_token_count: int | None = None  # beyond this many, an evenly spaced sample
+    variant: Variant | None = None  # roles are then as its vectors have them: without the scheme, and 0 where omitted
 
 
 class PairBatch(NamedTuple):
@@ -131,16 +138,23 @@ def find_scope_tokens(corpus: Corpus, scope: PairScope) -> np.ndarray:
 def iter_pair_batches(corpus: Corpus, scope: PairScope) -> Iterator[PairBatch]:
     """Yield the pairs in the order of the word's tokens."""
     max_path_length = min(filter(None, [scope.max_path_length, corpus.settings.max_path]), default=None)
+    variant = scope.variant
     all_token_ids = find_scope_tokens(corpus, scope)
     all_lengths = corpus.get_column("length", all_token_ids)
     for part in slice_by_size(all_lengths, _TOKENS_PER_BATCH):
-        table = TreeTable.load_sentences(corpus, drop_repeats(corpus.get_sentence_ids(all_token_ids[part])))
+        sentence_ids = drop_repeats(corpus.get_sentence_ids(all_token_ids[part]))
+        table = TreeTable.load_sentences(corpus, sentence_ids, variant is not None and variant.structure == "linear")
         targets = table.find_rows(all_token_ids[part])
         context_rows = table.get_context_rows(corpus.settings)
         if scope.partner:
             context_rows[table.get_column(scope.partner.attribute) != scope.partner.id] = -1
-        tags = table.get_column("tag") | table.has_scheme("constituency").astype(np.int32) << _TAG_BITS
+        tags = table.get_column("tag")
         pairs = list_pairs(table, targets, context_rows, max_path_length)
+        if variant is None:
+            tags = tags | table.has_scheme("constituency").astype(np.int32) << _TAG_BITS
+        else:
+            tags *= "tag" in variant.role_kinds
+            pairs.paths[:] *= "path" in variant.role_kinds
         yield PairBatch(
             table, table.get_column(scope.word.attribute), tags, targets, pairs.ends, pairs.contexts, pairs.paths
         )

@@ -28,7 +28,7 @@ _BATS_GROUPS = {"inflection": r"I\d\d", "derivation": r"D\d\d", "encyclopedic": 
 _NumberedQuestion = tuple[list[int], set[int]]  # the rows of a, b and c, and those of the accepted answers
 
 
-class _WordList:
+class WordList:
     """Words by descending frequency. Case is ignored: a word stands for its most frequent spelling."""
 
     def __init__(self, corpus: Corpus, min_count: int, max_length: int | None = None) -> None:
@@ -55,9 +55,9 @@ class _Evaluator:
         self._min_count = min_count
 
     @cached_property
-    def _vector_table(self) -> tuple[_WordList, np.ndarray]:
+    def _vector_table(self) -> tuple[WordList, np.ndarray]:
         with self._solver.manager.open_thesaurus() as thesaurus:
-            words = _WordList(thesaurus.corpus, max(self._min_count, MIN_COUNT), _MAX_VECTOR_COUNT)
+            words = WordList(thesaurus.corpus, max(self._min_count, MIN_COUNT), _MAX_VECTOR_COUNT)
             return words, thesaurus.words.get_vectors(words.ids)
 
     def score_pairs(self, test_set: TestSet) -> Score:
@@ -93,7 +93,7 @@ class _Evaluator:
     def _answer_by_queries(self, test_set: TestSet) -> Iterator[list[bool]]:
         """Like `_answer_by_offset`. A question without an answer counts as wrong."""
         with self._solver.open_method(self._method) as (corpus, answer_question):
-            words = _WordList(corpus, self._min_count)
+            words = WordList(corpus, self._min_count)
             sections = list(map(words.select_covered, test_set.sections.values()))
             with corpus.resources.progress.task("Answering questions", sum(map(len, sections))) as advance:
                 for questions in sections:

@@ -1,17 +1,20 @@
 """The methods of `Store` that read and compose the memory vectors."""
 
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdstore.algebra import BindingChoice, Kind, make_symbols
+from hdstore.algebra import Binding, BindingChoice, Kind, make_symbols
 from hdstore.corpus.lexemes import check_written_tag, find_word
 from hdstore.corpus.subcorpus import Subcorpus
-from hdstore.parameters import Parameter, Strings, list_strings, publish
+from hdstore.parameters import Encoding, Parameter, PathLike, Paths, Strings, list_strings, list_values, publish
 from hdstore.query.plain_text import check_path_scheme, check_tag_scheme
 from hdstore.readers.options import Pipeline
 from hdstore.results.answers import Answers
+from hdstore.results.experiment import Measurement
+from hdstore.results.listing import Listing
 from hdstore.sentence import Sentence, check_path_code
 from hdstore.settings import MAX_DIM
 from hdstore.store.base import AnswerCount, Sources, StoreBase, Tree, Where, Word
@@ -59,13 +62,72 @@ class MemoryMethods(StoreBase):
         with self._read_corpus() as corpus:
             word_ids = np.array([find_word(corpus, spelling).id for spelling in spellings], np.int64)
             within = subcorpus.compile(corpus)
-            vectors = build_variant_vectors(
-                corpus, word_ids, Variant(dim or self.dim, roles, structure, binding), within
-            )
+            variant = Variant(dim or self.dim, roles, structure, binding)
+            with corpus.resources.progress.task("Summing contexts", 1) as advance:
+                vectors = build_variant_vectors(corpus, word_ids, variant, within, advance)
             if len(absent := np.flatnonzero(corpus.count_values("word", within)[word_ids] == 0)):
                 subject = f"{len(absent):,} of the words, such as {spellings[absent[0]]!r}"
                 corpus.report_notice(f"the subcorpus lacks {subject}; their vectors are zero")
         return vectors[0] if isinstance(words, str) else vectors
+
+    @publish(
+        command="experiment",
+        examples=["words.hd --plot recovery.png", "words.hd questions.txt --structure tree --structure linear --csv"],
+    )
+    def run_experiment(
+        self,
+        *questions: Annotated[
+            Paths, Parameter("Files of analogy questions.", default_text="only recovery is measured", metavar="FILE...")
+        ],
+        dim: Annotated[
+            int | Iterable[int], Parameter("The lengths of the vectors.", min=1, max=MAX_DIM, metavar="N")
+        ] = (100, 300, 1_000, 3_000, 10_000),
+        roles: Annotated[Roles | Iterable[Roles], Parameter("The symbols that are bound to each context word.")] = (
+            "tag+path",
+        ),
+        structure: Annotated[
+            Structure | Iterable[Structure], Parameter("Paths in the tree, or signed distances in word order.")
+        ] = ("tree",),
+        binding: Annotated[
+            Binding | Iterable[Binding], Parameter("The element-wise product, or circular convolution.")
+        ] = ("multiplication",),
+        corruption: Annotated[
+            float | Iterable[float],
+            Parameter("The share of a memory vector's signs that are flipped.", min=0, max=0.5, metavar="SHARE"),
+        ] = (0.0,),
+        method: Annotated[
+            Literal["poster", "vector"], Parameter("An analogy's role is unbound from m(a), or read from the counts.")
+        ] = "poster",
+        sample: Annotated[
+            int, Parameter("The maximum number of trials for each range of frequencies, and each file.", min=1)
+        ] = 200,
+        plot: Annotated[
+            PathLike | None, Parameter("A .png or .svg file to draw the result in.", metavar="FILE")
+        ] = None,
+        source: Sources = None,
+        where: Where = None,
+        encoding: Encoding = "utf-8",
+    ) -> Listing[Measurement]:
+        """Measure how often variants of the model recover a stored context, and answer analogies.
+
+        The first five options take one value or several, and every combination is measured. Each row has the measured
+        accuracy, that which Gaussian noise predicts, and the limit without noise. The store does not change.
+        """
+        from hdstore.plotting import check_plot_output
+        from hdstore.query.experiment.grid import Grid, measure_grid
+        from hdstore.query.experiment.plot import plot_measurements
+        from hdstore.readers.test_sets import read_test_set
+
+        grid = Grid(*map(list_values, (dim, roles, structure, binding, corruption)))
+        subcorpus = Subcorpus.from_arguments(source, where)
+        if plot is not None:
+            check_plot_output(plot)
+        test_sets = [read_test_set(path, encoding) for path in list_strings("questions", questions)]
+        with self._read_corpus() as corpus:
+            rows = measure_grid(corpus, subcorpus.compile(corpus), grid, test_sets, method, sample)
+        if plot is not None:
+            plot_measurements(self._database, rows, plot)
+        return rows
 
     @publish()
     def environment_vector(self, word: Words, dim: Dim = None) -> np.ndarray:

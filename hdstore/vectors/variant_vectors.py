@@ -10,6 +10,7 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
+from hdstore.progress import Advance
 from hdstore.resources import Resources
 from hdstore.vectors import convolution
 from hdstore.vectors.encoder import ContextEncoder, get_batch_token_count, iter_word_encoders
@@ -18,9 +19,12 @@ from hdstore.vectors.variant import Variant
 
 
 def build_variant_vectors(
-    corpus: Corpus, word_ids: np.ndarray, variant: Variant, within: TokenRanges | None = None
+    corpus: Corpus, word_ids: np.ndarray, variant: Variant, within: TokenRanges | None, advance: Advance
 ) -> np.ndarray:
-    """Return a row for each of `word_ids`, which may repeat: integers, or float32 for convolution."""
+    """Return a row for each of `word_ids`, which may repeat: integers, or float32 for convolution.
+
+    `advance` receives shares of the work, which sum to 1.
+    """
     resources = corpus.resources
     distinct_ids, first_rows, indexes = np.unique(word_ids, return_index=True, return_inverse=True)
     counts = corpus.count_values("word", within)[distinct_ids]
@@ -30,15 +34,16 @@ def build_variant_vectors(
     else:
         sums = allocate_vectors(resources, len(word_ids), variant.dim, choose_integer_dtype(counts))
     resources = replace(resources, memory=resources.memory - sums.nbytes)  # the work shares what the result leaves
-    with resources.progress.task("Summing contexts", int(counts.sum())) as advance:
-        for encoder in _iter_encoders(corpus, resources, distinct_ids, variant, within):
-            rows = first_rows[np.searchsorted(distinct_ids, encoder.group_ids)]
-            if is_convolution:
-                convolution.add_spectra(encoder, rows, sums, corpus.settings, variant, resources)
-            else:
-                _add_products(encoder, rows, sums, resources)
-            advance(encoder.target_count)
-            del encoder  # before the next one is allocated
+    is_filled = np.zeros(len(sums), bool)
+    for encoder in _iter_encoders(corpus, resources, distinct_ids, variant, within):
+        rows = first_rows[np.searchsorted(distinct_ids, encoder.group_ids)]
+        if is_convolution:
+            convolution.add_spectra(encoder, rows, sums, corpus.settings, variant, resources)
+        else:
+            _add_products(encoder, rows, sums, is_filled, resources)
+        is_filled[rows] = True
+        advance(encoder.target_count / counts.sum())
+        del encoder  # before the next one is allocated
     vectors = convolution.invert_spectra(sums, variant.dim, resources) if is_convolution else sums
     for row, first_row in enumerate(first_rows[indexes].tolist()):
         if row != first_row:
@@ -56,12 +61,16 @@ def _iter_encoders(
         yield from iter_word_encoders(corpus, token_ids, paths_only=variant.binding == "convolution", variant=variant)
 
 
-def _add_products(encoder: ContextEncoder, rows: np.ndarray, sums: np.ndarray, resources: Resources) -> None:
+def _add_products(
+    encoder: ContextEncoder, rows: np.ndarray, sums: np.ndarray, is_filled: np.ndarray, resources: Resources
+) -> None:
     """Add the sum of each of the encoder's groups to its row of `sums`. No two jobs share a row."""
 
     def add_job(job: np.ndarray) -> None:
         vectors = encoder.sum_job(job).iter_components(sums.shape[1], sums.dtype)
         for row, vector in zip(rows[job], vectors, strict=True):
-            sums[row] += vector
+            if is_filled[row]:
+                vector += sums[row]
+            sums[row] = vector  # reading a page of zeros before writing it would fault twice
 
     resources.run_all(add_job, encoder.plan_jobs(np.arange(len(rows))))

@@ -11,6 +11,7 @@ from hdstore.cli.options import REQUIRED
 from hdstore.cli.output import Output
 from hdstore.cli.process import print_diagnostic
 from hdstore.cli.render.answers import format_explanation, format_shared_contexts, tabulate_sentence_matches
+from hdstore.cli.render.experiment import format_measurements
 from hdstore.cli.render.summaries import format_count
 from hdstore.errors import NoLinkError, TooLittleTextError, UnknownWordError
 from hdstore.parameters import Encoding, Parameter
@@ -89,6 +90,12 @@ def plot_words(call: CommandCall) -> Output:
     call.run()
     path = Path(call.arguments["output"])
     return Output({"path": path}, lines=[f"Wrote {path}."])
+
+
+@register_handler("experiment")
+def present_measurements(call: CommandCall) -> Output:
+    rows = call.run()
+    return Output(rows, terminal_lines=format_measurements(rows))
 
 
 @register_handler("encode")
