@@ -22,6 +22,8 @@ PARTS = (
     "documents",
     "reading",
     "analogies",
+    "variants",
+    "experiments",
     "thesaurus",
     "embeddings",
     "relations",

@@ -38,7 +38,7 @@ def plot_measurements(database: Database, rows: Sequence[Measurement], path: Pat
             panels[row.measure, settings][f"frequency {row.group}"].append(row)
         else:
             panels[row.measure, row.group][settings or "measured"].append(row)
-    column_count = min(len(panels), 2 if len(panels) <= 4 else 3)
+    column_count = min(len(panels), 2 if len(panels) == 4 else 3)
     row_count = -(-len(panels) // column_count)
     with draw_figure(database, path, (_PANEL_INCHES[0] * column_count, _PANEL_INCHES[1] * row_count)) as figure:
         figure.set_layout_engine("constrained")
@@ -51,11 +51,11 @@ def plot_measurements(database: Database, rows: Sequence[Measurement], path: Pat
                 name if is_recovery else format_label(os.path.basename(name.rstrip("/"))), size=10, wrap=True
             )
             axes.set_ylabel("contexts recovered" if is_recovery else "analogies right")
-            _draw_curves(axes, curves, x_column)
+            _draw_curves(axes, curves, x_column, shows_limit=not is_recovery)
             axes.set_ylim(*((-0.03, 1.03) if is_recovery else (0, max(axes.get_ylim()[1], 0.05))))
 
 
-def _draw_curves(axes: Any, curves: _Curves, x_column: str) -> None:
+def _draw_curves(axes: Any, curves: _Curves, x_column: str, shows_limit: bool) -> None:
     from matplotlib.ticker import PercentFormatter
 
     styles = zip(itertools.cycle(COLORS), itertools.cycle(_MARKERS))
@@ -66,7 +66,11 @@ def _draw_curves(axes: Any, curves: _Curves, x_column: str) -> None:
         axes.plot(
             x, [row.predicted for row in rows], "--" if len(rows) > 1 else "_", color=color, linewidth=1, markersize=16
         )
+        if shows_limit:
+            axes.plot(x, [row.limit for row in rows], ":", color=color)
     axes.plot([], [], "--", color="#555555", linewidth=1, label="predicted")
+    if shows_limit and len(x) > 1:
+        axes.plot([], [], ":", color="#555555", label="without noise")
     if x_column == "dim":
         axes.set_xscale("log")
         axes.set_xticks(sample_evenly(np.array(x), 8))

@@ -1,0 +1,73 @@
+"""The experiments of docs/experiments.md. Their plots are written to the scratch directory, under the same names."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import hdstore
+from benchmarks.bench import WORKERS, Bench, print_table
+from hdstore.results.experiment import Measurement
+
+_POSTER_DIM = 100_000
+_QUESTIONS_PATH = Path(__file__).parent / "data" / "everyday-pairs.tsv"
+
+
+def run_benchmark(bench: Bench) -> None:
+    with hdstore.open(bench.get_store("bnc1000"), workers=WORKERS) as store:
+        rows = store.run_experiment(
+            dim=[100, 300, 1_000, 3_000, 10_000, 30_000, _POSTER_DIM],
+            binding=["multiplication", "convolution"],
+            plot=bench.scratch / "experiment-dimensions.png",
+        )
+        shown = [row for row in rows if row.dim in (1_000, 10_000, _POSTER_DIM)]
+        _print_recovery("Recovery by dimension", shown, lambda row: f"{row.binding}, {row.dim:,}")
+        errors = [abs(row.accuracy - row.predicted) for row in rows]
+        print(f"\nPrediction error: mean {sum(errors) / len(errors):.1%}, maximum {max(errors):.1%}")
+
+        corruptions = [0, 0.1, 0.2, 0.3, 0.4, 0.45, 0.5]
+        plot = bench.scratch / "experiment-corruption.png"
+        rows = store.run_experiment(dim=_POSTER_DIM, corruption=corruptions, plot=plot)
+        _print_recovery("Recovery by corruption", rows, lambda row: f"{row.corruption:.0%}")
+
+        rows = store.run_experiment(
+            _QUESTIONS_PATH,
+            dim=[1_000, 3_000, 10_000, 30_000, _POSTER_DIM],
+            structure=["tree", "linear"],
+            sample=500,
+            plot=bench.scratch / "experiment-structure.png",
+        )
+        shown = [row for row in rows if row.dim in (10_000, _POSTER_DIM)]
+        _print_recovery("Recovery by structure", shown, lambda row: f"{row.structure}, {row.dim:,}")
+        columns = ["Structure", "`dim`", "Right", "Predicted", "Limit"]
+        print_table("Analogies by structure", columns, map(_format_analogy_row, _select_rows(shown, "analogy")))
+    print_table("Analogies without noise", ["Corpus", "Roles", "Questions", "Tree", "Linear"], _iter_limit_rows(bench))
+
+
+def _select_rows(rows: Iterable[Measurement], measure: str) -> list[Measurement]:
+    return [row for row in rows if row.measure == measure]
+
+
+def _print_recovery(title: str, rows: list[Measurement], format_setting: Callable[[Measurement], str]) -> None:
+    rows = _select_rows(rows, "recovery")
+    columns = ["Setting", *dict.fromkeys(f"Frequency {row.group}" for row in rows)]
+    groups = itertools.groupby(rows, format_setting)
+    print_table(title, columns, ([setting, *(f"{row.accuracy:.1%}" for row in group)] for setting, group in groups))
+
+
+def _format_analogy_row(row: Measurement) -> list[str]:
+    return [row.structure, f"{row.dim:,}", *(f"{value:.1%}" for value in (row.accuracy, row.predicted, row.limit))]
+
+
+def _iter_limit_rows(bench: Bench) -> Iterator[list[str]]:
+    """The limit does not depend on `dim`, so a small one saves time."""
+    for corpus, sample, roles in (
+        ("bnc1000", 3_000, ["tag+path", "path", "tag", "none"]),
+        ("mixed", 1_000, ["tag+path"]),
+    ):
+        with hdstore.open(bench.get_store(corpus), workers=WORKERS) as store:
+            rows = store.run_experiment(
+                _QUESTIONS_PATH, dim=8, roles=roles, structure=["tree", "linear"], sample=sample
+            )
+        analogies = _select_rows(rows, "analogy")
+        for tree, linear in zip(analogies[::2], analogies[1::2], strict=True):
+            yield [f"`{corpus}`", f"`{tree.roles}`", f"{tree.trials:,}", f"{tree.limit:.1%}", f"{linear.limit:.1%}"]
