@@ -56,12 +56,6 @@ def test_every_listing_has_the_same_rows_in_each_format(arguments, topic_store, 
     assert rows
 
 
-def test_demo(cli, tmp_path):
-    assert "mosses : ferns" in run_command("demo").stdout
-    assert cli("demo", tmp_path / "s").stdout == cli("demo", tmp_path / "s").stdout
-    assert hdstore.open(tmp_path / "s").info().sentences == 24
-
-
 def test_init_takes_every_setting(cli, tmp_path):
     (tmp_path / "stop").write_bytes(b"\xef\xbb\xbfThe \r\n\r\nof")
     flags = ["--dim", 72, "--seed", 3, "--keep-case", "--lemmas", "--max-path", 2, "--stop-words", tmp_path / "stop"]

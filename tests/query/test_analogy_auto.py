@@ -2,8 +2,6 @@
 
 import json
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -212,19 +210,6 @@ def test_every_weight_names_a_signal(store):
     weights = load_model(False).weights
     assert tuple(weights) == CONDITIONS
     assert {name for table in weights.values() for name in table} <= set(names)
-
-
-def test_the_demo_is_right_and_imports_no_slow_library():
-    script = (
-        "import sys; from hdstore.cli.app import run_command_line;"
-        "run_command_line(['demo', '--json']); print(*sys.modules, file=sys.stderr)"
-    )
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    answers = [document["answers"][0] for document in json.loads(result.stdout)]
-    assert [(row["word"], row["uncertain"]) for row in answers] == [
-        (word, False) for word in ("ferns", "herd", "drink", "gather")
-    ]
-    assert not {"numba", "scipy", "faiss"} & set(result.stderr.split())
 
 
 def test_table_1_of_the_poster(store, corpora):

@@ -28,8 +28,18 @@ def list_tokens(tree):
     return collect_tokens(tree, [0])
 
 
+def convolve(a, b):
+    """Circular convolution in integers: the ordinary one, with its tail wrapped around."""
+    return np.append(np.convolve(np.array(a, np.int64), np.array(b, np.int64)), 0).reshape(2, -1).sum(axis=0)
+
+
+BINDINGS = {"multiplication": np.multiply, "convolution": convolve}
+
+
 class ReferenceModel:
-    def __init__(self, trees, dim=10_240, seed=0, keep_case=False, lemmas=False, max_path=None, stop_words=()):
+    def __init__(
+        self, trees, dim=10_240, seed=0, keep_case=False, lemmas=False, max_path=None, stop_words=(), structure="tree"
+    ):
         self.dim = dim
         self.seed = seed
         self.keep_case = keep_case
@@ -45,10 +55,12 @@ class ReferenceModel:
                 for j, (_, _, tag, relation, end) in enumerate(tokens):
                     shared = max(size for size in range(len(start) + 1) if start[:size] == end[:size])
                     path = "1" * (len(start) - shared) + "0" * (len(end) - shared)
-                    if i == j or words[j] in normalized_stop_words or (max_path and len(path) > max_path):
+                    move_count = len(path) if structure == "tree" else abs(j - i)
+                    if i == j or words[j] in normalized_stop_words or (max_path and move_count > max_path):
                         continue
                     path_relation = {"1": own_relation, "0": relation}.get(path, "_")
                     path += "" if path_relation == "_" else f":{path_relation}"
+                    path = path if structure == "tree" else f"{j - i:+d}"
                     self.contexts[words[i]][words[j], tag, path] += 1
                     self.pairs.append((number, i, j, words[i], words[j], tag, path))
 
@@ -56,14 +68,21 @@ class ReferenceModel:
         return unicodedata.normalize("NFC", word if self.keep_case else word.replace("İ", "i").lower())
 
     def make_symbol(self, kind, text):
-        number = int.from_bytes(shake_128(f"{self.seed}\0{kind}\0{text}".encode()).digest(self.dim // 8), "little")
-        return np.where(np.array(list(f"{number:0{self.dim}b}"[::-1])) == "1", -1, 1)
+        number = int.from_bytes(shake_128(f"{self.seed}\0{kind}\0{text}".encode()).digest(self.dim // 8 + 1), "little")
+        return np.where(np.array(list(f"{number % 2**self.dim:0{self.dim}b}"[::-1])) == "1", -1, 1)
 
-    def memory_vector(self, word):
+    def make_role(self, tag, path, roles, binding):
+        role = np.ones(self.dim, np.int64) if binding == "multiplication" else np.eye(1, self.dim, dtype=np.int64)[0]
+        for kind, text in (("tag", tag), ("path", path)):
+            if kind in roles:
+                role = BINDINGS[binding](role, self.make_symbol(kind, text))
+        return role
+
+    def memory_vector(self, word, roles="tag+path", binding="multiplication"):
         total = np.zeros(self.dim, np.int64)
         for (other, tag, path), count in self.contexts[word].items():
-            total += (
-                count * self.make_symbol("word", other) * self.make_symbol("tag", tag) * self.make_symbol("path", path)
+            total += count * BINDINGS[binding](
+                self.make_symbol("word", other), self.make_role(tag, path, roles, binding)
             )
         return total
 

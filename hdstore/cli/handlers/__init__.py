@@ -3,6 +3,6 @@
 All of them are imported at start-up: import anything slow inside the function that uses it.
 """
 
-from hdstore.cli.handlers import corpus, documents, embeddings, interactive, writing
+from hdstore.cli.handlers import corpus, demo, documents, embeddings, interactive, writing
 
-__all__ = ["corpus", "documents", "embeddings", "interactive", "writing"]
+__all__ = ["corpus", "demo", "documents", "embeddings", "interactive", "writing"]

@@ -1,4 +1,4 @@
-"""The commands that call no single method: the demo, the server and the shell."""
+"""The commands that call no single method: the server and the shell."""
 
 import math
 import shlex
@@ -9,52 +9,13 @@ from typing import Annotated
 from typer import BadParameter
 
 from hdstore.cli.command import CommandCall, ShellSession, list_commands, register_handler
-from hdstore.cli.output import Output
 from hdstore.cli.process import TERMINATION_STATUSES, Terminated, print_diagnostic
-from hdstore.cli.render.answers import format_explanation
-from hdstore.cli.render.summaries import format_count
-from hdstore.errors import StoreError, import_optional
+from hdstore.errors import import_optional
 from hdstore.parameters import Parameter
-from hdstore.results.serialization import to_json_value
 from hdstore.store import Store
 
-_DEMO_SOURCE_NAME = "sample.mrg"
-_DEMO_QUESTIONS = [
-    ("shoes", "socks", "mosses"),
-    ("canoes", "fleet", "elephants"),
-    ("bread", "eat", "tea"),
-    ("owls", "hunt", "bees"),
-]
 _M_ARENA_MAX = -8  # from malloc.h
 _EXCLUDED_SHELL_COMMANDS = {"demo", "init", "serve", "shell"}
-
-
-@register_handler("demo", has_rows=False, defaults={"store": None}, examples=[""])
-def run_demo(
-    call: CommandCall, serve: Annotated[bool, Parameter("Explore the sample in a browser.")] = False
-) -> Output | None:
-    """Import a small bundled sample, and answer some analogies. Without STORE, nothing is kept."""
-    from importlib import resources
-
-    with call.open_or_create({}) as store:
-        if any(source.name != _DEMO_SOURCE_NAME for source in store.sources()):
-            raise StoreError(f"{store.path} holds other sentences; give the demo a new directory")
-        with resources.as_file(resources.files("hdstore") / "data" / _DEMO_SOURCE_NAME) as sample:
-            store.import_files(sample, name=_DEMO_SOURCE_NAME)
-        info = store.info()
-        results = {question: store.analogy(*question, k=1, why=True) for question in _DEMO_QUESTIONS}
-    if serve:
-        serve_store(call, port=0)
-        return None
-    sentences = format_count(info.sentences, "model-written sentence")
-    words = format_count(info.words, "word")
-    lines = [f"Stored {sentences}, with {words}."]
-    for (a, b, c), answers in results.items():
-        evidence = (f"  {line}" for line in format_explanation(answers, a, b))
-        lines += ["", f"{a} : {b} :: {c} : {answers[0].word}", *evidence]
-    lines += ["", "Next, with text or trees of your own: hdstore import words.hd DIRECTORY"]
-    documents = [{"question": question, **to_json_value(answers)} for question, answers in results.items()]
-    return Output(documents, lines=lines)
 
 
 @register_handler("serve", has_rows=False, examples=["words.hd"])

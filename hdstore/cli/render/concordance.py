@@ -20,6 +20,7 @@ _KEYWORD_STYLE = "bold red"
 _PARTNER_STYLE = "bold underline"
 _LABEL_STYLE = "cyan"
 _MAX_INDENT_LEVELS = 60
+_NOTE_COLUMN = 26
 
 
 class KeywordLine(NamedTuple):
@@ -104,11 +105,16 @@ def format_tree(row: ConcordanceLine | Match) -> Iterator[str]:
     if sentence.scheme == "linear":
         yield from ("  plain text has no tree", "")
     else:
-        yield from _format_tree_nodes(sentence, marks, starred_nodes)
+        yield from format_tree_nodes(sentence, marks, starred_nodes)
 
 
-def _format_tree_nodes(sentence: Sentence, labels: Mapping[int, str], starred_nodes: Collection[int]) -> Iterator[str]:
-    """Yield a line for each node, and then an empty line."""
+def format_tree_nodes(
+    sentence: Sentence,
+    labels: Mapping[int, str],
+    starred_nodes: Collection[int],
+    notes: Mapping[int, str] | None = None,
+) -> Iterator[str]:
+    """Yield a line for each node, and then an empty line. The `notes` of nodes form a column on the right."""
     tree = sentence.tree
     words = sentence.words
     tags = sentence.tags
@@ -126,7 +132,8 @@ def _format_tree_nodes(sentence: Sentence, labels: Mapping[int, str], starred_no
         if node < len(words):
             word = _mark_word(words[node], labels[node]) if node in labels else words[node]
             label = f"{label} {word} ({tags[node]})" if sentence.scheme == "dependency" else f"{label} {word}"
-        yield f"{'*' if node in starred_nodes else ' '} {branch}{label}"
+        line = f"{'*' if node in starred_nodes else ' '} {branch}{label}"
+        yield f"{line:{_NOTE_COLUMN}}{notes[node]}" if notes and node in notes else line
         indent = indent[-3 * _MAX_INDENT_LEVELS :]
         for index, child in enumerate(reversed(children.get(node, []))):
             stack.append((child, indent + ("├─ " if index else "└─ "), indent + ("│  " if index else "   ")))
