@@ -22,9 +22,10 @@ def generate_mixed_trees(seed, count):
     return generate_trees(rng, count, "constituency") + generate_trees(rng, count, "dependency")
 
 
-def add_trees(store, trees, **options):
-    for tree in trees:
-        store.add(format_tree(tree), mix=True, **options)
+def add_trees(store, trees, source="trees", **options):
+    """Add a source for each scheme."""
+    for kind, group in itertools.groupby(trees, type):
+        store.add(list(map(format_tree, group)), source=f"{source}/{kind.__name__}", mix=True, **options)
 
 
 @pytest.mark.parametrize(
