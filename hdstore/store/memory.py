@@ -98,6 +98,7 @@ class MemoryMethods(StoreBase):
         method: Annotated[
             Literal["poster", "vector"], Parameter("An analogy's role is unbound from m(a), or read from the counts.")
         ] = "poster",
+        recovery: Annotated[bool, Parameter("Measure the recovery of contexts, as well as any analogies.")] = True,
         sample: Annotated[
             int, Parameter("The maximum number of trials for each range of frequencies, and each file.", min=1)
         ] = 200,
@@ -124,7 +125,7 @@ class MemoryMethods(StoreBase):
             check_plot_output(plot)
         test_sets = [read_test_set(path, encoding) for path in list_strings("questions", questions)]
         with self._read_corpus() as corpus:
-            rows = measure_grid(corpus, subcorpus.compile(corpus), grid, test_sets, method, sample)
+            rows = measure_grid(corpus, subcorpus.compile(corpus), grid, test_sets, method, sample, recovery)
         if plot is not None:
             plot_measurements(self._database, rows, plot)
         return rows

@@ -62,16 +62,16 @@ def test_the_default_equals_the_stored_vectors_of_any_subcorpus(store, tmp_path,
     add_trees(store, trees[1::3], source="removed")
     add_trees(store, trees[2::3], source="b", metadata={"year": 2})
     store.add(["The owl hunts okapis."], format="text", source="text", mix=True)
-    store.remove("removed")
+    store.remove("removed/tuple", "removed/list")
     words = list(store.words())
     assert np.array_equal(store.build_memory_vectors(words), store.memory_vector(words))
     with hdstore.create(tmp_path / "part.hd", store.dim) as part:
         add_trees(part, trees[2::3])
         words = list(part.words())
-        for selection in ({"source": "b"}, {"where": {"year": {"$gt": 1}}}):
+        for selection in ({"source": ["b/tuple", "b/list"]}, {"where": {"year": {"$gt": 1}}}):
             assert np.array_equal(store.build_memory_vectors(words, **selection), part.memory_vector(words))
     for binding in BINDINGS:
-        assert store.build_memory_vectors("okapis", source="a", binding=binding).tolist() == [0] * store.dim
+        assert store.build_memory_vectors("okapis", source="a/list", binding=binding).tolist() == [0] * store.dim
         assert "'okapis'" in capsys.readouterr().err
         assert store.build_memory_vectors([], binding=binding).shape == (0, store.dim)
 

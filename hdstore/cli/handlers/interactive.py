@@ -1,7 +1,6 @@
 """The commands that call no single method: the server and the shell."""
 
 import math
-import shlex
 import sys
 from collections.abc import Iterator
 from typing import Annotated
@@ -10,6 +9,7 @@ from typer import BadParameter
 
 from hdstore.cli.command import CommandCall, ShellSession, list_commands, register_handler
 from hdstore.cli.process import TERMINATION_STATUSES, Terminated, print_diagnostic
+from hdstore.cli.shell_words import split_line
 from hdstore.errors import import_optional
 from hdstore.parameters import Parameter
 from hdstore.store import Store
@@ -51,7 +51,7 @@ def run_shell(call: CommandCall) -> None:
     session = ShellSession(call.store, call.resources)
     for line in _read_lines(call.store, names):
         try:
-            name, *arguments = _split_line(line) or [""]
+            name, *arguments = split_line(line) or [""]
         except ValueError as error:
             print_diagnostic(f"error: {error}")
             continue
@@ -77,17 +77,6 @@ def _limit_malloc_arenas() -> None:
 
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
-
-
-def _split_line(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError:  # an unmatched apostrophe is part of a word, as in n't
-        lexer = shlex.shlex(line, posix=True)
-        lexer.whitespace_split = True
-        lexer.commenters = ""
-        lexer.quotes = '"'
-        return list(lexer)
 
 
 def _read_lines(store: Store, names: list[str]) -> Iterator[str]:

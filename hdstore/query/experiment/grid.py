@@ -36,9 +36,17 @@ class Grid:
 
 
 def measure_grid(
-    corpus: Corpus, within: TokenRanges | None, grid: Grid, test_sets: list[TestSet], method: str, sample_size: int
+    corpus: Corpus,
+    within: TokenRanges | None,
+    grid: Grid,
+    test_sets: list[TestSet],
+    method: str,
+    sample_size: int,
+    measures_recovery: bool,
 ) -> Listing[Measurement]:
     """Return the rows of recovery and then those of analogies, each by variant, corruption, `dim` and group."""
+    if not (measures_recovery or test_sets):
+        raise ArgumentError("an experiment without recovery needs a file of questions")
     for test_set in test_sets:
         if test_set.pairs:
             raise ArgumentError(f"{test_set.name} has rated word pairs, but an experiment takes analogy questions")
@@ -46,7 +54,7 @@ def measure_grid(
         corpus.report_notice("the store has only plain text, in which the structures tree and linear are the same")
     sampler = TrialSampler(corpus, within, sample_size)
     candidates = corpus.get_strings("word").get_texts(sampler.candidate_ids)
-    bands = sampler.sample_bands()
+    bands = sampler.sample_bands() if measures_recovery else {}
     questions = {test_set.name: sampler.sample_questions(test_set) for test_set in test_sets}
     choices = list(itertools.product(grid.roles, grid.structures, grid.bindings))
     total = len(choices) * len(grid.corruptions) * sum(grid.dims)
@@ -65,7 +73,8 @@ def measure_grid(
                 advance(dim)
     if not rows:
         scope = "store" if within is None else "subcorpus"
-        raise HdstoreError(f"there is nothing to measure: no word of the {scope} has a context")
+        cause = f"no word of the {scope} has a context" if measures_recovery else f"the {scope} covers no question"
+        raise HdstoreError(f"there is nothing to measure: {cause}")
     return Listing(sorted(rows, key=lambda row: row.measure == "analogy"), Measurement._fields)
 
 
