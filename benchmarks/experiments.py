@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import get_args
 
 import hdstore
 from benchmarks.bench import WORKERS, Bench, print_table
 from hdstore.results.experiment import Measurement
+from hdstore.vectors.variant import Roles
 
 _POSTER_DIM = 100_000
 _QUESTIONS_PATH = Path(__file__).parent / "data" / "everyday-pairs.tsv"
@@ -58,10 +60,11 @@ def _format_analogy_row(row: Measurement) -> list[str]:
 
 def _iter_limit_rows(bench: Bench) -> Iterator[list[str]]:
     """The limit does not depend on `dim`, so a small one saves time."""
-    for corpus, sample, roles in (
-        ("bnc1000", 3_000, ["tag+path", "path", "tag", "none"]),
+    runs: list[tuple[str, int, list[Roles]]] = [
+        ("bnc1000", 3_000, list(get_args(Roles))),
         ("mixed", 1_000, ["tag+path"]),
-    ):
+    ]
+    for corpus, sample, roles in runs:
         with hdstore.open(bench.get_store(corpus), workers=WORKERS) as store:
             rows = store.run_experiment(
                 _QUESTIONS_PATH, dim=8, roles=roles, structure=["tree", "linear"], recovery=False, sample=sample

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hdstore.corpus.outputs import open_output_file
-from hdstore.errors import ArgumentError, import_optional
+from hdstore.errors import ArgumentError, FileError, import_optional
 from hdstore.parameters import PathLike
 from hdstore.results.listing import escape_controls
 from hdstore.storage.database import Database
@@ -21,10 +23,12 @@ _STYLE = {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_ma
 
 
 def check_plot_output(path: PathLike | None) -> None:
-    """Require matplotlib and a supported suffix. Call this before a long computation that ends in `draw_figure`."""
+    """Require matplotlib, a supported suffix and an existing directory. Call this before a long computation."""
     import_optional("matplotlib", "plot")
     if path is not None and Path(path).suffix.lower() not in (".png", ".svg"):
         raise ArgumentError(f"a plot's file must end in .png or .svg, not {Path(path).name!r}")
+    if path is not None and not os.path.isdir(Path(os.path.expanduser(path)).parent):
+        raise FileError(f"cannot write {path}: {os.strerror(errno.ENOENT)}", path=os.fspath(path))
 
 
 def format_label(text: str) -> str:

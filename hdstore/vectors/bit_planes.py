@@ -32,7 +32,7 @@ def count_plane_blocks(dim: int) -> int:
 def pad_bits(bits: np.ndarray) -> np.ndarray:
     """Repeat rows of packed bits to fill whole SIMD blocks. Repetition changes neither maximum nor minimum."""
     size = count_plane_blocks(bits.shape[1] * 8) * SIMD_BYTES
-    return bits if size == bits.shape[1] else bits[:, np.arange(size) % bits.shape[1]]
+    return bits if size == bits.shape[1] else np.pad(bits, [(0, 0), (0, size - bits.shape[1])], "wrap")
 
 
 class PlaneVectors(NamedTuple):

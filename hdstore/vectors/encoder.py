@@ -81,6 +81,7 @@ class ContextEncoder:
         self.target_count = len(targets)
         self._context_ids, self._context_keys = _number_contexts(table, settings, self._variant)
         self._path_counts: Counter[int] = Counter()
+        self._path_bits: dict[int, np.ndarray] = {}
         self._lock = threading.Lock()
         steps: list[Callable[[], object]] = [lambda: self._group_targets(targets, groups)]
         if len(targets) >= _MIN_CONCURRENT_TARGETS and self.fits_budget and not paths_only:
@@ -167,6 +168,19 @@ class ContextEncoder:
         labels = self._table.lexicon.get_strings("deprel")
         return [decode_path(path, labels).code for path in paths[:, 0].tolist()]
 
+    def _hash_paths(self, paths: np.ndarray) -> np.ndarray:
+        """Return the packed symbols of (path, count) rows. Jobs share most paths, so the first ones are kept."""
+        numbers = paths[:, 0].tolist()
+        cached = {number: self._path_bits[number] for number in numbers if number in self._path_bits}
+        missing = paths[[number not in cached for number in numbers]]
+        hashed = dict(
+            zip(missing[:, 0].tolist(), self._hash_symbols("path", self._list_path_codes(missing)), strict=True)
+        )
+        if len(self._path_bits) * self._block_count * SIMD_BYTES < _BYTES_PER_JOB:
+            self._path_bits.update(hashed)
+        rows = cached | hashed
+        return np.array([rows[number] for number in numbers])
+
     def _hash_symbols(self, kind: Kind, texts: list[str]) -> np.ndarray:
         """A kind of symbol that the variant omits is all +1, which binds to nothing."""
         bits = hash_symbols(self._settings, kind, texts, self._variant.dim)
@@ -201,7 +215,7 @@ class ContextEncoder:
         self._add_path_counts(paths)
         path_table = allocate_symbol_table(len(paths), self._block_count)
         for part in self._split_symbol_rows(len(paths)):
-            bits = self._hash_symbols("path", self._list_path_codes(paths[part]))
+            bits = self._hash_paths(paths[part])
             fill_symbol_table(path_table, part, ~bits if self._negate else bits)
         ends = np.append(0, pairs.ends)[ends]
         if len(pairs.paths) < _MIN_MERGED_TERMS:

@@ -115,6 +115,7 @@ def test_the_command_writes_csv_and_a_plot(cli, store, questions_path, tmp_path)
         ({"corruption": float("nan")}, "corruption must be a number"),
         ({"binding": ["xor"]}, "binding must be one of"),
         ({"plot": "a.gif"}, "must end in .png or .svg"),
+        ({"plot": "no-such-directory/a.png"}, "cannot write"),
         ({"recovery": False}, "needs a file of questions"),
         ({}, "no word of the store has a context"),
     ],

@@ -83,7 +83,7 @@ def _measure_groups(retrieval: Retrieval, groups: dict[_GroupKey, list[Trial]]) 
     variant = retrieval.variant
     settings = variant.roles, variant.structure, variant.binding, variant.dim, float(retrieval.corruption)
     outcomes = retrieval.run_trials([trial for trials in groups.values() for trial in trials])
-    for key, trials in groups.items():
+    for (measure, group), trials in groups.items():
         if trials:
             means = np.mean(list(itertools.islice(outcomes, len(trials))), axis=0)
-            yield Measurement(*key, *settings, len(trials), *means.tolist())
+            yield Measurement(measure, group, *settings, len(trials), *means.tolist())

@@ -16,7 +16,9 @@ from hdstore.plotting import COLORS, draw_figure, format_label
 from hdstore.results.experiment import SETTING_COLUMNS, Measurement, format_settings
 from hdstore.storage.database import Database
 
-_PANEL_INCHES = (5.4, 3.9)
+_PANEL_INCHES = (5.6, 4.0)
+_LEGEND_ROW_INCHES = 0.18
+_MAX_SHORT_LABEL_LENGTH = 24
 _MARKERS = "os^Dv"  # their number is coprime to that of the colors
 _AXIS_LABELS = {"dim": "dimensions", "corruption": "share of components with a flipped sign"}
 
@@ -40,7 +42,10 @@ def plot_measurements(database: Database, rows: Sequence[Measurement], path: Pat
             panels[row.measure, row.group][settings or "measured"].append(row)
     column_count = min(len(panels), 2 if len(panels) == 4 else 3)
     row_count = -(-len(panels) // column_count)
-    with draw_figure(database, path, (_PANEL_INCHES[0] * column_count, _PANEL_INCHES[1] * row_count)) as figure:
+    height = _PANEL_INCHES[1] + _LEGEND_ROW_INCHES * max(
+        len(curves) // _count_legend_columns(curves) for curves in panels.values()
+    )
+    with draw_figure(database, path, (_PANEL_INCHES[0] * column_count, height * row_count)) as figure:
         figure.set_layout_engine("constrained")
         fixed = [column for column in SETTING_COLUMNS if value_counts[column] == 1 and column != x_column]
         figure.suptitle(format_settings(rows[0], fixed), size=9, color="#555555")
@@ -53,6 +58,10 @@ def plot_measurements(database: Database, rows: Sequence[Measurement], path: Pat
             axes.set_ylabel("contexts recovered" if is_recovery else "analogies right")
             _draw_curves(axes, curves, x_column, shows_limit=not is_recovery)
             axes.set_ylim(*((-0.03, 1.03) if is_recovery else (0, max(axes.get_ylim()[1], 0.05))))
+
+
+def _count_legend_columns(curves: _Curves) -> int:
+    return 3 if max(map(len, curves)) <= _MAX_SHORT_LABEL_LENGTH else 1
 
 
 def _draw_curves(axes: Any, curves: _Curves, x_column: str, shows_limit: bool) -> None:
@@ -83,4 +92,5 @@ def _draw_curves(axes: Any, curves: _Curves, x_column: str, shows_limit: bool) -
     axes.tick_params(labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
-    axes.legend(fontsize=8, loc="best")
+    column_count = _count_legend_columns(curves)
+    axes.legend(fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=column_count, frameon=False)
