@@ -26,6 +26,7 @@ PARTS = (
     "experiments",
     "thesaurus",
     "embeddings",
+    "retrieval",
     "relations",
     "patterns",
     "sketches",
