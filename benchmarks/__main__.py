@@ -27,6 +27,7 @@ PARTS = (
     "thesaurus",
     "embeddings",
     "retrieval",
+    "senses",
     "relations",
     "patterns",
     "sketches",

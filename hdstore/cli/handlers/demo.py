@@ -11,10 +11,11 @@ from hdstore.cli.render.concordance import format_tree_nodes
 from hdstore.errors import StoreError
 from hdstore.parameters import Parameter
 from hdstore.results.answers import Answer, Answers
+from hdstore.sample import SAMPLE_SOURCE_NAMES
 from hdstore.sentence import Sentence
 from hdstore.store import Store
 
-_SOURCE_NAMES = ("sample.mrg", "farm.mrg", "harbor.mrg")
+
 _POSTER_QUESTION = ("shoes", "socks", "mosses")  # its last word occurs once, and is the subject of the first steps
 _PROBED_ROLE = ("VBP", "1100")
 _DEFAULT_QUESTION = ("canoes", "fleet", "elephants")
@@ -49,9 +50,9 @@ def run_demo(
 def _import_sample(store: Store) -> None:
     from importlib import resources
 
-    if any(source.name not in _SOURCE_NAMES for source in store.sources()):
+    if any(source.name not in SAMPLE_SOURCE_NAMES for source in store.sources()):
         raise StoreError(f"{store.path} holds other sentences; give the demo a new directory")
-    for name in _SOURCE_NAMES:
+    for name in SAMPLE_SOURCE_NAMES:
         with resources.as_file(resources.files("hdstore") / "data" / name) as path:
             store.import_files(path, name=name)
 
