@@ -15,7 +15,6 @@ from hdstore.sample import SAMPLE_SOURCE_NAMES
 from hdstore.sentence import Sentence
 from hdstore.store import Store
 
-
 _POSTER_QUESTION = ("shoes", "socks", "mosses")  # its last word occurs once, and is the subject of the first steps
 _PROBED_ROLE = ("VBP", "1100")
 _DEFAULT_QUESTION = ("canoes", "fleet", "elephants")

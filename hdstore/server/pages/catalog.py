@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from hdstore.errors import HdstoreError, UnknownDocumentError
 from hdstore.metadata import DOCUMENT_ID_KEY, format_condition
+from hdstore.sample import SAMPLE_SOURCE_NAMES
 from hdstore.server.pages.examples import select_examples
 from hdstore.server.pages.links import link_sentence_list, select_document
 from hdstore.server.pages.page import Context, Page, register_page
@@ -49,6 +50,7 @@ def build_overview_page(page: Page[OverviewState]) -> Context:
     facets = list_facets(page)
     return {
         "info": info,
+        "is_sample": page.call_store(_holds_sample),
         "totals": Totals(token_count, sentence_count, word_count, document_count),
         "sources": page.run_main_query("sources", limit=_OVERVIEW_SOURCE_COUNT),
         "examples": select_examples(page),
@@ -89,6 +91,10 @@ def build_document_page(page: Page[DocumentState]) -> Context | PageState:
 @register_page(SubcorpusState, "subcorpus.html")
 def build_subcorpus_page(page: Page[SubcorpusState]) -> Context:
     return {"facets": list_facets(page)}
+
+
+def _holds_sample(store: Store) -> bool:
+    return {row.name for row in store.sources(limit=len(SAMPLE_SOURCE_NAMES) + 1)} == set(SAMPLE_SOURCE_NAMES)
 
 
 def list_facets(page: Page[Any]) -> dict[str, list[FacetValue]]:
