@@ -42,6 +42,7 @@ def run_demo(
         if not serve:
             steps = _compute_steps(store)
             return Output(steps, lines=_format_steps(steps, store.info().sentences))
+        store.reindex()  # so that the first page of a word has its neighbors
     serve_store(call, port=0)
     return None
 
