@@ -18,7 +18,7 @@ import numpy as np
 
 from hdstore.budget import LIBRARY_BYTES, SHARES
 from hdstore.cancellation import check_cancelled
-from hdstore.errors import ArgumentError, check_type
+from hdstore.errors import ArgumentError, HdstoreError, check_type
 from hdstore.progress import Progress
 
 Item = TypeVar("Item")
@@ -87,6 +87,19 @@ class Resources:
     def get_budget(self, use: str) -> int:
         """Return the bytes for `use`, a key of `budget.SHARES`."""
         return int((self.memory - LIBRARY_BYTES) * SHARES[use])
+
+    def check_matrix_size(self, row_count: int, row_bytes: int) -> None:
+        """Raise `result_too_large` if a matrix of vectors would exceed its share of the memory budget."""
+        max_row_count = self.get_budget("vector_matrix") // row_bytes
+        if row_count > max_row_count:
+            size = f"{row_count:,} vectors take {row_count * row_bytes:,} bytes"
+            raise HdstoreError(
+                f"{size}, but the memory budget holds only {max_row_count:,} of them", "result_too_large"
+            )
+
+    def limit_workers(self, use: str, job_bytes: int) -> Resources:
+        """Return these resources with no more threads than the budget of `use` has room for, but at least one."""
+        return replace(self, workers=max(min(self.workers, self.get_budget(use) // job_bytes), 1))
 
     @contextmanager
     def open_pool(self) -> Iterator[ThreadPoolExecutor]:

@@ -14,6 +14,7 @@ from hdstore.corpus.lexemes import LEXEME_TAGS, TAG_BITS, TAG_MASK, get_lexeme_t
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
+from hdstore.embeddings.occurrences import OCCURRENCES_PER_JOB
 from hdstore.embeddings.reduction import ReducedEncoder
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError, TooLittleTextError
@@ -29,7 +30,6 @@ from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import RowRange
 
 _BYTES_PER_OCCURRENCE = 64
-_OCCURRENCES_PER_JOB = 4096
 _EXAMPLE_SHARE = 0.15  # of a side's occurrences: those least like the other side, of which the most readable is shown
 
 
@@ -85,7 +85,7 @@ class _Vocabulary:
         sizes = np.minimum(self.side_counts[:, words], SAMPLE_SIZE).sum(axis=0)
         for batch in slice_by_size(sizes, self.corpus.resources.get_budget("change_samples") // _BYTES_PER_OCCURRENCE):
             token_ids, groups = self._sample_occurrences(words[batch])
-            for job in slice_by_size(sizes[batch], _OCCURRENCES_PER_JOB):
+            for job in slice_by_size(sizes[batch], OCCURRENCES_PER_JOB):
                 part = slice(*np.searchsorted(groups, [2 * job.start, 2 * job.stop]))
                 yield token_ids[part], groups[part] - 2 * job.start
 
@@ -146,7 +146,7 @@ def _separate_subcorpora(focus: TokenRanges, reference: TokenRanges) -> tuple[To
 
 
 def _compare_words(vocabulary: _Vocabulary, contrast: Contrast, encoder: ReducedEncoder) -> list[Difference]:
-    resources = vocabulary.corpus.resources
+    resources = encoder.resources
     samples = vocabulary.iter_samples(np.arange(len(vocabulary.lemmas)))
     differences = []
     with resources.progress.task("Comparing the uses of words", len(vocabulary.lemmas)) as advance:
@@ -180,7 +180,7 @@ def _describe_words(
         for token_ids, groups in vocabulary.iter_samples(words)
         for first_group in range(0, groups[-1] + 1, 2)
     )
-    yield from thesaurus.corpus.resources.map(describe_word, zip(words, pairs, strict=True))
+    yield from encoder.resources.map(describe_word, zip(words, pairs, strict=True))
 
 
 def _choose_examples(corpus: Corpus, encoder: ReducedEncoder, samples: list[np.ndarray]) -> list[ConcordanceLine]:
