@@ -26,10 +26,10 @@ _EXTRA_DIRECTIONS = 6
 _SMOOTHING_ROUNDS = 5
 _STEPS_PER_ROUND = 8
 _REFINING_ROUNDS = 8
-_LINK_WEIGHT = 0.04  # of two clusters' links in the graph, relative to chance, beside 1 for their similarity
+_LINK_WEIGHT = 0.1  # of two clusters' links in the graph, relative to chance, beside 1 for their similarity
 _MIN_SENSE_SIZE = 5
 _MIN_SENSE_SHARE = 0.03
-_MIN_MERGED_SIMILARITY = 0.018  # two clusters whose occurrences have a lesser mean cosine are different senses
+_MIN_MERGED_SIMILARITY = 0.046  # clusters that are less alike are different senses
 
 
 class SenseAssignment(NamedTuple):
@@ -95,14 +95,17 @@ def _merge_uses(
 ) -> np.ndarray:
     """Return the sense of each use, by average linkage. A cluster that is too small to be a sense is joined first."""
     use_sizes = indicators.sum(axis=0)
-    use_sums = indicators.T @ meanings
+    use_means = indicators.T @ meanings / use_sizes[:, None]
+    # A fixed phrase lengthens a mean, so that its cosines would be too low. Without any scaling, the threshold would
+    # depend on how alike the corpus's contexts are. The square root lies between the two.
+    use_means /= np.sqrt(np.maximum(np.linalg.norm(use_means, axis=1, keepdims=True), 1e-6))
     use_links = indicators.T @ (graph @ indicators)
     min_size = max(_MIN_SENSE_SIZE, _MIN_SENSE_SHARE * len(meanings))
     clusters = np.arange(len(use_sizes))
     while clusters.max() >= (sense_count or 1):
         pooling = _make_indicators(clusters).T
         sizes = pooling @ use_sizes
-        means = pooling @ use_sums / sizes[:, None]
+        means = (pooling * use_sizes) @ use_means / sizes[:, None]
         similarities = means @ means.T
         links = pooling @ use_links @ pooling.T
         scores = similarities + _LINK_WEIGHT * links * links.sum() / np.outer(links.sum(axis=0), links.sum(axis=0))
