@@ -63,7 +63,8 @@ def make_fasttext_encoder(bench: Bench, store: Store) -> Callable[[Sequence[Inst
 
     def average_context(words: list[str], position: int) -> np.ndarray:
         context = [word for word in map(str.lower, words[:position] + words[position + 1 :]) if word in vectors]
-        return sum(vectors[word] / (1 + counts.get(word, 0) / half_weight_count) for word in context)
+        weighted = (vectors[word] / (1 + counts.get(word, 0) / half_weight_count) for word in context)
+        return sum(weighted, np.zeros(vectors.vector_size))
 
     return lambda instances: np.array([average_context(words, position) for words, position, _ in instances])
 

@@ -30,6 +30,7 @@ _LINK_WEIGHT = 0.1  # of two clusters' links in the graph, relative to chance, b
 _MIN_SENSE_SIZE = 5
 _MIN_SENSE_SHARE = 0.03
 _MIN_MERGED_SIMILARITY = 0.046  # clusters that are less alike are different senses
+_MAX_MERGED_CONTRAST = 0.45  # in formulaic text, so are those whose mean cosine within exceeds that between by this
 
 
 class SenseAssignment(NamedTuple):
@@ -98,15 +99,17 @@ def _merge_uses(
     use_means = indicators.T @ meanings / use_sizes[:, None]
     # A fixed phrase lengthens a mean, so that its cosines would be too low. Without any scaling, the threshold would
     # depend on how alike the corpus's contexts are. The square root lies between the two.
-    use_means /= np.sqrt(np.maximum(np.linalg.norm(use_means, axis=1, keepdims=True), 1e-6))
+    scaled_means = use_means / np.sqrt(np.maximum(np.linalg.norm(use_means, axis=1, keepdims=True), 1e-6))
     use_links = indicators.T @ (graph @ indicators)
     min_size = max(_MIN_SENSE_SIZE, _MIN_SENSE_SHARE * len(meanings))
     clusters = np.arange(len(use_sizes))
     while clusters.max() >= (sense_count or 1):
         pooling = _make_indicators(clusters).T
         sizes = pooling @ use_sizes
-        means = (pooling * use_sizes) @ use_means / sizes[:, None]
-        similarities = means @ means.T
+        shares = pooling * use_sizes / sizes[:, None]
+        similarities = shares @ scaled_means @ (shares @ scaled_means).T
+        cosines = shares @ use_means @ (shares @ use_means).T
+        contrasts = np.sqrt(np.outer(np.diag(cosines), np.diag(cosines))) - cosines
         links = pooling @ use_links @ pooling.T
         scores = similarities + _LINK_WEIGHT * links * links.sum() / np.outer(links.sum(axis=0), links.sum(axis=0))
         np.fill_diagonal(scores, -np.inf)
@@ -114,7 +117,7 @@ def _merge_uses(
             first = sizes.argmin()
         else:
             if sense_count is None:
-                scores[similarities < _MIN_MERGED_SIMILARITY] = -np.inf
+                scores[(similarities < _MIN_MERGED_SIMILARITY) | (contrasts > _MAX_MERGED_CONTRAST)] = -np.inf
             if scores.max() == -np.inf:
                 break
             first = scores.max(axis=1).argmax()
