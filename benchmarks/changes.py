@@ -22,7 +22,7 @@ _REPLACED_SHARES = (0.2, 0.35, 0.5)
 _WORDS_PER_SHARE = 30
 _THINNED_WORD_COUNT = 200
 _THINNED_SHARE = 0.75
-_SEED = 1
+_SEEDS = (1, 2, 3, 4)  # the peer and the marks are measured on the first
 _SKIP_GRAM_SCRIPT = """
 import sys
 from gensim.models import Word2Vec
@@ -36,20 +36,23 @@ Labels = dict[str, list[str]]  # the lexemes that are "changed", those that are 
 
 
 def run_benchmark(bench: Bench) -> None:
-    directory = get_planted_corpus(bench)
+    directory = get_planted_corpus(bench, _SEEDS[0])
     labels: Labels = json.loads((directory / "labels.json").read_text("utf-8"))
-    store_path = directory / "store.hd"
-    if not store_path.exists():
-        run_command("import", store_path, directory / "planted.conllu")
+    store_path = get_planted_store(directory)
+    precisions = [measure_precision(get_planted_corpus(bench, seed)) for seed in _SEEDS]
     with hdstore.open(store_path) as store:
-        find_changes = partial(store.find_changes, k=0, examples=False, limit=None)
+        find_changes = partial(store.find_changes, k=0, examples=False)
         planted = _get_marks(find_changes({"period": 1}))
         split = _get_marks(find_changes({"half": 1}))
         thinned = _get_marks(find_changes({"half": 1, "thinned": {"$ne": "yes"}}, against={"half": 0}))
     peer_seconds = train_skip_grams(directory)
     rows = [
-        ["Average precision", f"{compute_average_precision(list(planted), labels):.2f}"],
-        ["The same, of aligned skip-gram", f"{compute_average_precision(rank_by_skip_gram(directory), labels):.2f}"],
+        [f"Average precision, mean of {len(_SEEDS)} seeds", f"{np.mean(precisions):.2f}"],
+        *([f"Seed {seed}", f"{precision:.2f}"] for seed, precision in zip(_SEEDS, precisions, strict=True)),
+        [
+            f"Seed {_SEEDS[0]}, aligned skip-gram",
+            f"{compute_average_precision(rank_by_skip_gram(directory), labels):.2f}",
+        ],
     ]
     for name, marks, lexemes in (
         ("changed words", planted, labels["changed"]),
@@ -65,17 +68,30 @@ def run_benchmark(bench: Bench) -> None:
     print_table("Time of `changes`", COMPARISON_COLUMNS, [comparison])
 
 
-def get_planted_corpus(bench: Bench) -> Path:
+def measure_precision(directory: Path) -> float:
+    with hdstore.open(get_planted_store(directory)) as store:
+        ranking = list(_get_marks(store.find_changes({"period": 1}, k=0, examples=False)))
+    return compute_average_precision(ranking, json.loads((directory / "labels.json").read_text("utf-8")))
+
+
+def get_planted_store(directory: Path) -> Path:
+    path = directory / "store.hd"
+    if not path.exists():
+        run_command("import", path, directory / "planted.conllu")
+    return path
+
+
+def get_planted_corpus(bench: Bench, seed: int) -> Path:
     """Return a directory with `mixed` as short documents, the lexemes of each period for gensim, and the labels.
 
     The metadata keys `period` and `half` are two independent random splits. Changes are planted in period 1. The key
     `thinned` marks most of the sentences of some words, so that leaving those out changes only the words' frequency.
     """
-    directory = bench.scratch / "planted"
+    directory = bench.scratch / f"planted-{seed}"
     if (directory / "labels.json").exists():
         return directory
     directory.mkdir(exist_ok=True)
-    generator = random.Random(_SEED)
+    generator = random.Random(seed)
     documents = list(_iter_documents(bench.get_corpus("mixed")))
     periods = [generator.randrange(2) for _ in documents]
     sentences: tuple[Document, Document] = [], []

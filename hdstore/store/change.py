@@ -29,12 +29,13 @@ class ChangeMethods(StoreBase):
         min_count: Annotated[int, Parameter("The minimum frequency in each subcorpus.", min=2)] = 10,
         k: NeighborCount = 4,
         examples: Annotated[bool, Parameter("Add a line from each subcorpus.")] = True,
-        limit: Limit = 20,
+        limit: Limit = None,
         offset: Offset = 0,
     ) -> Changes:
         """List the words that a subcorpus uses differently from the rest of the store, or from another subcorpus.
 
         A difference in frequency alone does not count. A row that chance could explain is marked `uncertain`.
+        The first 20 rows have neighbors and examples or, with `limit`, the first 200.
         """
         from hdstore.query.change.ranking import ChangeQuery, find_changes
 

@@ -9,7 +9,7 @@ import pytest
 
 import hdstore
 from hdstore import ArgumentError, TooLittleTextError
-from hdstore.query.change import permutation
+from hdstore.query.change import permutation, ranking
 from hdstore.query.change.rates import Dispersion, compute_count_interval
 from tests.support.helpers import TOPICS
 
@@ -277,3 +277,12 @@ def test_commands_write_each_format(dated_store, cli, tmp_path, monkeypatch):
     assert "no text" in chart.splitlines()[4]
     assert chart.splitlines()[2].count("█") > chart.splitlines()[5].count("█")
     assert cli("changes", path, "--where", "era=late", "-n", "1").stdout.startswith("mouse")
+
+
+def test_only_the_first_rows_are_described(dated_store, monkeypatch, capsys):
+    monkeypatch.setattr(ranking, "_DEFAULT_DESCRIBED_COUNT", 2)
+    changes = dated_store.find_changes({"era": "late"})
+    assert len(changes) == changes.total > 4 and "only the first 2 rows" in capsys.readouterr().err
+    assert [bool(row.focus_example) for row in changes[:4]] == [True, True, False, False]
+    (third,) = dated_store.find_changes({"era": "late"}, limit=1, offset=2)
+    assert third[:8] == changes[2][:8] and third.focus_example and third.focus_neighbors

@@ -30,6 +30,8 @@ from hdstore.results.concordance import ConcordanceLine
 from hdstore.results.listing import RowRange
 
 _BYTES_PER_OCCURRENCE = 64
+_DEFAULT_DESCRIBED_COUNT = 20  # rows with neighbors and examples, which cost far more than a rank
+_MAX_DESCRIBED_COUNT = 200  # when a limit is given
 _EXAMPLE_SHARE = 0.15  # of a side's occurrences: those least like the other side, of which the most readable is shown
 
 
@@ -125,7 +127,8 @@ def find_changes(manager: ThesaurusManager, query: ChangeQuery) -> Changes:
         words = query.row_range.select(ranked)
         columns = [vocabulary.lemmas, vocabulary.tags, scores, ~is_certain, distances, p_values, *vocabulary.counts]
         values = zip(*(np.array(column, object)[words] for column in columns), strict=True)
-        details = _describe_words(thesaurus, vocabulary, encoder, words, query)
+        details = list(_describe_words(thesaurus, vocabulary, encoder, _select_described(corpus, words, query), query))
+        details += [[[], [], None, None] for _ in words[len(details) :]]
         rows = (Change(*row, *row_details) for row, row_details in zip(values, details, strict=True))
         changes = Changes(rows, Change._fields, len(scores))
         changes.certain_count = int(is_certain.sum())
@@ -156,13 +159,22 @@ def _compare_words(vocabulary: _Vocabulary, contrast: Contrast, encoder: Reduced
     return differences
 
 
+def _select_described(corpus: Corpus, words: np.ndarray, query: ChangeQuery) -> np.ndarray:
+    """Return the first of the listed `words`, which get neighbors and examples."""
+    if not (query.neighbor_count or query.has_examples):
+        return words[:0]
+    count = _DEFAULT_DESCRIBED_COUNT if query.row_range.limit is None else _MAX_DESCRIBED_COUNT
+    if len(words) > count:
+        corpus.report_notice(
+            f"only the first {count} rows have neighbors and examples; an offset gives those of others"
+        )
+    return words[:count]
+
+
 def _describe_words(
     thesaurus: Thesaurus, vocabulary: _Vocabulary, encoder: ReducedEncoder, words: np.ndarray, query: ChangeQuery
 ) -> Iterator[list[Any]]:
     """Yield the neighbors of each side, and then the example of each side, for each of `words`."""
-    if not (query.neighbor_count or query.has_examples):
-        yield from ([[], [], None, None] for _ in words)
-        return
 
     def describe_word(item: tuple[int, list[np.ndarray]]) -> list[Any]:
         word, samples = item
