@@ -11,6 +11,7 @@ SHARES = {
     "lexicon_text": 0.1,  # the distinct strings: encoded, decoded and indexed
     "lexicon_caches": 0.08,  # past this, the lexicon's dictionaries are freed before a large batch
     "analogy_cache": 0.05,  # the neighborhoods of recent words
+    "reduced_fillers": 0.1,  # the thesaurus in few dimensions; rarer words are left out
     # Importing.
     "staged_blocks": 0.05,  # compressed sentences; more spill to disk
     "stream_group": 0.1,  # sentences that arrived on a pipe together
@@ -24,6 +25,11 @@ SHARES = {
     "encoder_symbols": 0.16,
     "encoder_sums": 0.1,
     "memory_vectors": 0.1,  # vectors that are read or summed on request
+    # Returning a matrix of vectors. The shares of the work that fills it are of the memory that it leaves.
+    "vector_matrix": 0.85,
+    "convolution_terms": 0.12,
+    "convolution_spectra": 0.4,
+    "experiment_trials": 0.1,  # the queries and the scores of one batch
     # Building the thesaurus.
     "thesaurus_batch": 0.21,
     "thesaurus_jobs": 0.002,
@@ -42,6 +48,7 @@ SHARES = {
     "lazy_page": 0.1,
     "occurrence_jobs": 0.25,
     "occurrence_vectors": 0.3,  # a matrix that is returned whole
+    "change_samples": 0.2,  # the sampled occurrences of the words that are compared in one scan
     "sketch_pairs": 0.2,  # more are found a second time, not kept
 }
 
@@ -55,6 +62,9 @@ STAGES = {
     "sharding": (*_WRITING, "cluster_shard"),
     "encoding": (*_WRITING, "encoder_batch", "encoder_terms", "encoder_symbols", "encoder_sums"),
     "summing vectors": (*_SCANNING, "memory_vectors", "encoder_batch", "encoder_symbols", "encoder_sums"),
+    "returning vectors": ("vector_matrix",),
+    "convolving": (*_SCANNING, "encoder_batch", "convolution_terms", "convolution_spectra"),
+    "running trials": (*_SCANNING, "experiment_trials", "encoder_batch", "encoder_symbols", "encoder_sums"),
     "counting contexts": (*_SCANNING, "thesaurus_batch", "thesaurus_jobs", "thesaurus_counts"),
     "weighting contexts": (*_SCANNING, "thesaurus_counts", "thesaurus_columns"),
     "factorizing": (*_SCANNING, "thesaurus_vectors"),
@@ -63,6 +73,7 @@ STAGES = {
     "grouping": (*_QUERYING, "matcher", "misc_column", "groups"),
     "sorting": (*_QUERYING, "result_ids", "sort_keys"),
     "loading rows": (*_QUERYING, "result_ids", "eager_rows", "lazy_page"),
+    "comparing uses": (*_QUERYING, "reduced_fillers", "change_samples", "occurrence_jobs"),
     "encoding occurrences": (*_QUERYING, "occurrence_vectors", "occurrence_jobs"),
     "listing occurrences": (*_QUERYING, "occurrence_vectors", "eager_rows"),
     "sketching": (*_QUERYING, "sketch_pairs", "sketch_pairs"),  # a comparison has two profiles

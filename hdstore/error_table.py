@@ -265,6 +265,18 @@ ERROR_TABLE = {
     ),
     "wrong_dimensions": ErrorEntry(_suggest_vector_method),
     "no_focus": ErrorEntry("pass where or source", "pass --where or --source"),
+    "no_shared_words": ErrorEntry(
+        "select more text, or pass a lower min_count",
+        "select more text, or lower --min-count",
+        title="There is too little text",
+        status=422,
+    ),
+    "no_time_key": ErrorEntry(
+        "assign one with set_metadata or metadata_from, or pass a key of the sentences as by",
+        "assign one with set-metadata or import --metadata-from, or give a key of the sentences with --by",
+    ),
+    "ambiguous_time_key": ErrorEntry("name one with by", "name one with --by"),
+    "too_many_periods": ErrorEntry("pass a larger step, or where", "raise --step, or pass --where"),
     "nothing_to_compare": ErrorEntry(
         "pass b, or where and where_b", "give two words, or one word with --where and --where-b"
     ),

@@ -52,9 +52,9 @@ class Comparison(NamedTuple):
         if isinstance(key, tuple) and isinstance(bound, Decimal):
             key = Decimal(key[0])
         elif isinstance(key, tuple) and isinstance(bound, tuple):
-            key = _pad_date(key, len(bound))
+            key = pad_date(key, len(bound))
         elif isinstance(key, Decimal) and isinstance(bound, tuple) and key == int(key) and self.operator != "$eq":
-            key = _pad_date((int(key),), len(bound))
+            key = pad_date((int(key),), len(bound))
         if self.operator == "$eq":
             return key == bound
         return type(key) is type(bound) and _RANGE_OPERATORS[self.operator](key, bound)
@@ -115,6 +115,14 @@ def make_key(value: Scalar) -> Key:
 
 def is_ordered(key: Key) -> bool:
     return isinstance(key, Decimal | tuple)
+
+
+def make_sort_key(text: str) -> tuple[int, tuple[Decimal | int, ...], str]:
+    """Return a key that orders numbers and ISO dates by their value, and then other texts by their characters."""
+    key = make_key(text)
+    return (
+        (0, key, text) if isinstance(key, tuple) else (0, (key,), text) if isinstance(key, Decimal) else (1, (), text)
+    )
 
 
 def compile_conditions(where: Conditions) -> tuple[Condition, ...]:
@@ -276,6 +284,6 @@ def _parse_date(text: str, has_day: bool, has_time: bool) -> Date | None:
     return (*moment.timetuple()[:6], moment.microsecond)[: 7 if has_time else 3 if has_day else 2]
 
 
-def _pad_date(date: Date, length: int) -> Date:
+def pad_date(date: Date, length: int) -> Date:
     """Truncate a date, or extend it to the start of its period."""
     return (date + (0, 1, 1, 0, 0, 0, 0)[len(date) :])[:length]

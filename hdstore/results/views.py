@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hdstore.results.change import Trend
 from hdstore.results.concordance import TEXT_COLUMNS
 from hdstore.results.document_table import flatten_documents, list_metadata_keys
 from hdstore.results.listing import BaseListing, LazyListing, Listing
@@ -64,6 +65,8 @@ def flatten_rows(rows: BaseListing) -> BaseListing:
         and all(isinstance(row, Document) for row in rows)
     ):
         return flatten_documents(rows, list_metadata_keys(rows), as_cells=True)
+    if isinstance(rows, Trend):
+        return map_rows(rows, [column for column in rows.columns if column != "where"])
     if rows.columns == SentenceMatch._fields:
         return _flatten_sentence_matches(rows)
     return flatten_lines(rows) if {*TEXT_COLUMNS, "metadata"} <= set(rows.columns) else rows

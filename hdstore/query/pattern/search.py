@@ -49,7 +49,7 @@ class Search:
         with self._cancel_scope:
             return self._matcher.count_matches()
 
-    def group_matches(self, row_range: RowRange, sample: int | None, seed: int) -> Groups:
+    def group_matches(self, row_range: RowRange, sample: int | None, seed: int, sorts_by_key: bool) -> Groups:
         with self._cancel_scope:
             batches: Iterable[Rows] = self._matcher.iter_batches()
             sampled_from = None
@@ -57,7 +57,7 @@ class Search:
                 matches, sampled_from = self._sample_matches(sample, seed)
                 batches = self._split_matches(matches)
             return count_groups(
-                self._corpus, batches, self._keys, self._key_texts, self._within, row_range, sampled_from
+                self._corpus, batches, self._keys, self._key_texts, self._within, row_range, sampled_from, sorts_by_key
             )
 
     def find_matches(
