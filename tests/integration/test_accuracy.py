@@ -68,7 +68,7 @@ def test_similar_lists_the_members_of_a_category(gum_store):
         for words in map(str.split, categories)
         for word in words
     ]
-    assert mean(shares) >= 0.31
+    assert mean(shares) >= 0.46
 
 
 def test_sentence_search_finds_a_sentence_from_a_third_of_its_words(gum_store):
