@@ -14,8 +14,12 @@ from hdstore.readers.test_sets import Question, read_test_set
 BATS_GROUPS = {"I": "Inflection", "D": "Derivation", "E": "Encyclopedic", "L": "Lexicographic"}
 GROUPS = (*BATS_GROUPS.values(), "Google semantic", "Google syntactic", "Relational")
 MIN_COUNT = 5
+SEED = 0
 _RELATIONAL_PATH = Path(__file__).parent / "data" / "relational-analogies.tsv"
 _EVERYDAY_PATH = _RELATIONAL_PATH.with_name("everyday-pairs.tsv")
+_HELD_OUT_PATH = _RELATIONAL_PATH.with_name("everyday-questions.tsv")
+_SERIES_PATH = _RELATIONAL_PATH.with_name("series.tsv")
+_MIN_UNRELATED_COUNT = 20
 _QUESTIONS_PER_RELATION = 60
 _QUESTIONS_PER_GOOGLE_GROUP = 400
 _MIN_PAIRS_PER_CHANGE = 5
@@ -24,8 +28,12 @@ Item = TypeVar("Item")
 Groups = dict[str, list[Question]]
 
 
+def is_fitting_word(word: str) -> bool:
+    return zlib.crc32(word.encode()) % 2 == 0
+
+
 def is_fitting_question(question: Question) -> bool:
-    return zlib.crc32(question.c.encode()) % 2 == 0
+    return is_fitting_word(question.c)
 
 
 def list_vocabulary(store: hdstore.Store, min_count: int = MIN_COUNT) -> set[str]:
@@ -45,7 +53,7 @@ def select_covered(questions: Iterable[Question], vocabulary: Container[str]) ->
     return covered
 
 
-def sample_questions(questions: list[Item], count: int, seed: int = 0) -> list[Item]:
+def sample_questions(questions: list[Item], count: int, seed: int = SEED) -> list[Item]:
     return random.Random(seed).sample(questions, min(count, len(questions)))
 
 
@@ -62,7 +70,7 @@ def load_groups(test_sets: Path, vocabulary: Container[str], scale: int = 1) -> 
         groups[name] += select_covered(questions, vocabulary)
     for name in ("Google semantic", "Google syntactic"):
         groups[name] = sample_questions(groups[name], scale * _QUESTIONS_PER_GOOGLE_GROUP)
-    rows = [line.split("\t") for line in _RELATIONAL_PATH.read_text("utf-8").splitlines() if not line.startswith("#")]
+    rows = _read_rows(_RELATIONAL_PATH)
     groups["Relational"] = select_covered((Question(a, b, c, tuple(d.split())) for *_, a, b, c, d in rows), vocabulary)
     return groups
 
@@ -73,6 +81,38 @@ def load_everyday_questions(vocabulary: Container[str]) -> list[Question]:
     return [
         row for rows in sections for row in sample_questions(select_covered(rows, vocabulary), _QUESTIONS_PER_RELATION)
     ]
+
+
+def load_held_out_questions() -> Groups:
+    """Return the model-written everyday questions that take no part in fitting, by kind."""
+    groups: Groups = defaultdict(list)
+    for kind, a, b, c, answers in _read_rows(_HELD_OUT_PATH)[1:]:
+        groups[kind].append(Question(a, b, c, tuple(answers.split("/"))))
+    return groups
+
+
+def generate_negative_questions(store: hdstore.Store, count: int, for_fitting: bool) -> Groups:
+    """Return two groups of `count` questions without answers: c is from a series, or is any word.
+
+    a and b are drawn independently, with weights that are the square roots of their frequencies. A few pairs are
+    therefore related by chance. The questions `for_fitting` share no word with the others.
+    """
+    counts = {
+        row.word: row.count
+        for row in store.words(min_count=_MIN_UNRELATED_COUNT, counts=True)
+        if is_fitting_word(row.word) == for_fitting
+    }
+    series = [word for _, words in _read_rows(_SERIES_PATH) for word in words.split() if word in counts]
+    words = sorted(word for word in counts if word.isalpha() and word not in series)
+    weights = [counts[word] ** 0.5 for word in words]
+    rng = random.Random(SEED)
+    groups: Groups = {"Series": [], "Any word": []}
+    for name, questions in groups.items():
+        while len(questions) < count:
+            a, b, c = rng.choices(words, weights, k=3)
+            if len({a, b, c}) == 3:
+                questions.append(Question(a, b, rng.choice(series) if name == "Series" else c, ()))
+    return groups
 
 
 def generate_inflection_questions(store: hdstore.Store, count: int) -> list[Question]:
@@ -97,3 +137,7 @@ def generate_inflection_questions(store: hdstore.Store, count: int) -> list[Ques
         for (a, forms), (c, answers) in sample_questions(list(permutations(pairs, 2)), 3 * len(pairs))
     ]
     return sample_questions(select_covered(questions, list_vocabulary(store, 1)), count)
+
+
+def _read_rows(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text("utf-8").splitlines() if not line.startswith("#")]

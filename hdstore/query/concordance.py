@@ -9,8 +9,11 @@ import numpy as np
 
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
+from hdstore.corpus.links import get_role_table
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.errors import ArgumentError
+from hdstore.query.analogy.link_codes import is_link_name
+from hdstore.query.analogy.searches import iter_link_pairs
 from hdstore.query.contexts import PairScope, find_pair_term, iter_path_pairs
 from hdstore.query.lines import load_lines
 from hdstore.query.paging import LineOptions, build_listing, select_page
@@ -96,6 +99,11 @@ def group_occurrences(
     return listing
 
 
+def find_pairs(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> np.ndarray:
+    """Return a (token id, partner's token id) row for each line of a `query` with a partner or a role."""
+    return _collect_rows(corpus, _find_rows(corpus, query, within, Deadline(None))[0], None)[0]
+
+
 def _collect_rows(corpus: Corpus, batches: Iterable[np.ndarray], max_count: int | None) -> tuple[np.ndarray, int]:
     """Return the first `max_count` rows, and the number of the others."""
     parts = [np.zeros((0, 2), np.int64)]
@@ -138,7 +146,8 @@ def _find_path_rows(
     corpus: Corpus, query: WordQuery, within: TokenRanges | None, deadline: Deadline
 ) -> tuple[Iterator[np.ndarray], list[WordChoice]]:
     role = query.role
-    if role is not None:
+    is_link = role is not None and is_link_name(get_role_table(corpus), role)
+    if role is not None and not is_link:
         _check_path_role(corpus, role, within)
     word, choices = _find_pair_word(corpus, query, query.word, query.tag, within)
     partners: list[Term | None] = [None]
@@ -154,7 +163,12 @@ def _find_path_rows(
     def iter_rows() -> Iterator[np.ndarray]:
         for partner in partners:
             row_count = 0
-            for rows in iter_path_pairs(corpus, PairScope(word, query.tag, partner, within), role, query.partner_tag):
+            scope = PairScope(word, query.tag, partner, within)
+            for rows in (
+                iter_link_pairs(corpus, scope, role, query.partner_tag)
+                if role and is_link
+                else iter_path_pairs(corpus, scope, role, query.partner_tag)
+            ):
                 deadline.check()
                 row_count += len(rows)
                 yield rows

@@ -17,13 +17,14 @@ class Evidence(NamedTuple):
     tag: str
     times: int
     sentences: list[ConcordanceLine]
+    search: dict[str, Any] | None  # the arguments of `Store.sentences` that list the lines that `times` counts
 
 
 class Reason(NamedTuple):
     """One kind of evidence for an answer of the method `auto`. The first five fields are those of `Evidence`.
 
-    The sentences of a relation or a co-occurrence mark two words. Those of the other kinds mark only the answer;
-    `times` is then its frequency, and `path` is empty.
+    The sentences of a relation or of a shared sentence mark two words. No sentence shows any other claim, so it has
+    none; `times` is then the answer's frequency, and `path` is empty.
     """
 
     role: str
@@ -34,6 +35,8 @@ class Reason(NamedTuple):
     kind: str  # "relation", "cooccurrence", "similarity", "inflection", "affix" or "tags"
     description: str
     weight: float  # what it adds to the answer's logit, compared with the median candidate
+    search: dict[str, Any] | None  # as in `Evidence`
+    exchanged: bool  # it is evidence for a : c :: b : ?, as `description` also says
 
 
 class Answer(NamedTuple):

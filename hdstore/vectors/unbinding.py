@@ -21,14 +21,15 @@ from hdstore.vectors.tree_table import find_stop_word_ids
 if TYPE_CHECKING:
     from hdstore.vectors.word_index import WordIndex
 
-_FALSE_POSITIVE_RATE = 0.01  # the probability that noise alone lifts any word's score past the threshold
+# The probability that noise alone lifts any word's score past the threshold. On a large corpus few queries have a
+# signal above the noise, so this must be far below the acceptable share of wrong unmarked answers.
+_FALSE_POSITIVE_RATE = 1e-4
 _ROLES_PER_BATCH = 16
 
 
 @dataclass(frozen=True)
 class NoisyVector:
     vector: np.ndarray
-    noise: float  # the standard deviation of each word's score
 
     def clean_up(
         self, corpus: Corpus, index: WordIndex, count: int, excluded_ids: Collection[int] = (), method: str = "vector"
@@ -36,7 +37,7 @@ class NoisyVector:
         """Return the best estimates above zero. A stop word is no word's context, so it is never an answer."""
         excluded_ids = {*excluded_ids, *find_stop_word_ids(corpus.lexicon, corpus.settings).tolist()}
         rows = [row for row in index.find_nearest(corpus, self.vector, count, excluded_ids) if row[1] > 0]
-        return _make_answers(corpus, rows, self.noise, method)
+        return _make_answers(corpus, rows, self.vector, method)
 
 
 def check_vector(vector: ArrayLike, dim: int) -> np.ndarray:
@@ -49,9 +50,7 @@ def check_vector(vector: ArrayLike, dim: int) -> np.ndarray:
 
 def clean_up_vector(corpus: Corpus, index: WordIndex, vector: np.ndarray, count: int) -> Answers:
     """Return the words nearest to any vector."""
-    return _make_answers(
-        corpus, index.find_nearest(corpus, vector, count), _compute_norm(vector) / len(vector), "vector"
-    )
+    return _make_answers(corpus, index.find_nearest(corpus, vector, count), vector, "vector")
 
 
 def unbind_roles(corpus: Corpus, word_id: int, roles: Sequence[tuple[str, str]], weights: np.ndarray) -> NoisyVector:
@@ -63,7 +62,7 @@ def unbind_roles(corpus: Corpus, word_id: int, roles: Sequence[tuple[str, str]],
         tags, paths = zip(*roles[start : start + _ROLES_PER_BATCH], strict=True)
         bound = unpack_signs(hash_symbols(settings, "tag", tags) ^ hash_symbols(settings, "path", paths))
         bundle += np.einsum("r,rd->d", weights[start : start + _ROLES_PER_BATCH], bound)
-    return NoisyVector(memory * bundle, _compute_norm(memory) * _compute_norm(weights) / len(memory))
+    return NoisyVector(memory * bundle)
 
 
 def apply_poster_formula(corpus: Corpus, a_id: int, b_id: int, c_id: int) -> NoisyVector:
@@ -71,15 +70,21 @@ def apply_poster_formula(corpus: Corpus, a_id: int, b_id: int, c_id: int) -> Noi
     settings = corpus.settings
     a_memory = get_memory_vector(corpus, a_id).astype(np.float64)
     c_memory = get_memory_vector(corpus, c_id).astype(np.float64)
-    noise = _compute_norm(a_memory) * _compute_norm(c_memory) / settings.dim**1.5
-    return NoisyVector(a_memory * make_symbol(settings, "word", corpus.get_strings("word")[b_id]) * c_memory, noise)
+    return NoisyVector(a_memory * make_symbol(settings, "word", corpus.get_strings("word")[b_id]) * c_memory)
 
 
-def _make_answers(corpus: Corpus, rows: list[tuple[str, float]], noise: float, method: str) -> Answers:
+def compute_threshold(corpus: Corpus, noise: float) -> float:
+    """Return the score below which an estimate with the standard deviation `noise` is uncertain."""
     word_count = max(int(np.count_nonzero(corpus.count_values("word"))), 1)
-    threshold = noise * NormalDist().inv_cdf(1 - _FALSE_POSITIVE_RATE / word_count)
+    return noise * NormalDist().inv_cdf(1 - _FALSE_POSITIVE_RATE / word_count)
+
+
+def _make_answers(corpus: Corpus, rows: list[tuple[str, float]], vector: np.ndarray, method: str) -> Answers:
+    """The noise is the standard deviation of the score of a random symbol against `vector`.
+
+    It is computed from `vector` itself. The norms of its factors would omit the terms that they share, which do not
+    average out in a product: frequent words have many contexts in common.
+    """
+    noise = float(np.sqrt(np.square(vector, dtype=np.float64).sum())) / len(vector)
+    threshold = compute_threshold(corpus, noise)
     return Answers([Answer(word, score, noise, score < threshold) for word, score in rows], method, ESTIMATE_COLUMNS)
-
-
-def _compute_norm(vector: np.ndarray) -> float:
-    return float(np.sqrt(np.square(vector, dtype=np.float64).sum()))

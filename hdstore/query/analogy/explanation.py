@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.query.analogy.neighborhood import LinkTransfer, find_sample_ranges
+from hdstore.arrays import sum_by_id
+from hdstore.corpus.corpus import Corpus
+from hdstore.query.analogy.neighborhood import LinkTransfer
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Orientation, QuestionEvidence
+from hdstore.query.analogy.searches import make_word_search, search_similar_pairs
 from hdstore.query.analogy.signals import Scores
 from hdstore.query.lines import load_lines
 from hdstore.results.answers import Answers, Evidence, Reason
@@ -22,11 +26,13 @@ _MIN_WEIGHT_SHARE = 0.2  # of the strongest reason's weight
 
 
 class _Support(NamedTuple):
-    role: str
     description: str
-    times: int
-    pairs: np.ndarray  # rows of a token id and its partner's, or of one token id
-    link: int = 0  # the code of a relation's link
+    pairs: np.ndarray | None = None  # sampled rows of a token id and its partner's, if sentences can show the claim
+    link: int | None = None  # the code of the link between those tokens; None for any two of one sentence
+
+    @property
+    def pair_count(self) -> int:
+        return 0 if self.pairs is None else len(self.pairs)
 
 
 def explain_answers(candidates: Candidates, scores: Scores, indexes: list[int], answers: Answers) -> None:
@@ -45,19 +51,14 @@ def explain_answers(candidates: Candidates, scores: Scores, indexes: list[int], 
         weights = {kind: float(advantages[number, kinds == kind, index].sum()) for kind in support_by_kind}
         ranked = sorted(weights, key=lambda kind: -weights[kind])[:_REASON_COUNT]
         ranked[1:] = [kind for kind in ranked[1:] if weights[kind] > max(_MIN_WEIGHT_SHARE * weights[ranked[0]], 0)]
-        reasons = [
-            Reason(
-                *_load_evidence(question, support_by_kind[kind]), kind, support_by_kind[kind].description, weights[kind]
-            )
-            for kind in ranked
-        ]
+        reasons = [explainer.make_reason(kind, support_by_kind[kind], weights[kind]) for kind in ranked]
         answers[position] = answers[position]._replace(why=reasons)
         if (
             "relation" in ranked
             and not question.orientations[number].is_exchanged
             and not (position and answers[position].uncertain)
         ):
-            links.setdefault(support_by_kind["relation"].link)
+            links.setdefault(support_by_kind["relation"].link or 0)
     answers.links = [_load_link(question, link) for link in list(links)[:_LINK_COUNT]]
 
 
@@ -67,24 +68,38 @@ def _load_link(question: QuestionEvidence, link: int) -> Evidence:
     pairs = (
         orientation.distances if link in orientation.distances.links else orientation.relations
     ).find_example_pairs(link)
-    role = question.vocabulary.link_codes.describe_link(link)
-    return _load_evidence(question, _Support(role, "", len(pairs), _sort_pairs(question, pairs, question.word_ids[:2])))
+    return _load_evidence(question, pairs, link, question.word_ids[:2])
 
 
 def _sort_pairs(question: QuestionEvidence, pairs: np.ndarray, word_ids: np.ndarray) -> np.ndarray:
-    """Return `pairs` with the tokens of the two `word_ids` before those of other forms of their lemmas."""
+    """Return `pairs` with the tokens of the two `word_ids` before those of other forms, and the nearest first."""
     found_ids = question.corpus.get_column(question.vocabulary.attribute, pairs.ravel()).reshape(-1, 2)
-    return pairs[np.argsort((found_ids != word_ids).sum(axis=1), kind="stable")]
+    return pairs[np.lexsort([np.abs(pairs[:, 0] - pairs[:, 1]), (found_ids != word_ids).sum(axis=1)])]
 
 
-def _load_evidence(question: QuestionEvidence, support: _Support) -> Evidence:
+def _select_typical_pair(corpus: Corpus, pairs: np.ndarray) -> np.ndarray:
+    """Return one of the `pairs` whose two lemmas and first part of speech are the most frequent combination."""
+    keys = [corpus.get_column("lemma_key", ids) for ids in pairs.T] + [corpus.get_column("pos", pairs[:, 0])]
+    combinations = list(zip(*(column.tolist() for column in keys), strict=True))
+    return np.asarray(pairs[combinations.index(Counter(combinations).most_common(1)[0][0])])
+
+
+def _load_evidence(question: QuestionEvidence, sample: np.ndarray, link: int | None, word_ids: np.ndarray) -> Evidence:
+    """Return the count and examples, in the whole corpus, of the `link` of which `sample` has some pairs.
+
+    A concordance omits some partners, such as stop words. The count is then that of `sample`, and has no search.
+    """
+    corpus = question.corpus
+    role = None if link is None else question.vocabulary.link_codes.describe_link(link)
+    search, found_pairs = search_similar_pairs(corpus, _select_typical_pair(corpus, sample), role)
+    pairs = _sort_pairs(question, found_pairs if len(found_pairs) else sample, word_ids)
     by_text: dict[str, ConcordanceLine] = {}
-    for line in load_lines(question.corpus, *support.pairs[: _EXAMPLE_COUNT + 1].T):  # a corpus may repeat a sentence
+    for line in load_lines(corpus, *pairs[: _EXAMPLE_COUNT + 1].T):  # a corpus may repeat a sentence
         by_text.setdefault(line.text, line)
     lines = list(by_text.values())[:_EXAMPLE_COUNT]
-    first = lines[0]
-    tag = first.tags[first.position if first.partner_position is None else first.partner_position]
-    return Evidence(support.role, first.path_code or "", tag, support.times, lines)
+    tag = corpus.get_strings("tag")[int(corpus.get_column("tag", pairs[:1, 1])[0])]
+    path = lines[0].path_code or ""
+    return Evidence(role or "same sentence", path, tag, len(pairs), lines, search if len(found_pairs) else None)
 
 
 class _Explainer:
@@ -103,7 +118,6 @@ class _Explainer:
 
     def collect_support(self) -> dict[str, _Support]:
         """Return the support from each kind of evidence that the word has."""
-        question = self._question
         orientation = self._orientation
         descriptions = {
             "inflection": self._describe_inflection(),
@@ -112,36 +126,51 @@ class _Explainer:
             "cooccurrence": self._describe_passages(),
             "tags": self._describe_tags(),
         }
-        word_id = self._candidates.word_ids[self._row]
-        frequency = int(question.vocabulary.word_counts[word_id])
-        sample = find_sample_ranges(question.corpus, frequency)
-        token_ids = question.corpus.find_tokens(question.vocabulary.attribute, [word_id], sample)[:1, None]
-        support_by_kind = {
-            kind: _Support(kind, text, frequency, token_ids) for kind, text in descriptions.items() if text
-        }
+        support_by_kind = {kind: _Support(text) for kind, text in descriptions.items() if text}
         if link := self._find_link(orientation.relations) or self._find_link(orientation.distances):
             support_by_kind["relation"] = link
-        if (cooccurrence := self._find_cooccurrence()) and not (link and link.times >= cooccurrence.times):
+        if (cooccurrence := self._find_cooccurrence()) and not (link and link.pair_count >= cooccurrence.pair_count):
             support_by_kind["cooccurrence"] = cooccurrence
         if len(support_by_kind) > 1 and self._candidates.tag_overlaps[orientation.b, self._row] < _MIN_OVERLAP:
             del support_by_kind["tags"]
         return support_by_kind
+
+    def make_reason(self, kind: str, support: _Support, weight: float) -> Reason:
+        if support.pairs is None:
+            evidence = self._describe_answer(kind)
+        else:
+            word_ids = self._candidates.word_ids[[self._orientation.c, self._row]]
+            evidence = _load_evidence(self._question, support.pairs, support.link, word_ids)
+        is_exchanged = self._orientation.is_exchanged
+        prefix = f"with {self._c} and {self._b} exchanged, " if is_exchanged else ""
+        description = prefix + support.description
+        return Reason(**evidence._asdict(), kind=kind, description=description, weight=weight, exchanged=is_exchanged)
+
+    def _describe_answer(self, kind: str) -> Evidence:
+        """Return the answer's most frequent tag and its frequency, without sentences."""
+        corpus = self._question.corpus
+        vocabulary = self._question.vocabulary
+        word_id = self._candidates.word_ids[self._row]
+        type_ids = corpus.lexicon.find_types(vocabulary.attribute, np.array([word_id]))
+        tags = sum_by_id(corpus.lexicon.get_type_column("tag")[type_ids], corpus.count_values("type")[type_ids])
+        tag = corpus.get_strings("tag")[int(tags.ids[tags.values.argmax()])]
+        search = make_word_search(corpus, vocabulary.attribute, self._x)
+        return Evidence(kind, "", tag, int(vocabulary.word_counts[word_id]), [], search)
 
     def _find_link(self, transfer: LinkTransfer) -> _Support | None:
         if self._lemma == self._neighborhood.lemma or not (links := transfer.rank_links(self._lemma)):
             return None
         role = self._question.vocabulary.link_codes.describe_link(links[0])
         pairs = self._neighborhood.find_linked_pairs(links[0], self._lemma)
-        pairs = _sort_pairs(self._question, pairs, self._candidates.word_ids[[self._orientation.c, self._row]])
         text = f'{self._c} and {self._x} are linked as {self._a} and {self._b} are, by "{role}"'
-        return _Support(role, text, len(pairs), pairs, links[0])
+        return _Support(text, pairs, links[0])
 
     def _find_cooccurrence(self) -> _Support | None:
         if self._lemma == self._neighborhood.lemma:
             return None
         pairs = self._neighborhood.find_sentence_pairs(self._lemma)
         text = f"{self._c} and {self._x} occur in the same sentence"
-        return _Support("same sentence", text, len(pairs), pairs) if len(pairs) else None
+        return _Support(text, pairs) if len(pairs) else None
 
     def _describe_passages(self) -> str | None:
         if self._neighborhood.associations["passage"].get_values(np.array([self._lemma])).any():

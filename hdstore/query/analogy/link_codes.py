@@ -7,6 +7,7 @@ passes one word, forward or backward; these steps follow those of the roles. A l
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,8 @@ from hdstore.corpus.relations.names import CONJUNCT, describe_relation
 STEP_BY_DISTANCE = {-1: 1, 1: 2, -2: 3, 2: 4}
 
 _DISTANCE_NAMES = ("previous word", "next word", "second word before", "second word after")
+_WORD_LINK_NAME = re.compile("word (before|after) '.+'")
+_STEP_SEPARATOR = " > "
 _FIRST_ROLE_STEP = 1 + len(STEP_BY_DISTANCE)
 _STEP_BITS = 31
 _STEP_MASK = (1 << _STEP_BITS) - 1
@@ -56,13 +59,20 @@ class LinkCodes:
         if steps[0] >= self._first_word_step:
             words = [self._lemmas[(step - self._first_word_step) // 2] for step in steps]
             return f"word before '{' '.join(words[::-1])}'" if steps[0] % 2 else f"word after '{' '.join(words)}'"
-        return " > ".join(
+        return _STEP_SEPARATOR.join(
             _DISTANCE_NAMES[step - 1] if step < _FIRST_ROLE_STEP else self.roles.roles[step - _FIRST_ROLE_STEP].name
             for step in steps
         )
 
     def _reverse_steps(self, steps: np.ndarray) -> np.ndarray:
         return np.where(steps >= self._first_word_step, steps ^ 1, self._reversed_steps.take(steps, mode="clip"))
+
+
+def is_link_name(roles: RoleTable, name: str) -> bool:
+    """Return whether `describe_link` can return `name`, for a link other than a single role."""
+    steps = name.split(_STEP_SEPARATOR)
+    is_two_roles = len(steps) == 2 and all(step in roles.ids for step in steps)
+    return is_two_roles or name in _DISTANCE_NAMES or bool(_WORD_LINK_NAME.fullmatch(name))
 
 
 def is_distance(links: np.ndarray) -> np.ndarray:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from hdstore.arrays import SparseValues, expand_ranges, is_in_sorted, sample_evenly, sum_by_id
+from hdstore.arrays import SparseValues, is_in_sorted, sample_evenly, sum_by_id
 from hdstore.corpus.corpus import Corpus
-from hdstore.corpus.links import NO_ROLE, LinkGraph
 from hdstore.corpus.ranges import TokenRanges
-from hdstore.query.analogy.link_codes import STEP_BY_DISTANCE, LinkCodes, has_two_steps, is_distance
+from hdstore.query.analogy.link_codes import has_two_steps, is_distance
 from hdstore.query.analogy.vocabulary import Vocabulary
+from hdstore.query.analogy.windows import TokenWindows
 
 MIN_LARGE_CORPUS_TOKENS = 50_000  # a smaller corpus is answered without the thesaurus and without passages
 MAX_SAMPLE_SIZE = 1_500
-_MAX_DISTANCE = 30  # in tokens; it bounds the work on a very long sentence
 _PASSAGE_RADIUS = 100
 _MAX_PASSAGE_COUNT = 200
 _MAX_CACHE_BYTES = 192 << 20
@@ -38,27 +35,12 @@ class Neighborhood:
         self.frequency = int(vocabulary.lemma_counts[lemma])
         self._vocabulary = vocabulary
         token_ids = _sample_tokens(corpus, vocabulary, lemma)
-        self.token_ids = token_ids
-        own = corpus.tokens.take(token_ids)
-        before = np.minimum(own["position"], _MAX_DISTANCE).astype(np.int64)
-        after = np.minimum(own["length"] - own["position"] - 1, _MAX_DISTANCE)
-        lengths = before + after + 1
-        self._window_starts = np.cumsum(lengths) - lengths
-        self._window_first_ids = token_ids - before
-        records = corpus.tokens.take(expand_ranges(self._window_first_ids, lengths))
-        self._window_lemmas = vocabulary.lemma_by_type.take(records["type"])
-
-        rows, self.links = _find_window_links(vocabulary.link_codes, records, self._window_starts, before, lengths)
-        if corpus.catalog.is_linear:
-            parts = _iter_word_links(
-                vocabulary.link_codes, self._window_lemmas, self._window_starts + before, before, after
-            )
-            rows, self.links = map(np.concatenate, zip((rows, self.links), *parts, strict=True))
-        self.types = records["type"][rows]
-        self.lemmas = self._window_lemmas[rows]
-        self._link_rows = rows.astype(np.int32)
+        self._windows = TokenWindows(corpus, vocabulary, token_ids)
+        self.links = self._windows.link_codes
+        self.types = self._windows.link_types
+        self.lemmas = self._windows.lemmas[self._windows.link_rows]
         is_direct = ~(is_distance(self.links) | has_two_steps(self.links))
-        self._sentence_counts = sum_by_id(self._window_lemmas)
+        self._sentence_counts = sum_by_id(self._windows.lemmas)
         self.associations = {  # the strength of each other lemma, by scope
             "direct": self._compute_associations(sum_by_id(self.lemmas[is_direct])),
             "conjunct": self._compute_associations(
@@ -67,13 +49,13 @@ class Neighborhood:
             "sentence": self._compute_associations(self._sentence_counts),
             "passage": self._compute_associations(_count_passages(corpus, vocabulary, token_ids)),
         }
-        arrays = [value for value in vars(self).values() if isinstance(value, np.ndarray)]
+        arrays = [self.lemmas, *vars(self._windows).values()]
         arrays += [array for values in (self._sentence_counts, *self.associations.values()) for array in values]
         self.byte_count = max(sum(array.nbytes for array in arrays), _MIN_ENTRY_BYTES)
 
     def compute_pmi(self, lemma_ids: np.ndarray) -> np.ndarray:
         """Return the smoothed pointwise mutual information within sentences; 0 for the lemma itself."""
-        expected = self.compute_expected(len(self._window_lemmas), lemma_ids)
+        expected = self.compute_expected(len(self._windows.lemmas), lemma_ids)
         return np.log((self._sentence_counts.get_values(lemma_ids) + 0.5) / (expected + 0.5)) * (
             lemma_ids != self.lemma
         )
@@ -84,22 +66,16 @@ class Neighborhood:
 
     def find_linked_pairs(self, link: int, lemma: int) -> np.ndarray:
         """Return a (token id, partner's token id) row for each such link to `lemma`."""
-        return self._get_pairs(self._link_rows[(self.links == link) & (self.lemmas == lemma)])
+        return self._windows.get_pairs(self._windows.link_rows[(self.links == link) & (self.lemmas == lemma)])
 
     def find_sentence_pairs(self, lemma: int) -> np.ndarray:
-        """Like `find_linked_pairs`, for the tokens of `lemma` in the same sentences; the nearest come first."""
-        pairs = self._get_pairs(np.flatnonzero(self._window_lemmas == lemma))
-        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-        return pairs[np.argsort(np.abs(pairs[:, 0] - pairs[:, 1]), kind="stable")]
+        """Like `find_linked_pairs`, for the tokens of `lemma` in the same sentences."""
+        pairs = self._windows.get_pairs(np.flatnonzero(self._windows.lemmas == lemma))
+        return pairs[pairs[:, 0] != pairs[:, 1]]
 
     def _compute_associations(self, counts: SparseValues) -> SparseValues:
         strengths = compute_strength(counts.values, self.compute_expected(counts.values.sum(), counts.ids))
         return SparseValues(counts.ids, strengths * (counts.ids != self.lemma))
-
-    def _get_pairs(self, rows: np.ndarray) -> np.ndarray:
-        windows = np.searchsorted(self._window_starts, rows, side="right") - 1
-        partner_ids = self._window_first_ids[windows] + rows - self._window_starts[windows]
-        return np.column_stack([self.token_ids[windows], partner_ids])
 
 
 def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Neighborhood:
@@ -120,7 +96,7 @@ def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Nei
     return neighborhood
 
 
-def find_sample_ranges(corpus: Corpus, frequency: int) -> TokenRanges | None:
+def _find_sample_ranges(corpus: Corpus, frequency: int) -> TokenRanges | None:
     """Return evenly spaced ranges with about `_MAX_POSTINGS` of a word's `frequency` tokens; None for all ranges."""
     if frequency <= 2 * _MAX_POSTINGS:
         return None
@@ -131,7 +107,7 @@ def find_sample_ranges(corpus: Corpus, frequency: int) -> TokenRanges | None:
 
 def _sample_tokens(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> np.ndarray:
     types = np.flatnonzero(vocabulary.lemma_by_type == lemma)
-    token_ids = corpus.find_tokens("type", types, find_sample_ranges(corpus, vocabulary.lemma_counts[lemma]))
+    token_ids = corpus.find_tokens("type", types, _find_sample_ranges(corpus, vocabulary.lemma_counts[lemma]))
     return sample_evenly(token_ids, MAX_SAMPLE_SIZE)
 
 
@@ -146,45 +122,6 @@ def _count_passages(corpus: Corpus, vocabulary: Vocabulary, token_ids: np.ndarra
     is_first = np.ones(passages.shape, bool)
     is_first[:, 1:] = passages[:, 1:] != passages[:, :-1]
     return sum_by_id(passages[is_first])
-
-
-def _find_window_links(
-    codes: LinkCodes, records: np.ndarray, starts: np.ndarray, before: np.ndarray, lengths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row at the end of each link, and its code.
-
-    `records` are concatenated windows, each of which has `before` tokens ahead of the origin of its links.
-    """
-    origins = starts + before
-    stops = starts + lengths
-    governors = np.arange(len(records)) + records["governor"]
-    is_inside = (governors >= np.repeat(starts, lengths)) & (governors < np.repeat(stops, lengths))
-    graph = LinkGraph(codes.roles, records["governor"] * is_inside, records["relation"].__getitem__)
-
-    direct = graph.find_links(origins)
-    direct = direct.select(np.flatnonzero(codes.roles.reverse_roles[direct.role_ids] != NO_ROLE))
-    onward = graph.find_links(direct.targets)
-    is_return = onward.targets == origins[direct.origins[onward.origins]]
-    onward = onward.select(np.flatnonzero(~is_return & (codes.roles.reverse_roles[onward.role_ids] != NO_ROLE)))
-    direct_steps = codes.encode_roles(direct.role_ids)
-    rows = [direct.targets, onward.targets]
-    links = [direct_steps, codes.join_steps(direct_steps[onward.origins], codes.encode_roles(onward.role_ids))]
-    for distance, step in STEP_BY_DISTANCE.items():
-        rows.append((origins + distance)[(origins + distance >= starts) & (origins + distance < stops)])
-        links.append(np.full(len(rows[-1]), step))
-    return np.concatenate(rows), np.concatenate(links)
-
-
-def _iter_word_links(
-    codes: LinkCodes, lemmas: np.ndarray, origins: np.ndarray, before: np.ndarray, after: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield rows and codes for the links across one or two words, as in "shoes and socks" or "fleet of the canoes"."""
-    for direction, token_counts in ((-1, before), (1, after)):
-        rows = origins[token_counts >= 2]
-        yield rows + 2 * direction, codes.encode_words(lemmas[rows + direction], direction < 0)
-        rows = origins[token_counts >= 3]
-        first, second = (codes.encode_words(lemmas[rows + distance * direction], direction < 0) for distance in (1, 2))
-        yield rows + 3 * direction, codes.join_steps(first, second)
 
 
 class LinkTransfer:

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdstore.arrays import intersect_sorted
+from hdstore.arrays import intersect_sorted, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term
 from hdstore.errors import NoLinkError
+from hdstore.query.analogy.searches import make_word_search
 from hdstore.query.contexts import ContextCounts, PairScope, count_contexts, decode_path_role, find_path_examples
 from hdstore.results.answers import Answer, Answers, Evidence
-from hdstore.vectors.unbinding import apply_poster_formula, unbind_roles
+from hdstore.vectors.unbinding import apply_poster_formula, compute_threshold, unbind_roles
 
 if TYPE_CHECKING:
     from hdstore.vectors.word_index import WordIndex
@@ -62,9 +63,27 @@ class PathAnalogy:
             self._check_linked()
             roles = [(role.tag, role.path.code) for role in self._roles]
             query = unbind_roles(self._corpus, self._c.id, roles, self._links.counts)
-        return self._finish_answers(
-            query.clean_up(self._corpus, index, count, self._question_ids, method), "count", why
-        )
+        answers = query.clean_up(self._corpus, index, count, self._question_ids, method)
+        if method == "poster" and answers and not answers[0].uncertain:
+            self._mark_mirrored_answers(answers)
+        return self._finish_answers(answers, "count", why)
+
+    def _mark_mirrored_answers(self, answers: Answers) -> None:
+        """Mark each estimate that its mirror term, the sum of n(c, b, role) * n(a, x, role), and noise could explain.
+
+        The poster's formula is symmetric in a and c, so it also answers c : b :: a : ?.
+        """
+        mirror = PathAnalogy(self._corpus, self._c, self._b, self._a)
+        if not mirror._roles:
+            return
+        contexts = mirror._count_answer_contexts()
+        word_ids = self._corpus.get_strings("word").find_ids(row.word for row in answers)
+        mirror_counts = sum_by_id(contexts.words, mirror._weigh_contexts(contexts, "count")).get_values(word_ids)
+        threshold = compute_threshold(self._corpus, answers[0].noise)
+        answers[:] = [
+            row._replace(uncertain=row.score - mirror_count < threshold)
+            for row, mirror_count in zip(answers, mirror_counts.tolist(), strict=True)
+        ]
 
     def _count_answer_contexts(self) -> ContextCounts:
         """Return n(c, x, role) for the roles that link a to b."""
@@ -102,10 +121,15 @@ class PathAnalogy:
     def _find_evidence(self, scope: PairScope, contexts: ContextCounts) -> list[Evidence]:
         requests = list(zip(contexts.roles.tolist(), contexts.words.tolist(), strict=True))
         examples = find_path_examples(self._corpus, scope, requests, _EXAMPLE_COUNT)
+        partners = self._corpus.get_strings("word").get_texts(contexts.words)
+        roles = [decode_path_role(self._corpus, id) for id, _ in requests]
+        search = make_word_search(self._corpus, scope.word.attribute, scope.word.text)
         return [
-            Evidence(role.path.code, role.path.code, role.tag, count, lines)
-            for (id, _), count, lines in zip(requests, contexts.counts.tolist(), examples, strict=True)
-            for role in [decode_path_role(self._corpus, id)]
+            Evidence(code, code, tag, count, lines, search | {"role": code, "partner": partner, "partner_tag": tag})
+            for (tag, path, _), partner, count, lines in zip(
+                roles, partners, contexts.counts.tolist(), examples, strict=True
+            )
+            for code in [path.code]
         ]
 
     def _check_linked(self) -> None:
