@@ -1,148 +1,182 @@
-"""Fits the weights and the uncertainty threshold of the analogy method `auto`, and writes them into the package.
+"""Fits the weights of the analogy method `auto`, for parsed and for plain text, and writes them into the package.
 
-python -m benchmarks.analogy_fitting CORPORA [--linear] [--scratch DIRECTORY]
+python -m benchmarks.analogy_fitting CORPORA [--scratch DIRECTORY]
 """
 
 import argparse
+import hashlib
 import json
+import re
 import tempfile
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
-from benchmarks.analogy_questions import GROUPS
-from benchmarks.analogy_training_data import Example, collect_examples
+from benchmarks.analogy_questions import SEED, list_question_files
+from benchmarks.analogy_training_data import CORPUS, Example, collect_examples
 from benchmarks.bench import Bench
-from hdstore.query.analogy.signals import CONDITIONS, get_weights_path
+from hdstore.query.analogy.model import Model, get_weights_path
 
-# In standard deviations of each signal.
-_L1_PENALTY = 1e-3
-_L2_PENALTY = 5e-4
-_MIN_WEIGHT = 0.05
-_ROWS_PER_ROUND = 40  # each round adds the candidates with the highest logits; the others hardly affect the loss
-_ROUND_COUNT = 4
-_ITERATIONS_PER_ROUND = 100
-# Of the top answers that are not marked uncertain.
-_TARGET_PRECISION = 0.9
-_TARGET_RECALL = 0.85
+_COMMAND = "python -m benchmarks.analogy_fitting"
+_UNIT_COUNT = 32
+_ROW_COUNT = 48  # of each question in a round: those with the highest logits, since the others hardly affect the loss
+_EPOCH_COUNTS = (1, 3, 8, 12)  # of each round
+_BATCH_SIZE = 64
+_LEARNING_RATE = 0.015  # it falls linearly to 0
+_MOMENT_RATES = (0.1, 0.01)  # Adam's 1 - beta
+_WEIGHT_DECAY = 5e-3  # for standardized signals
+_MIN_SCALE = 0.1
+_MIN_MAGNITUDE = 1e-10  # smaller numbers are set to 0, since subnormal ones are slow
 _ADDITIONAL_WEIGHT = 0.002  # of a question outside the main part, in which each group has the total weight 1
+_PAIRS_WEIGHT = 2  # in place of 1, for the group that has the most kinds of relation
+_DECIMALS = 3
 
 
-def compute_logits(example: Example, weights: np.ndarray) -> np.ndarray:
-    return np.einsum(
-        "rcs,rs->rc", example.signals.astype(np.float32), (example.conditions @ weights).astype(np.float32)
-    )
+class _Network:
+    """`Model` on standardized signals, trained by Adam on the negative log probability of a right answer.
+
+    Where no candidate is right, the right answer is "no answer".
+    """
+
+    def __init__(self, sample: np.ndarray, rng: np.random.Generator) -> None:
+        self.means = sample.mean(axis=0)
+        self.scales = np.maximum(sample.std(axis=0), _MIN_SCALE)
+        input_weights = rng.normal(0, 0.5 / len(self.means) ** 0.5, (len(self.means), _UNIT_COUNT))
+        initial = input_weights, np.zeros(_UNIT_COUNT), rng.normal(0, 0.1, _UNIT_COUNT), np.full(1, -3)
+        self._parameters = [array.astype(np.float32) for array in initial]
+        self._moments = [np.zeros((2, *array.shape), np.float32) for array in initial]
+        self._step_count = 0
+
+    def make_model(self, names: list[str]) -> Model:
+        input_weights, unit_biases, output_weights, output_bias = self._parameters
+        weights = input_weights / self.scales[:, None]
+        return Model(names, weights, unit_biases - self.means @ weights, output_weights, float(output_bias[0]))
+
+    def train_batch(self, signals: np.ndarray, labels: np.ndarray, shares: np.ndarray, rate: float) -> None:
+        """`signals` has the shape (questions, rows, signals). A label is 1 if right, 0 if wrong and -1 for padding."""
+        input_weights, unit_biases, output_weights, output_bias = self._parameters
+        rows = (signals.reshape(-1, signals.shape[2]) - self.means) / self.scales
+        units = np.maximum(rows @ input_weights + unit_biases, 0)
+        logits = (units @ output_weights + output_bias).reshape(labels.shape).astype(float)
+        exponentials = np.exp(logits) * (labels >= 0)
+        right = exponentials * (labels > 0)
+        errors = exponentials / (exponentials.sum(axis=1, keepdims=True) + 1)
+        errors -= right / (right.sum(axis=1, keepdims=True) + ~right.any(axis=1, keepdims=True))
+        errors = (errors * shares[:, None] * (np.abs(errors) > _MIN_MAGNITUDE)).astype(np.float32).ravel()
+        unit_errors = errors[:, None] * output_weights * (units > 0)
+        gradients = rows.T @ unit_errors, unit_errors.sum(axis=0), errors @ units, errors.sum()
+
+        self._step_count += 1
+        for parameter, gradient, moments in zip(self._parameters, gradients, self._moments, strict=True):
+            total = gradient + _WEIGHT_DECAY * parameter * (parameter is not output_bias)
+            estimates = []
+            for moment, value, moment_rate in zip(moments, (total, total**2), _MOMENT_RATES, strict=True):
+                moment += moment_rate * (value - moment)
+                estimates.append(moment / (1 - (1 - moment_rate) ** self._step_count))
+            parameter -= rate * estimates[0] / (np.sqrt(estimates[1]) + 1e-8)
+            parameter[np.abs(parameter) < _MIN_MAGNITUDE] = 0
 
 
-def predict_answer(example: Example, weights: np.ndarray) -> tuple[float, bool]:
-    """Return the top answer's probability, and whether it is right."""
-    exponentials = np.exp(compute_logits(example, weights).astype(float)).sum(axis=0)
-    if not len(exponentials):
-        return 0.0, False
-    return exponentials.max() / (exponentials.sum() + 1), bool(example.is_right[exponentials.argmax()])
+def _weigh_examples(examples: list[Example]) -> np.ndarray:
+    """Return each question's weight in the loss. The mean is 1."""
+    sizes = Counter(example[:2] for example in examples)
+    weights = [
+        (_PAIRS_WEIGHT if group == "Pairs" else 1) / max(sizes[part, group], 100)
+        if part == "main"
+        else _ADDITIONAL_WEIGHT
+        for part, group, *_ in examples
+    ]
+    return np.array(weights) / np.mean(weights)
 
 
-class _Objective:
-    """The negative log probability of a right answer, or of "no answer" where no candidate is right."""
+def _select_rows(
+    examples: list[Example], model: Model | None, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the signals and labels of the rows with the highest logits; without `model`, of right and random rows.
 
-    def __init__(self, examples: list[Example], selections: list[np.ndarray], scales: np.ndarray) -> None:
-        parts = []
-        for index, (example, is_selected) in enumerate(zip(examples, selections, strict=True)):
-            orientations, rows = np.nonzero(is_selected)
-            signals = example.signals[orientations, rows]
-            conditions = example.conditions[orientations]
-            parts.append((signals, conditions, example.is_right[rows], np.full(len(rows), index)))
-        signals, self._conditions, self._is_right, self._owners = map(np.concatenate, zip(*parts, strict=True))
-        self._signals = signals / scales
-        self._conditions = self._conditions.astype(np.float32)
-        self._is_unanswerable = np.array([not example.is_right.any() for example in examples])
-        sizes = Counter(example[:2] for example in examples)
-        shares = [1 / sizes[example[:2]] if example.part == "main" else _ADDITIONAL_WEIGHT for example in examples]
-        self._shares = np.array(shares) / sum(shares)
-
-    def __call__(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = flat.reshape(len(CONDITIONS), -1)
-        owners = self._owners
-        count = len(self._shares)
-        logits = np.einsum("rc,rc->r", self._signals @ weights.T.astype(np.float32), self._conditions)
-        exponentials = np.exp(np.clip(logits.astype(float), -200, 200))
-        totals = np.bincount(owners, exponentials, count) + 1
-        right_totals = np.bincount(owners, exponentials * self._is_right, count) + self._is_unanswerable
-        errors = exponentials * (
-            (self._shares / totals)[owners] - self._is_right * (self._shares / right_totals)[owners]
-        )
-        gradient = ((self._conditions * errors.astype(np.float32)[:, None]).T @ self._signals).ravel()
-        magnitudes = np.sqrt(flat**2 + 1e-4)
-        penalty = _L1_PENALTY * magnitudes.sum() + _L2_PENALTY * flat @ flat
-        loss = self._shares @ np.log(totals / right_totals) + penalty
-        return loss, gradient + _L1_PENALTY * flat / magnitudes + 2 * _L2_PENALTY * flat
+    Adding the right rows to the highest would teach that a row with a low logit is right.
+    """
+    signals = np.zeros((len(examples), _ROW_COUNT, examples[0].signals.shape[1]), np.float32)
+    labels = np.full((len(examples), _ROW_COUNT), -1)
+    for index, example in enumerate(examples):
+        if model:
+            units = example.signals.astype(np.float32) @ model.input_weights + model.unit_biases
+            logits = np.maximum(units, 0) @ model.output_weights
+        else:
+            logits = rng.random(len(example.is_right)) + example.is_right
+        rows = np.argsort(-logits, kind="stable")[:_ROW_COUNT]
+        signals[index, : len(rows)] = example.signals[rows]
+        labels[index, : len(rows)] = example.is_right[rows]
+    return signals, labels
 
 
-def fit_weights(examples: list[Example]) -> np.ndarray:
-    """Return a weight for each condition and signal. The last round holds negligible weights at 0."""
-    sample = np.concatenate([example.signals.reshape(-1, example.signals.shape[2])[::7] for example in examples])
-    scales = np.maximum(sample.astype(np.float32).std(axis=0), np.float32(0.15))
-    weights = np.zeros((len(CONDITIONS), len(scales)))
-    selections = [np.tile(example.is_right, (2, 1)) for example in examples]
-    rng = np.random.default_rng(0)
-    for number in range(_ROUND_COUNT):
-        for example, is_selected in zip(examples, selections, strict=True):
-            logits = compute_logits(example, weights) if number else rng.random(is_selected.shape)
-            is_selected.flat[np.argsort(-logits, axis=None)[:_ROWS_PER_ROUND]] = True
-        start = (weights * scales).ravel()
-        is_fixed = (np.abs(start) < _MIN_WEIGHT) & (number == _ROUND_COUNT - 1)
-        result = minimize(
-            _Objective(examples, selections, scales),
-            start * ~is_fixed,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(0, 0) if fixed else (None, None) for fixed in is_fixed],
-            options={"maxiter": _ITERATIONS_PER_ROUND, "maxcor": 30},
-        )
-        weights = result.x.reshape(weights.shape) / scales
-    return weights.round(2)
+@threadpool_limits.wrap(1)  # the order of BLAS's sums depends on the number of threads
+def fit_model(names: list[str], examples: list[Example]) -> Model:
+    rng = np.random.default_rng(SEED)
+    shares = _weigh_examples(examples)
+    signals, labels = _select_rows(examples, None, rng)
+    network = _Network(signals[labels >= 0], rng)
+    batch_count = max(len(examples) // _BATCH_SIZE, 1)
+    rates = iter(np.linspace(_LEARNING_RATE, 0, sum(_EPOCH_COUNTS) * batch_count, endpoint=False).tolist())
+    for number, epoch_count in enumerate(_EPOCH_COUNTS):
+        if number:
+            signals, labels = _select_rows(examples, network.make_model(names), rng)
+        for _ in range(epoch_count):
+            for batch in np.array_split(rng.permutation(len(examples)), batch_count):
+                network.train_batch(signals[batch], labels[batch], shares[batch] / len(batch), next(rates))
+    return network.make_model(names)
 
 
-def choose_threshold(examples: list[Example], weights: np.ndarray) -> float:
-    """Return the threshold with the best margin over both targets, on the main questions with equal groups."""
-    examples = [example for example in examples if example.part == "main" and example.group in GROUPS]
-    probabilities, is_right = np.array([predict_answer(example, weights) for example in examples]).T
-    sizes = Counter(example.group for example in examples)
-    shares = np.array([1 / sizes[example.group] for example in examples])
-
-    def compute_margin(threshold: float) -> float:
-        kept = shares * (probabilities >= threshold)
-        precision = kept @ is_right / kept.sum()
-        recall = kept @ is_right / (shares @ is_right)
-        return min(precision - _TARGET_PRECISION, recall - _TARGET_RECALL)
-
-    return max((percent / 100 for percent in range(5, 96)), key=compute_margin)
+def compute_digests(paths: Iterable[Path]) -> dict[str, str]:
+    """Return each file's SHA-256 by name, with Unix line endings."""
+    return {path.name: hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for path in paths}
 
 
-def write_model(path: Path, names: list[str], weights: np.ndarray, threshold: float) -> None:
-    tables = {
-        condition: {name: weight for name, weight in zip(names, row, strict=True) if weight}
-        for condition, row in zip(CONDITIONS, weights.tolist(), strict=True)
+def format_model(model: Model, inputs: dict[str, Any]) -> str:
+    """Return the JSON that `load_model` reads, with one line for each list."""
+
+    def round_values(values: np.ndarray) -> list[float]:
+        return (values.astype(float).round(_DECIMALS) + 0.0).tolist()  # the sum turns -0.0 into 0.0
+
+    document = {
+        "inputs": inputs,
+        "input_weights": dict(zip(model.signal_names, round_values(model.input_weights), strict=True)),
+        "unit_biases": round_values(model.unit_biases),
+        "output_weights": round_values(model.output_weights),
+        "output_bias": round(model.output_bias, _DECIMALS),
     }
-    path.write_text(json.dumps({"threshold": threshold, "weights": tables}, indent=2) + "\n")
+    return re.sub(r"\[[^]]*]", lambda match: json.dumps(json.loads(match[0])), json.dumps(document, indent=2)) + "\n"
+
+
+def _write_weights(bench: Bench, is_linear: bool) -> None:
+    names, examples = collect_examples(bench, is_linear)
+    inputs = {
+        "command": f"{_COMMAND} CORPORA",
+        "seed": SEED,
+        "corpus": CORPUS,
+        "corpus_sha256": compute_digests(sorted(bench.get_corpus(CORPUS).glob("*.conllu"))),
+        "questions_sha256": compute_digests(list_question_files(bench.test_sets)),
+        "question_counts": dict(sorted(Counter(example.part for example in examples).items())),
+    }
+    path = get_weights_path(is_linear)
+    path.write_text(format_model(fit_model(names, examples), inputs), "utf-8", newline="\n")
+    print(f"Wrote the weights of {len(names)} signals, fitted on {len(examples):,} questions, to {path}", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.analogy_fitting", description=__doc__)
+    parser = argparse.ArgumentParser(_COMMAND, description=__doc__)
     parser.add_argument("corpora", type=Path, help="the directory of the corpora; test-sets/ must be beside it")
-    parser.add_argument("--scratch", type=Path, help="a directory that keeps stores between runs")
-    parser.add_argument("--linear", action="store_true", help="fit the weights for plain text")
+    parser.add_argument("--scratch", type=Path, help="a directory that keeps stores between runs of one version")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(options.scratch or temporary).resolve()
         scratch.mkdir(exist_ok=True)
-        names, examples = collect_examples(Bench(options.corpora.resolve(), scratch, 1), options.linear)
-    weights = fit_weights(examples)
-    path = get_weights_path(options.linear)
-    write_model(path, names, weights, choose_threshold(examples, weights))
-    print(f"Wrote {np.count_nonzero(weights)} weights, fitted on {len(examples):,} questions, to {path}")
+        for is_linear in (False, True):
+            _write_weights(Bench(options.corpora.resolve(), scratch, 1), is_linear)
 
 
 if __name__ == "__main__":

@@ -16,10 +16,9 @@ GROUPS = (*BATS_GROUPS.values(), "Google semantic", "Google syntactic", "Relatio
 MIN_COUNT = 5
 SEED = 0
 _RELATIONAL_PATH = Path(__file__).parent / "data" / "relational-analogies.tsv"
-_EVERYDAY_PATH = _RELATIONAL_PATH.with_name("everyday-pairs.tsv")
-_HELD_OUT_PATH = _RELATIONAL_PATH.with_name("everyday-questions.tsv")
+_PAIRS_PATH = _RELATIONAL_PATH.with_name("everyday-pairs.tsv")
+_EVERYDAY_PATH = _RELATIONAL_PATH.with_name("everyday-questions.tsv")
 _SERIES_PATH = _RELATIONAL_PATH.with_name("series.tsv")
-_MIN_UNRELATED_COUNT = 20
 _QUESTIONS_PER_RELATION = 60
 _QUESTIONS_PER_GOOGLE_GROUP = 400
 _MIN_PAIRS_PER_CHANGE = 5
@@ -57,15 +56,22 @@ def sample_questions(questions: list[Item], count: int, seed: int = SEED) -> lis
     return random.Random(seed).sample(questions, min(count, len(questions)))
 
 
-def load_groups(test_sets: Path, vocabulary: Container[str], scale: int = 1) -> Groups:
-    """Sample the covered questions of each group. `scale` multiplies the sample sizes."""
+def list_question_files(test_sets: Path) -> list[Path]:
+    """Return the paths of BATS, of Google's questions, and of the model-written files."""
     from gensim.test.utils import datapath
 
+    model_written = _RELATIONAL_PATH, _PAIRS_PATH, _SERIES_PATH, _EVERYDAY_PATH
+    return [test_sets / "bats.tsv", Path(datapath("questions-words.txt")), *model_written]
+
+
+def load_groups(test_sets: Path, vocabulary: Container[str], scale: int = 1) -> Groups:
+    """Sample the covered questions of each group. `scale` multiplies the sample sizes."""
+    bats_path, google_path, *_ = list_question_files(test_sets)
     groups: Groups = {name: [] for name in GROUPS}
-    for section, questions in read_test_set(test_sets / "bats.tsv").sections.items():
+    for section, questions in read_test_set(bats_path).sections.items():
         covered = select_covered(questions, vocabulary)
         groups[BATS_GROUPS[section[0]]] += sample_questions(covered, scale * _QUESTIONS_PER_RELATION)
-    for section, questions in read_test_set(datapath("questions-words.txt")).sections.items():
+    for section, questions in read_test_set(google_path).sections.items():
         name = "Google syntactic" if section.startswith("gram") else "Google semantic"
         groups[name] += select_covered(questions, vocabulary)
     for name in ("Google semantic", "Google syntactic"):
@@ -75,23 +81,31 @@ def load_groups(test_sets: Path, vocabulary: Container[str], scale: int = 1) -> 
     return groups
 
 
-def load_everyday_questions(vocabulary: Container[str]) -> list[Question]:
-    """Sample questions from the model-written pairs. They are not one of `GROUPS`."""
-    sections = read_test_set(_EVERYDAY_PATH).sections.values()
-    return [
-        row for rows in sections for row in sample_questions(select_covered(rows, vocabulary), _QUESTIONS_PER_RELATION)
-    ]
+def load_pair_questions(vocabulary: Container[str]) -> Groups:
+    """Sample questions from the model-written pairs. Those of "Across classes" join opposites of any two sections."""
+    sections = read_test_set(_PAIRS_PATH).sections
+    covered = {name: select_covered(rows, vocabulary) for name, rows in sections.items()}
+    opposites = sorted(
+        {(row.c, row.answers) for name in covered if name.startswith("opposite") for row in covered[name]}
+    )
+    across = [Question(a, forms[0], c, answers) for (a, forms), (c, answers) in permutations(opposites, 2)]
+    return {
+        "Pairs": [row for rows in covered.values() for row in sample_questions(rows, _QUESTIONS_PER_RELATION)],
+        "Across classes": select_covered(across, vocabulary),
+    }
 
 
-def load_held_out_questions() -> Groups:
+def load_everyday_questions() -> Groups:
     """Return the model-written everyday questions that take no part in fitting, by kind."""
     groups: Groups = defaultdict(list)
-    for kind, a, b, c, answers in _read_rows(_HELD_OUT_PATH)[1:]:
+    for kind, a, b, c, answers in _read_rows(_EVERYDAY_PATH)[1:]:
         groups[kind].append(Question(a, b, c, tuple(answers.split("/"))))
     return groups
 
 
-def generate_negative_questions(store: hdstore.Store, count: int, for_fitting: bool) -> Groups:
+def generate_negative_questions(
+    store: hdstore.Store, count: int, for_fitting: bool, min_count: int = MIN_COUNT
+) -> Groups:
     """Return two groups of `count` questions without answers: c is from a series, or is any word.
 
     a and b are drawn independently, with weights that are the square roots of their frequencies. A few pairs are
@@ -99,7 +113,7 @@ def generate_negative_questions(store: hdstore.Store, count: int, for_fitting: b
     """
     counts = {
         row.word: row.count
-        for row in store.words(min_count=_MIN_UNRELATED_COUNT, counts=True)
+        for row in store.words(min_count=min_count, counts=True)
         if is_fitting_word(row.word) == for_fitting
     }
     series = [word for _, words in _read_rows(_SERIES_PATH) for word in words.split() if word in counts]

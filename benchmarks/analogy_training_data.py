@@ -1,7 +1,8 @@
 """The data that the analogy weights are fitted on: the fitting half of the questions, asked of the corpus `mixed`.
 
 So that the weights also suit other stores, the same half is asked of a part of `mixed` without its lemmas, and of
-excerpts too small for a thesaurus. Some questions are also asked in reverse, or with b and c exchanged.
+excerpts too small for a thesaurus. Some questions are also asked in reverse, or with b and c exchanged. Negative
+questions, whose a and b are unrelated, have no right answer.
 The weights for plain text are fitted in the same way, on the corpus as prose.
 """
 
@@ -16,23 +17,35 @@ import numpy as np
 
 import hdstore
 from benchmarks.analogy_questions import (
+    GROUPS,
+    SEED,
     Groups,
+    generate_negative_questions,
     is_fitting_question,
     list_vocabulary,
     load_everyday_questions,
     load_groups,
+    load_pair_questions,
     sample_questions,
     select_covered,
 )
 from benchmarks.bench import TEXT_SUFFIX, Bench, format_prose
 from hdstore.query.analogy.methods import open_evidence, resolve_terms
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
-from hdstore.query.analogy.signals import compute_signals, list_conditions
+from hdstore.query.analogy.signals import compute_signals
 from hdstore.readers.test_sets import Question
 
 CORPUS = "mixed"
 _LEMMA_COLUMN = re.compile(r"^(\d+\t[^\t]*\t)[^\t]*", re.MULTILINE)
 _FORM_COLUMN = re.compile(r"^\d+\t([^\t]*)", re.MULTILINE)
+_MAIN_COUNTS = dict.fromkeys(GROUPS, 500) | {
+    "Inflection": 150,
+    "Derivation": 150,
+    "Google syntactic": 300,
+    "Pairs": 1_000,
+    "Across classes": 150,
+}
+_NEGATIVE_COUNT = 300  # of each group
 _EXCERPT_COUNT = 4
 _MAX_EXCERPT_DISTANCE = 4
 
@@ -41,67 +54,75 @@ class Example(NamedTuple):
     part: str  # "main", or the kind of additional question
     group: str
     question: Question
-    signals: np.ndarray  # of shape (orientations, candidates, signals)
-    conditions: np.ndarray  # of shape (orientations, conditions)
-    is_right: np.ndarray  # for each candidate
+    signals: np.ndarray  # a row for each candidate in the first orientation, and then in the second
+    is_right: np.ndarray  # for each row
 
 
 def collect_examples(bench: Bench, is_linear: bool) -> tuple[list[str], list[Example]]:
-    """Return the signals' names and the examples."""
+    """Return the signals' names and the examples. None has the words of an everyday question, in any order."""
+    held_out = {key for rows in load_everyday_questions().values() for row in rows for key in _list_word_sets(row)}
     examples = []
     names = list[str]()
-    for path, part, groups in _iter_question_sets(bench, is_linear):
+    for path, parts in _iter_question_sets(bench, is_linear):
+        rows = [(question, part, name) for part in parts for name in parts[part] for question in parts[part][name]]
         with hdstore.open(path) as store, open_evidence(store._thesaurus) as thesaurus:
-            for group, question in ((name, question) for name in groups for question in groups[name]):
-                candidates = Candidates(QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, question[:3])))
-                orientations = candidates.question.orientations
-                (names, direct), (_, exchanged) = (
-                    compute_signals(candidates, orientation) for orientation in orientations
-                )
-                conditions = np.array([list_conditions(candidates, orientation) for orientation in orientations])
-                is_right = np.array([text in question.answers for text in candidates.texts[GIVEN_COUNT:]], bool)
-                signals = np.array([direct.T, exchanged.T], np.float16)
-                examples.append(Example(part, group, question, signals, conditions, is_right))
+            for question, part, group in sorted(rows):  # consecutive questions then share cached neighborhoods
+                if held_out.isdisjoint(_list_word_sets(question)):
+                    candidates = Candidates(QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, question[:3])))
+                    names, signals = compute_signals(candidates)
+                    is_right = np.array([text in question.answers for text in candidates.texts[GIVEN_COUNT:]] * 2, bool)
+                    matrix = np.ascontiguousarray(np.hstack(list(signals)).T, np.float16)
+                    examples.append(Example(part, group, question, matrix, is_right))
     return names, examples
 
 
-def _iter_question_sets(bench: Bench, is_linear: bool) -> Iterator[tuple[Path, str, Groups]]:
+def _list_word_sets(question: Question) -> list[frozenset[str]]:
+    return [frozenset([*question[:3], answer]) for answer in question.answers]
+
+
+def _iter_question_sets(bench: Bench, is_linear: bool) -> Iterator[tuple[Path, dict[str, Groups]]]:
+    """Yield the path of each store, with its questions by part."""
     path = bench.get_store(CORPUS + TEXT_SUFFIX * is_linear)
     with hdstore.open(path) as store:
         frequent = list_vocabulary(store)
         vocabulary = list_vocabulary(store, 1)
-    main = _select_fitting(
-        load_groups(bench.test_sets, frequent, 3) | {"Everyday": load_everyday_questions(frequent)}, 500
-    )
-    main |= {name: main[name][:120] for name in ("Inflection", "Derivation")} | {
-        "Google syntactic": main["Google syntactic"][:250]
+        negative = generate_negative_questions(store, _NEGATIVE_COUNT, for_fitting=True)
+    covered = load_groups(bench.test_sets, frequent, 3) | load_pair_questions(frequent)
+    main = {name: _sample_fitting(rows, _MAIN_COUNTS[name]) for name, rows in covered.items()}
+    rare = {
+        name: [row for row in rows if not frequent >= {*row[:3], row.answers[0]}]
+        for name, rows in load_groups(bench.test_sets, vocabulary).items()
     }
-    yield path, "main", main
-    groups = _select_fitting(load_groups(bench.test_sets, vocabulary), 300)
-    rare = {name: [row for row in rows if not frequent >= {*row[:3], row.answers[0]}] for name, rows in groups.items()}
-    yield path, "rare", _select_fitting(rare, 40)
     reverse = {name: [Question(b, a, d[0], (c,)) for a, b, c, d in rows] for name, rows in main.items()}
-    yield path, "reversed", _select_fitting(reverse, 50)
     exchanged = {name: [Question(a, c, b, d) for a, b, c, d in rows] for name, rows in main.items()}
-    yield path, "exchanged", _select_fitting(exchanged, 30)
+    parts = {"rare": (rare, 40), "reversed": (reverse, 50), "exchanged": (exchanged, 40)}
+    yield path, {"main": main, "negative": negative} | {name: _select_fitting(*parts[name]) for name in parts}
 
     sentences = _SentenceSource(bench, is_linear)
     path = sentences.get_store("without-lemmas", None, False)
     with hdstore.open(path) as store:
-        yield path, "no lemmas", _select_fitting(load_groups(bench.test_sets, list_vocabulary(store, 3)), 70)
+        groups = _select_fitting(load_groups(bench.test_sets, list_vocabulary(store, 3)), 70)
+        negative = generate_negative_questions(store, _NEGATIVE_COUNT // 8, for_fitting=True)
+    yield path, {"no lemmas": groups, "negative": negative}
     for number in range(_EXCERPT_COUNT):
         groups = {
-            name: sample_questions(rows, 70 if name in ("Relational", "Everyday") else 15, number)
+            name: sample_questions(rows, 70 if name in ("Relational", "Pairs") else 15, SEED + number)
             for name, rows in main.items()
         }
         path = sentences.get_store(f"excerpt-{number}", groups, number % 2 == 0)
         with hdstore.open(path) as store:
             vocabulary = list_vocabulary(store, 1)
-        yield path, "small", {name: select_covered(rows, vocabulary) for name, rows in groups.items()}
+            negative = generate_negative_questions(store, _NEGATIVE_COUNT // 16, for_fitting=True, min_count=1)
+        small = {name: select_covered(rows, vocabulary) for name, rows in groups.items()}
+        yield path, {"small": small, "negative": negative}
+
+
+def _sample_fitting(questions: list[Question], count: int) -> list[Question]:
+    return sample_questions(list(filter(is_fitting_question, questions)), count)
 
 
 def _select_fitting(groups: Groups, count: int) -> Groups:
-    return {name: sample_questions(list(filter(is_fitting_question, rows)), count) for name, rows in groups.items()}
+    return {name: _sample_fitting(rows, count) for name, rows in groups.items()}
 
 
 class _SentenceSource:

@@ -9,10 +9,10 @@ import numpy as np
 
 from hdstore.arrays import sum_by_id
 from hdstore.corpus.corpus import Corpus
+from hdstore.query.analogy.model import Model
 from hdstore.query.analogy.neighborhood import LinkTransfer
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, Orientation, QuestionEvidence
 from hdstore.query.analogy.searches import make_word_search, search_similar_pairs
-from hdstore.query.analogy.signals import Scores
 from hdstore.query.lines import load_lines
 from hdstore.results.answers import Answers, Evidence, Reason
 from hdstore.results.concordance import ConcordanceLine
@@ -35,20 +35,25 @@ class _Support(NamedTuple):
         return 0 if self.pairs is None else len(self.pairs)
 
 
-def explain_answers(candidates: Candidates, scores: Scores, indexes: list[int], answers: Answers) -> None:
+def explain_answers(
+    candidates: Candidates, model: Model, signals: np.ndarray, indexes: list[int], answers: Answers
+) -> None:
     """Set `why` of each answer, whose candidate is the corresponding one of `indexes`, and `answers.links`.
 
     Those are the links from a to b that support the top answer, or another that is not uncertain.
     """
     question = candidates.question
     links = dict[int, None]()
-    kinds = np.array([name.partition(".")[0] for name in scores.signal_names])
-    advantages = scores.terms - np.median(scores.terms, axis=2, keepdims=True)
+    kinds = np.array([name.partition(".")[0] for name in model.signal_names])
+    medians = np.median(signals, axis=2)
+    all_logits = model.compute_logits(signals[:, :, indexes])
     for position, index in enumerate(indexes):
-        number = int(scores.probabilities[:, index].argmax())
+        number = int(all_logits[:, position].argmax())
         explainer = _Explainer(candidates, question.orientations[number], index + GIVEN_COUNT)
         support_by_kind = explainer.collect_support()
-        weights = {kind: float(advantages[number, kinds == kind, index].sum()) for kind in support_by_kind}
+        is_replaced = kinds[:, None] == np.array(list(support_by_kind))
+        logits = model.compute_logits(np.where(is_replaced, medians[number, :, None], signals[number, :, index, None]))
+        weights = dict(zip(support_by_kind, (all_logits[number, position] - logits).tolist(), strict=True))
         ranked = sorted(weights, key=lambda kind: -weights[kind])[:_REASON_COUNT]
         ranked[1:] = [kind for kind in ranked[1:] if weights[kind] > max(_MIN_WEIGHT_SHARE * weights[ranked[0]], 0)]
         reasons = [explainer.make_reason(kind, support_by_kind[kind], weights[kind]) for kind in ranked]
@@ -189,7 +194,7 @@ class _Explainer:
         change = self._orientation.affix_change
         if change and change.apply(self._c) == self._x:
             return f"from {self._c} to {self._x}, as from {self._a} to {self._b}, {change.describe()}"
-        if change and self._candidates.stem_shares[self._orientation.c, self._row]:
+        if change and self._candidates.stem_shares[self._orientation.c][self._row]:
             return f"{self._c} and {self._x} share a stem, as {self._a} and {self._b} do"
         return None
 

@@ -12,9 +12,10 @@ from hdstore.corpus.lexemes import Term, find_commonest_term, find_word, match_t
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
+from hdstore.query.analogy.model import MIN_CONFIDENT_PROBABILITY, compute_probabilities, load_model
 from hdstore.query.analogy.neighborhood import MIN_LARGE_CORPUS_TOKENS
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
-from hdstore.query.analogy.signals import load_model, score_candidates
+from hdstore.query.analogy.signals import compute_signals
 from hdstore.query.similarity import answer_by_offset
 from hdstore.results.answers import Answer, Answers
 from hdstore.results.listing import WordChoice
@@ -130,19 +131,22 @@ def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
 def combine_evidence(thesaurus: Thesaurus, spellings: Sequence[str], count: int, why: bool = False) -> Answers:
     question = QuestionEvidence(thesaurus, resolve_terms(thesaurus.corpus, spellings))
     candidates = Candidates(question)
-    scores = score_candidates(candidates)
-    threshold = load_model(thesaurus.corpus.catalog.is_linear).threshold
-    probabilities = scores.probabilities.sum(axis=0).round(9).tolist()  # so that summation order breaks no tie
+    model = load_model(thesaurus.corpus.catalog.is_linear)
+    _, signals = compute_signals(candidates)
+    logits = model.compute_logits(signals)
+    probabilities = compute_probabilities(logits).sum(axis=0).round(9).tolist()  # so that summation order breaks no tie
     texts = candidates.texts[GIVEN_COUNT:]
     indexes = sorted(range(len(texts)), key=lambda index: (-probabilities[index], texts[index]))[:count]
     counts = question.orientations[0].relations.count_products(candidates.lemma_ids[GIVEN_COUNT:][indexes]).tolist()
     rows = (
-        Answer(texts[index], probabilities[index], uncertain=probabilities[index] < threshold, count=total)
+        Answer(
+            texts[index], probabilities[index], uncertain=probabilities[index] < MIN_CONFIDENT_PROBABILITY, count=total
+        )
         for index, total in zip(indexes, counts, strict=True)
     )
     answers = Answers(rows, "auto", ["uncertain"])
     if why and answers:
         from hdstore.query.analogy.explanation import explain_answers
 
-        explain_answers(candidates, scores, indexes, answers)
+        explain_answers(candidates, model, signals, indexes, answers)
     return answers

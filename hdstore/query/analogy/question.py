@@ -61,8 +61,8 @@ class QuestionEvidence:
             for term, text, lemma in zip(terms, word_texts, lemmas, strict=True)
         ]
         self.given_vectors = self.get_vectors(self.word_ids)
-        self.similar_lemmas = [np.zeros(0, np.int64)] * GIVEN_COUNT  # nearest first
-        if len(rows := np.flatnonzero(self.given_vectors[1].any(axis=1))):
+        self.similar_lemmas = [np.zeros(0, np.int64)] * GIVEN_COUNT  # nearest first; those of a are not needed
+        if len(rows := 1 + np.flatnonzero(self.given_vectors[1][1:].any(axis=1))):
             neighbors = self.find_similar_lemmas(self.given_vectors[1][rows], _SIMILAR_LEMMA_COUNT)
             for row, ids in zip(rows.tolist(), neighbors, strict=True):
                 self.similar_lemmas[row] = ids[(ids != lemma_ids[:, None]).all(axis=0)]
@@ -103,23 +103,54 @@ class Candidates:
 
         word_vectors, lemma_vectors = question.get_vectors(self.word_ids)
         self.has_vector = np.asarray(word_vectors.any(axis=1))
-        # A word's class is the centroid of its nearest lemmas, which keeps what they share and drops what is its own.
-        classes = [
-            question.thesaurus.compute_lemma_vectors(ids[:_CLASS_SIZE]).sum(axis=0) for ids in question.similar_lemmas
-        ]
         self.word_cosines = np.einsum("gd,wd->gw", word_vectors[:GIVEN_COUNT], word_vectors)
         self.lemma_cosines = np.einsum("gd,wd->gw", lemma_vectors[:GIVEN_COUNT], lemma_vectors)
-        self.class_cosines = np.einsum("gd,wd->gw", normalize_rows(np.array(classes)), lemma_vectors)
 
-        self.stem_shares = np.array(
-            [[measure_shared_stem(word, text) for text in self.texts] for word in question.texts]
-        )
+        # These compare with b and c only, whose indexes are the keys.
+        self.class_cosines = {}
+        self.topic_cosines = {}
+        self.filler_cosines = {}
+        self.product_cosines = {}
+        self.neighbor_ranks = {}
+        self.stem_shares = {}
+        for orientation in question.orientations:
+            c = orientation.c
+            neighbors = question.similar_lemmas[c]
+            centroids = _compute_centroids(
+                question.thesaurus,
+                SparseValues(neighbors[:_CLASS_SIZE], np.ones(len(neighbors[:_CLASS_SIZE]))),
+                _select_best(question.neighborhoods[c].associations["sentence"], 30),
+                _select_best(orientation.relations.lemma_scores, 20),
+            )
+            self.class_cosines[c], self.topic_cosines[c], self.filler_cosines[c] = np.einsum(
+                "gd,wd->gw", centroids, lemma_vectors
+            )
+            product = normalize_rows(lemma_vectors[:1] * lemma_vectors[orientation.b])[0]
+            self.product_cosines[c] = np.einsum("wd,d->w", normalize_rows(lemma_vectors * lemma_vectors[c]), product)
+            order = np.argsort(neighbors)
+            self.neighbor_ranks[c] = SparseValues(neighbors[order], (order + 1.0) ** -0.5).get_values(self.lemma_ids)
+            self.stem_shares[c] = np.array([measure_shared_stem(question.texts[c], text) for text in self.texts])
+
         annotations = Annotations(question.corpus, question.vocabulary, self.word_ids)
         self.shares_lemma = np.asarray(annotations.compute_overlaps(("lemma_key",), GIVEN_COUNT) > _MIN_LEMMA_OVERLAP)
         self.pos_overlaps = annotations.compute_overlaps(("pos",), GIVEN_COUNT)
         self.tag_overlaps = annotations.compute_overlaps(("tag", "xpos"), GIVEN_COUNT)
         self.tag_shares = annotations.compute_tag_shares()
         self.feature_shares = annotations.compute_feature_shares()
+        self.capital_shares = annotations.compute_capital_shares()
+
+
+def _compute_centroids(thesaurus: Thesaurus, *groups: SparseValues) -> np.ndarray:
+    """Return a unit vector for each group of lemma ids with weights."""
+    ids, weights = map(np.concatenate, zip(*groups, strict=True))
+    vectors = thesaurus.compute_lemma_vectors(ids) * weights.astype(np.float32)[:, None]
+    parts = np.split(vectors, np.cumsum([len(group.ids) for group in groups])[:-1])
+    return normalize_rows(np.array([part.sum(axis=0) for part in parts]))
+
+
+def _select_best(scores: SparseValues, count: int) -> SparseValues:
+    indexes = select_top(scores.values, count, keep_ties=False)
+    return SparseValues(scores.ids[indexes], scores.values[indexes])
 
 
 def propose_candidates(question: QuestionEvidence) -> dict[int, str]:

@@ -91,6 +91,11 @@ class Annotations:
             membership[indexes, column] = 1
         return np.einsum("wi,if->wf", shares, membership)
 
+    def compute_capital_shares(self) -> np.ndarray:
+        """Return the share of each word's tokens that are not written in lower case."""
+        is_capitalized = self._get_column("form") != self._get_column("form_key")
+        return np.bincount(self._type_rows, self._shares * is_capitalized, self._word_count)[self._rows]
+
     def _get_column(self, attribute: str) -> np.ndarray:
         return self._corpus.lexicon.get_type_column(attribute)[self._types]
 
