@@ -150,16 +150,19 @@ def test_unknown_name_gives_no_match_and_a_notice(tiny_store, capsys, clause, su
     assert f"close spellings: {suggestion}" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("text", [EXPLOSIVE_REQUEST, "pattern { X [form=/(a|aa)+[bc]/] }"])
-def test_explosive_request_stops_at_the_timeout_in_bounded_memory(long_store, text):
+@pytest.mark.parametrize(
+    ("text", "timeout", "code"),
+    [(EXPLOSIVE_REQUEST, 0.5, "query_timeout"), ("pattern { X [form=/(a|aa)+[bc]/] }", None, "request_limit")],
+)
+def test_explosive_request_stops_in_bounded_memory(long_store, text, timeout, code):
     tracemalloc.start()
     try:
         with pytest.raises(hdstore.HdstoreError) as caught:
-            long_store.count_matches(text, timeout=0.5)
+            long_store.count_matches(text, timeout=timeout)
         assert tracemalloc.get_traced_memory()[1] < 10**8
     finally:
         tracemalloc.stop()
-    assert caught.value.code == "query_timeout"
+    assert caught.value.code == code
 
 
 def test_matches_beyond_the_memory_budget_are_refused(long_store):
@@ -237,7 +240,7 @@ def test_grep_marks_each_node_in_every_format(tiny_store, cli):
     arguments = "grep", tiny_store.path, "pattern { N -[amod]-> A; A [lemma=big] }"
     assert cli(*arguments).stdout == f"{TINY_PATH}\t3\tThe «A:big» old «N:dog» was fed\n"
     assert "amod «A:big» (ADJ)" in cli(*arguments, "--tree").stdout
-    (row,) = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout))
+    (row,) = csv.DictReader(io.StringIO(cli(*arguments, "--csv").stdout.removeprefix("\ufeff")))
     assert [row[key] for key in ("id", "N_position", "A_lemma", "A_relation", "genre")] == [
         "s1",
         "3",
@@ -253,10 +256,10 @@ def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monke
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "100")
     matches = tiny_store.find_matches("pattern { V -[1=nsubj]-> S }", context=1)
-    first, second = format_concordance(matches, 0)
+    first, second = format_concordance(matches, 0, tiny_store.shorten_source_name)
     assert first.endswith("The big old S:dog was  V:fed") and second.endswith("S:Émile  V:sees  what")
     assert first.index("V:") == second.index("V:")
-    assert list(format_concordance(matches[:1], 1)) == [
+    assert list(format_concordance(matches[:1], 1, tiny_store.shorten_source_name)) == [
         "tiny.conllu:3",
         "The big old S:dog was V:fed Émile sees what",
         "",
@@ -266,7 +269,7 @@ def test_terminal_aligns_the_first_node_or_shows_its_neighbors(tiny_store, monke
 def test_count_prints_a_number_or_groups(tiny_store, cli):
     arguments = "count", tiny_store.path, "pattern { N -[amod]-> A }"
     assert (cli(*arguments).stdout, cli(*arguments, "--json").stdout) == ("2\n", "2\n")
-    lines = cli(*arguments, "--by", "A.lemma", "--by", "delta(N,A)", "--csv").stdout.splitlines()
+    lines = cli(*arguments, "--by", "A.lemma", "--by", "delta(N,A)", "--csv").stdout.removeprefix("\ufeff").splitlines()
     assert lines[:2] == ['A.lemma,"delta(N,A)",count,per_million,tokens', f"big,-2,1,{1e6 / 9},9"]
     result = cli("count", tiny_store.path, "pattern { X [upos=VERB }")
     _, request, caret = result.stderr.splitlines()
