@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import hdstore
 from benchmarks.analogy_latency import print_latency_table
+from benchmarks.analogy_marks import print_mark_table
 from benchmarks.analogy_poster import print_poster_table
 from benchmarks.analogy_questions import (
     GROUPS,
@@ -41,6 +42,7 @@ class Outcomes(NamedTuple):
 
 def run_benchmark(bench: Bench) -> None:
     print_accuracy_tables(bench, _CORPORA, with_baseline=True)
+    print_mark_table(bench, _CORPORA[:2], with_poster=True)
     columns = ["Treebank", "Questions", "hdstore", "FastText"]
     print_table("Generated inflection questions: top answer", columns, _iter_inflection_rows(bench))
     print_poster_table(bench)

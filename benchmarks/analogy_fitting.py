@@ -10,6 +10,8 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -175,8 +177,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(options.scratch or temporary).resolve()
         scratch.mkdir(exist_ok=True)
-        for is_linear in (False, True):
-            _write_weights(Bench(options.corpora.resolve(), scratch, 1), is_linear)
+        bench = Bench(options.corpora.resolve(), scratch, 1)
+        bench.get_corpus(CORPUS)  # both processes read it
+        with ProcessPoolExecutor(2, get_context("spawn")) as executor:
+            list(executor.map(_write_weights, [bench, bench], [False, True]))
 
 
 if __name__ == "__main__":

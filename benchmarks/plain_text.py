@@ -6,6 +6,7 @@ from gensim.models import KeyedVectors
 
 import hdstore
 from benchmarks.analogies import print_accuracy_tables
+from benchmarks.analogy_marks import print_mark_table
 from benchmarks.bench import (
     COMPARISON_COLUMNS,
     PEER_MODELS,
@@ -27,6 +28,7 @@ def run_benchmark(bench: Bench) -> None:
     rows = (row for corpus in _CORPORA for row in _compare_similarity(bench, corpus))
     print_table("Word similarity", ["Corpus", "Measure", "hdstore", *PEER_MODELS, "To the best peer"], rows)
     print_accuracy_tables(bench, _CORPORA, with_baseline=False)
+    print_mark_table(bench, _CORPORA, with_poster=False)
 
 
 def _compare_times(bench: Bench, corpus: str) -> Iterator[list[str]]:

@@ -7,7 +7,15 @@ import pytest
 from gensim.test.utils import datapath
 
 import hdstore
-from benchmarks.analogy_questions import list_vocabulary, load_groups, sample_questions, select_covered
+from benchmarks.analogy_marks import check_top_answers, count_poster_marks, score_marks
+from benchmarks.analogy_questions import (
+    generate_negative_questions,
+    list_vocabulary,
+    load_everyday_questions,
+    load_groups,
+    sample_questions,
+    select_covered,
+)
 
 pytestmark = pytest.mark.xdist_group("accuracy")
 
@@ -48,6 +56,23 @@ def measure_accuracy(store, questions, method):
 )
 def test_analogy_accuracy(group, method, floor, gum_store, question_groups):
     assert measure_accuracy(gum_store, question_groups[group], method) >= floor
+
+
+def test_negative_questions_get_no_unmarked_answer(gum_store):
+    for questions in generate_negative_questions(gum_store, 80, for_fitting=False).values():
+        assert mean(is_unmarked for _, is_unmarked in check_top_answers(gum_store, questions)) <= 0.05
+
+
+def test_unmarked_answers_to_everyday_questions_are_right(gum_store):
+    questions = [row for rows in load_everyday_questions().values() for row in rows]
+    scores = score_marks(check_top_answers(gum_store, select_covered(questions, list_vocabulary(gum_store))))
+    assert scores.precision >= 0.85 and scores.recall >= 0.7
+
+
+def test_unmarked_poster_answers_have_a_count(store, corpora):
+    store.import_files(corpora / "bnc1000", skip_bad=True)
+    unmarked_count, false_count = count_poster_marks(store, 300)
+    assert unmarked_count >= 10 and false_count <= 0.02 * unmarked_count
 
 
 def test_word_similarity_correlates_with_ratings(gum_store):

@@ -63,6 +63,21 @@ def test_poster_is_the_formula_exactly(large_vocabulary_store):
         assert [(-row.score, row.word) for row in store.analogy(a, b, c, 3, "poster")] == scores[:3]
 
 
+def test_poster_noise_includes_the_contexts_that_two_words_share(store):
+    store.add([f"(NP (DT the) (NN {noun}))" for noun in ("man", "woman")] * 200)
+    store.add(f"(NP (NN {word}))" for word in MANY_WORDS)
+    answers = store.analogy("man", "w0", "woman", len(MANY_WORDS), "poster")
+    assert all(answer.uncertain for answer in answers)
+    assert np.mean([answer.score**2 for answer in answers]) ** 0.5 == pytest.approx(answers[0].noise, rel=0.2)
+
+
+def test_poster_marks_an_answer_to_the_mirrored_question(store):
+    store.add([OWLS_TREE, BEES_TREE])
+    direct, mirrored = (store.analogy(a, "hunt", c, 1, "poster")[0] for a, c in (("owls", "bees"), ("bees", "owls")))
+    assert (direct.word, direct.uncertain) == ("gather", False)
+    assert (mirrored.word, mirrored.score, mirrored.uncertain) == ("gather", direct.score, True)
+
+
 def test_salience_prefers_a_typical_word_to_a_merely_frequent_one(store):
     def make_clause(verb, noun):
         return f"(VP (VB {verb}) (NP (NN {noun})))"

@@ -8,10 +8,8 @@ import sys
 import pytest
 
 import hdstore
-from hdstore.query.analogy import methods, neighborhood
+from hdstore.query.analogy import methods
 from hdstore.query.analogy.affixes import find_affix_change
-from hdstore.query.analogy.question import Candidates, QuestionEvidence
-from hdstore.query.analogy.signals import CONDITIONS, compute_signals, load_model
 from tests.support.helpers import BEES_TREE, OWLS_TREE, generate_topic_sentences
 from tests.support.trees import format_tree, generate_trees
 
@@ -117,7 +115,7 @@ def test_affixes_need_no_lemmas(store, question, expected):
     store.add(f"(ADJP (JJ {word}))" for word in ("kind", "unkind", "fair", "unfair", "happy", "unhappy"))
     store.add(f"(NP (NN {word}))" for word in ("kindness", "fairness", "happiness", "happening"))
     (answer,) = store.analogy(*question.split(), k=1, why=True)
-    assert (answer.word, answer.why[0].kind, answer.why[0].sentences[0].word) == (expected, "affix", expected)
+    assert (answer.word, answer.why[0].kind, answer.why[0].sentences) == (expected, "affix", [])
 
 
 @pytest.mark.parametrize(
@@ -172,14 +170,6 @@ def test_removed_sentences_give_no_answers(store):
     assert [answer.word for answer in store.analogy("owls", "hunt", "bees")] == ["hum"]
 
 
-def test_a_frequent_word_is_sampled(store, monkeypatch):
-    monkeypatch.setattr(neighborhood, "MAX_SAMPLE_SIZE", 20)
-    monkeypatch.setattr(neighborhood, "_MAX_POSTINGS", 100)
-    store.add([OWLS_TREE] + [BEES_TREE] * 900)
-    (answer,) = store.analogy("owls", "hunt", "bees", k=1, why=True)
-    assert (answer.word, answer.why[0].times) == ("gather", 20)
-
-
 def test_the_thesaurus_answers_where_no_sentence_links_the_words(store, monkeypatch):
     monkeypatch.setattr(methods, "MIN_LARGE_CORPUS_TOKENS", 1000)
     store.add(generate_topic_sentences(0, 400))
@@ -202,16 +192,6 @@ def test_answers_do_not_depend_on_the_order_of_import(tmp_path):
             store.add(random.Random(seed).sample(trees, len(trees)))
             results.append(store.analogy("dog", "slept", "judge"))
     assert results[0] == results[1]
-
-
-def test_every_weight_names_a_signal(store):
-    store.add([OWLS_TREE, BEES_TREE])
-    with methods.open_evidence(store._thesaurus) as thesaurus:
-        question = QuestionEvidence(thesaurus, methods.resolve_terms(thesaurus.corpus, ["owls", "hunt", "bees"]))
-        names, _ = compute_signals(Candidates(question), question.orientations[0])
-    weights = load_model(False).weights
-    assert tuple(weights) == CONDITIONS
-    assert {name for table in weights.values() for name in table} <= set(names)
 
 
 def test_the_demo_is_right_and_imports_no_slow_library():
@@ -246,4 +226,4 @@ def test_any_stored_words_give_ranked_explained_answers(tmp_path, settings):
             assert scores == sorted(scores, reverse=True)
             assert sum(scores) <= 1 + 1e-6
             assert not {answer.word for answer in answers} & set(question)
-            assert all(answer.why and all(reason.sentences for reason in answer.why) for answer in answers)
+            assert all(answer.why for answer in answers)

@@ -20,6 +20,7 @@ from hdstore.settings import fold_apostrophes
 GIVEN_COUNT = 3  # a, b and c
 _SIMILAR_LEMMA_COUNT = 80
 _CLASS_SIZE = 15
+_TOPIC_SIZE = 30
 _MIN_LEMMA_OVERLAP = 0.02
 _NEIGHBOR_COUNT = 30
 _FILLER_COUNT = 24
@@ -85,6 +86,20 @@ class QuestionEvidence:
         lemma_ids = self.thesaurus.lexemes.search_approximately(vectors, count)[0] >> TAG_BITS
         return [ids[np.sort(np.unique(ids, return_index=True)[1])] for ids in lemma_ids]
 
+    def compute_centroids(self, row: int) -> np.ndarray:
+        """Return two unit vectors for the given word in `row`: its class and its topic.
+
+        The class is the centroid of its nearest lemmas, which keeps what they share and drops what is its own. The
+        topic is that of the lemmas that its sentences attract, weighted by their association.
+        """
+        partners = self.neighborhoods[row].associations["sentence"]
+        indexes = select_top(partners.values, _TOPIC_SIZE, keep_ties=False)
+        vectors = self.thesaurus.compute_lemma_vectors(
+            np.concatenate([partners.ids[indexes], self.similar_lemmas[row][:_CLASS_SIZE]])
+        )
+        topic = np.einsum("l,ld->d", partners.values[indexes].astype(np.float32), vectors[: len(indexes)])
+        return normalize_rows(np.array([vectors[len(indexes) :].sum(axis=0), topic]))
+
     def _make_orientation(self, b: int, c: int) -> Orientation:
         neighborhoods = self.neighborhoods[0], self.neighborhoods[b], self.neighborhoods[c]
         relations, distances = (LinkTransfer(self.vocabulary, *neighborhoods, flag) for flag in (False, True))
@@ -109,48 +124,22 @@ class Candidates:
         # These compare with b and c only, whose indexes are the keys.
         self.class_cosines = {}
         self.topic_cosines = {}
-        self.filler_cosines = {}
-        self.product_cosines = {}
-        self.neighbor_ranks = {}
+        self.neighbor_ranks = {}  # the reciprocal square root of the rank among the similar lemmas, or 0
         self.stem_shares = {}
-        for orientation in question.orientations:
-            c = orientation.c
-            neighbors = question.similar_lemmas[c]
-            centroids = _compute_centroids(
-                question.thesaurus,
-                SparseValues(neighbors[:_CLASS_SIZE], np.ones(len(neighbors[:_CLASS_SIZE]))),
-                _select_best(question.neighborhoods[c].associations["sentence"], 30),
-                _select_best(orientation.relations.lemma_scores, 20),
-            )
-            self.class_cosines[c], self.topic_cosines[c], self.filler_cosines[c] = np.einsum(
-                "gd,wd->gw", centroids, lemma_vectors
-            )
-            product = normalize_rows(lemma_vectors[:1] * lemma_vectors[orientation.b])[0]
-            self.product_cosines[c] = np.einsum("wd,d->w", normalize_rows(lemma_vectors * lemma_vectors[c]), product)
-            order = np.argsort(neighbors)
-            self.neighbor_ranks[c] = SparseValues(neighbors[order], (order + 1.0) ** -0.5).get_values(self.lemma_ids)
-            self.stem_shares[c] = np.array([measure_shared_stem(question.texts[c], text) for text in self.texts])
+        for row in range(1, GIVEN_COUNT):
+            centroids = question.compute_centroids(row)
+            self.class_cosines[row], self.topic_cosines[row] = np.einsum("gd,wd->gw", centroids, lemma_vectors)
+            order = np.argsort(question.similar_lemmas[row])
+            ranks = SparseValues(question.similar_lemmas[row][order], (order + 1.0) ** -0.5)
+            self.neighbor_ranks[row] = ranks.get_values(self.lemma_ids)
+            self.stem_shares[row] = np.array([measure_shared_stem(self.texts[row], text) for text in self.texts])
 
         annotations = Annotations(question.corpus, question.vocabulary, self.word_ids)
         self.shares_lemma = np.asarray(annotations.compute_overlaps(("lemma_key",), GIVEN_COUNT) > _MIN_LEMMA_OVERLAP)
         self.pos_overlaps = annotations.compute_overlaps(("pos",), GIVEN_COUNT)
         self.tag_overlaps = annotations.compute_overlaps(("tag", "xpos"), GIVEN_COUNT)
-        self.tag_shares = annotations.compute_tag_shares()
         self.feature_shares = annotations.compute_feature_shares()
         self.capital_shares = annotations.compute_capital_shares()
-
-
-def _compute_centroids(thesaurus: Thesaurus, *groups: SparseValues) -> np.ndarray:
-    """Return a unit vector for each group of lemma ids with weights."""
-    ids, weights = map(np.concatenate, zip(*groups, strict=True))
-    vectors = thesaurus.compute_lemma_vectors(ids) * weights.astype(np.float32)[:, None]
-    parts = np.split(vectors, np.cumsum([len(group.ids) for group in groups])[:-1])
-    return normalize_rows(np.array([part.sum(axis=0) for part in parts]))
-
-
-def _select_best(scores: SparseValues, count: int) -> SparseValues:
-    indexes = select_top(scores.values, count, keep_ties=False)
-    return SparseValues(scores.ids[indexes], scores.values[indexes])
 
 
 def propose_candidates(question: QuestionEvidence) -> dict[int, str]:

@@ -48,15 +48,17 @@ def _get_associations(candidates: Candidates, row: int, scope: str, count: int |
 
 
 def _compute_relation_signals(candidates: Candidates, orientation: Orientation) -> Signals:
-    signals = Signals()
-    for name, transfer in (("link", orientation.relations), ("distance", orientation.distances)):
-        strengths = np.log1p(transfer.lemma_scores.get_values(candidates.lemma_ids))
-        signals |= {
-            f"{name}_strength": strengths,
-            f"{name}_share_of_best": strengths / (strengths[GIVEN_COUNT:].max(initial=0) or 1),
-            f"{name}_form_count": np.log1p(transfer.word_counts.get_values(candidates.word_ids)),
-        }
-    return signals
+    links, distances = (
+        np.log1p(transfer.lemma_scores.get_values(candidates.lemma_ids))
+        for transfer in (orientation.relations, orientation.distances)
+    )
+    return {
+        "link_share_of_best": links / (links[GIVEN_COUNT:].max(initial=0) or 1),
+        "link_form_count": np.log1p(orientation.relations.word_counts.get_values(candidates.word_ids)),
+        "distance_strength": distances,
+        "distance_share_of_best": distances / (distances[GIVEN_COUNT:].max(initial=0) or 1),
+        "distance_form_count": np.log1p(orientation.distances.word_counts.get_values(candidates.word_ids)),
+    }
 
 
 def _compute_cooccurrence_signals(candidates: Candidates, orientation: Orientation) -> Signals:
@@ -64,10 +66,7 @@ def _compute_cooccurrence_signals(candidates: Candidates, orientation: Orientati
     c = orientation.c
     return {
         "pmi_c": candidates.question.neighborhoods[c].compute_pmi(candidates.lemma_ids),
-        "passage_a": _get_associations(candidates, 0, "passage"),
-        "passage_b": _get_associations(candidates, b, "passage"),
         "passage_c": _get_associations(candidates, c, "passage"),
-        "direct_b": _get_associations(candidates, b, "direct"),
         "direct_c": _get_associations(candidates, c, "direct"),
         "conjunct_b": _get_associations(candidates, b, "conjunct"),
         "conjunct_c": _get_associations(candidates, c, "conjunct"),
@@ -90,23 +89,13 @@ def _compute_similarity_signals(candidates: Candidates, orientation: Orientation
         "word_cosine_c": words[c],
         "word_offset_cosine": _measure_offset_cosine(words, b, c),
         "lemma_cosine_b": lemmas[b],
-        "lemma_cosine_c": lemmas[c],
         "lemma_offset_cosine": _measure_offset_cosine(lemmas, b, c),
         "lemma_cosine_c_mismatch": np.abs(lemmas[c] - lemmas[0, b]),
         "class_cosine_b": candidates.class_cosines[b],
         "class_cosine_c": candidates.class_cosines[c],
-        "topic_cosine_b": candidates.topic_cosines[b],
         "topic_cosine_c": candidates.topic_cosines[c],
-        "filler_cosine": candidates.filler_cosines[c],
-        "product_cosine": candidates.product_cosines[c],
-        "neighbor_rank_b": candidates.neighbor_ranks[b],
         "neighbor_rank_c": candidates.neighbor_ranks[c],
     }
-
-
-def _measure_change_mismatch(shares: np.ndarray, orientation: Orientation) -> np.ndarray:
-    """Return the L1 distance of each row from that of c, after the change from a to b is applied to it."""
-    return np.abs(shares - np.clip(shares[orientation.c] + shares[orientation.b] - shares[0], 0, 1)).sum(axis=1)
 
 
 def _match_tags(candidates: Candidates, orientation: Orientation) -> np.ndarray:
@@ -114,7 +103,9 @@ def _match_tags(candidates: Candidates, orientation: Orientation) -> np.ndarray:
     is_form = candidates.shares_lemma[orientation.c] & (np.arange(len(candidates.texts)) >= GIVEN_COUNT)
     if not (candidates.shares_lemma[0, orientation.b] and is_form.any()):
         return candidates.tag_overlaps[orientation.b]
-    mismatches = _measure_change_mismatch(candidates.feature_shares, orientation)
+    shares = candidates.feature_shares
+    expected = np.clip(shares[orientation.c] + shares[orientation.b] - shares[0], 0, 1)
+    mismatches = np.abs(shares - expected).sum(axis=1)
     return candidates.tag_overlaps[orientation.b] * np.exp(
         -_FEATURE_DECAY * np.maximum(mismatches - mismatches[is_form].min(), 0)
     )
@@ -127,10 +118,8 @@ def _compute_tag_signals(candidates: Candidates, orientation: Orientation) -> Si
     tag_b = _match_tags(candidates, orientation)
     return {
         "log_tag_b": np.log(tag_b + _SMOOTHING),
-        "tag_c": tags[c],
         "parallel_tags": np.maximum(tag_b * tags[0, c], tags[c] * tags[0, b]),
-        "pos_b": candidates.pos_overlaps[b],
-        "tag_change_mismatch": np.log1p(_measure_change_mismatch(candidates.tag_shares, orientation)),
+        "pos_b": candidates.pos_overlaps[b],  # unlike tags, it compares across tag sets
         "capitalization_distance_b": np.abs(candidates.capital_shares - candidates.capital_shares[b]),
     }
 
@@ -140,7 +129,6 @@ def _compute_inflection_signals(candidates: Candidates, orientation: Orientation
     return {
         "lemma_c": shares_lemma[orientation.c],
         "lemma_c_with_tag_b": shares_lemma[orientation.c] * _match_tags(candidates, orientation),
-        "lemma_a_or_b": shares_lemma[0] | shares_lemma[orientation.b],
     }
 
 
@@ -171,27 +159,14 @@ def _compute_affix_signals(candidates: Candidates, orientation: Orientation) -> 
 
 
 def _compute_frequency_signals(candidates: Candidates, orientation: Orientation) -> Signals:
-    vocabulary = candidates.question.vocabulary
-    word_counts = vocabulary.word_counts[candidates.word_ids]
-    lemma_counts = vocabulary.lemma_counts[candidates.lemma_ids]
-    logs = np.log(lemma_counts)
-    form_shares = np.log(word_counts / lemma_counts)
-    return {
-        "distance_b": np.abs(logs - logs[orientation.b]),
-        "form_share": form_shares,
-        "form_share_distance_b": np.abs(form_shares - form_shares[orientation.b]),
-        "rarity": word_counts**-0.5,
-        "no_vector": ~candidates.has_vector,
-        "log_a": logs[0],
-        "rarity_c": lemma_counts[orientation.c] ** -0.5,
-    }
+    frequency = candidates.question.neighborhoods[orientation.c].frequency
+    return {"no_vector": ~candidates.has_vector, "rarity_c": frequency**-0.5}
 
 
 def _compute_question_signals(candidates: Candidates, orientation: Orientation) -> Signals:
     """Return what relates the given words. It selects the signals that matter, and weighs against "no answer"."""
     b = orientation.b
     c = orientation.c
-    passages = _get_associations(candidates, 0, "passage", GIVEN_COUNT)
     return {
         "exchanged": orientation.is_exchanged,
         "same_lemma_ab": candidates.texts[0] != candidates.texts[b] and candidates.shares_lemma[0, b],
@@ -199,11 +174,8 @@ def _compute_question_signals(candidates: Candidates, orientation: Orientation) 
         "no_vectors": not candidates.has_vector[:GIVEN_COUNT].all(),
         "link_reliability": _compute_reliability(orientation.relations),
         "distance_reliability": _compute_reliability(orientation.distances),
-        "cosine_ab": candidates.lemma_cosines[0, b],
-        "cosine_ac": candidates.lemma_cosines[0, c],
         "pmi_ab": candidates.question.neighborhoods[0].compute_pmi(candidates.lemma_ids[:GIVEN_COUNT])[b],
-        "passage_ab": passages[b],
-        "passage_ac": passages[c],
+        "passage_ab": _get_associations(candidates, 0, "passage", GIVEN_COUNT)[b],
         "direct_ab": _get_associations(candidates, 0, "direct", GIVEN_COUNT)[b],
         "conjunct_ab": _get_associations(candidates, 0, "conjunct", GIVEN_COUNT)[b],
         "tag_ab": candidates.tag_overlaps[0, b],

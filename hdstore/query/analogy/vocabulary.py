@@ -75,12 +75,8 @@ class Annotations:
         _, shares = self._compute_distributions(values, np.unique(values[is_reference]))
         return np.minimum(shares[:count, None], shares).sum(axis=2)
 
-    def compute_tag_shares(self) -> np.ndarray:
-        """Return a column for each tag and each XPOS, with the share of the word's tokens that have it."""
-        return np.hstack([self._compute_distributions(self._get_column(name))[1] for name in ("tag", "xpos")])
-
     def compute_feature_shares(self) -> np.ndarray:
-        """Likewise for each `Name=Value` of FEATS."""
+        """Return a column for each `Name=Value` of FEATS, with the share of the word's tokens that have it."""
         ids, shares = self._compute_distributions(self._get_column("feats"))
         columns: dict[str, list[int]] = {}
         for index, text in enumerate(self._corpus.get_strings("feats").get_texts(ids)):
@@ -92,7 +88,7 @@ class Annotations:
         return np.einsum("wi,if->wf", shares, membership)
 
     def compute_capital_shares(self) -> np.ndarray:
-        """Return the share of each word's tokens that are not written in lower case."""
+        """Return the share of each word's tokens that are not in lower case; 0 under the setting `keep_case`."""
         is_capitalized = self._get_column("form") != self._get_column("form_key")
         return np.bincount(self._type_rows, self._shares * is_capitalized, self._word_count)[self._rows]
 
