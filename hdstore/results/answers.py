@@ -17,7 +17,7 @@ class Evidence(NamedTuple):
     tag: str
     times: int
     sentences: list[ConcordanceLine]
-    search: dict[str, Any] | None  # the arguments of `Store.sentences` that list the lines that `times` counts
+    search: dict[str, Any] | None  # the arguments of `Store.sentences`, if any, that list the `times` lines
 
 
 class Reason(NamedTuple):
@@ -34,7 +34,7 @@ class Reason(NamedTuple):
     sentences: list[ConcordanceLine]
     kind: str  # "relation", "cooccurrence", "similarity", "inflection", "affix" or "tags"
     description: str
-    weight: float  # what it adds to the answer's logit, compared with the median candidate
+    weight: float  # what this kind of signals adds to the answer's logit, compared with the median candidate's
     search: dict[str, Any] | None  # as in `Evidence`
     exchanged: bool  # it is evidence for a : c :: b : ?, as `description` also says
 

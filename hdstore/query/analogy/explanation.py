@@ -73,7 +73,7 @@ def _load_link(question: QuestionEvidence, link: int) -> Evidence:
     pairs = (
         orientation.distances if link in orientation.distances.links else orientation.relations
     ).find_example_pairs(link)
-    return _load_evidence(question, pairs, link, question.word_ids[:2])
+    return _load_evidence(question, pairs, link, question.word_ids[:2], (0, 1))
 
 
 def _sort_pairs(question: QuestionEvidence, pairs: np.ndarray, word_ids: np.ndarray) -> np.ndarray:
@@ -89,14 +89,22 @@ def _select_typical_pair(corpus: Corpus, pairs: np.ndarray) -> np.ndarray:
     return np.asarray(pairs[combinations.index(Counter(combinations).most_common(1)[0][0])])
 
 
-def _load_evidence(question: QuestionEvidence, sample: np.ndarray, link: int | None, word_ids: np.ndarray) -> Evidence:
+def _load_evidence(
+    question: QuestionEvidence, sample: np.ndarray, link: int | None, word_ids: np.ndarray, rows: tuple[int, int]
+) -> Evidence:
     """Return the count and examples, in the whole corpus, of the `link` of which `sample` has some pairs.
 
-    A concordance omits some partners, such as stop words. The count is then that of `sample`, and has no search.
+    `rows` are those of the two words in `Candidates`. A concordance omits some partners, such as stop words, and
+    takes a phrase only as the origin of one relation. The count is otherwise that of `sample`, and has no search.
     """
     corpus = question.corpus
     role = None if link is None else question.vocabulary.link_codes.describe_link(link)
-    search, found_pairs = search_similar_pairs(corpus, _select_typical_pair(corpus, sample), role)
+    phrase, partner_phrase = map(question.phrases.get, rows)
+    search = None
+    found_pairs = sample[:0]
+    if not partner_phrase and (not phrase or role in question.vocabulary.link_codes.roles.ids):
+        pair = _select_typical_pair(corpus, sample)
+        search, found_pairs = search_similar_pairs(corpus, pair, role, phrase.term.text if phrase else None)
     pairs = _sort_pairs(question, found_pairs if len(found_pairs) else sample, word_ids)
     by_text: dict[str, ConcordanceLine] = {}
     for line in load_lines(corpus, *pairs[: _EXAMPLE_COUNT + 1].T):  # a corpus may repeat a sentence
@@ -144,8 +152,9 @@ class _Explainer:
         if support.pairs is None:
             evidence = self._describe_answer(kind)
         else:
-            word_ids = self._candidates.word_ids[[self._orientation.c, self._row]]
-            evidence = _load_evidence(self._question, support.pairs, support.link, word_ids)
+            rows = self._orientation.c, self._row
+            word_ids = self._candidates.word_ids[list(rows)]
+            evidence = _load_evidence(self._question, support.pairs, support.link, word_ids, rows)
         is_exchanged = self._orientation.is_exchanged
         prefix = f"with {self._c} and {self._b} exchanged, " if is_exchanged else ""
         description = prefix + support.description

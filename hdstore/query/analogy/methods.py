@@ -14,6 +14,7 @@ from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.errors import ArgumentError
 from hdstore.query.analogy.model import MIN_CONFIDENT_PROBABILITY, compute_probabilities, load_model
 from hdstore.query.analogy.neighborhood import MIN_LARGE_CORPUS_TOKENS
+from hdstore.query.analogy.phrases import Phrase, find_phrase, is_phrase
 from hdstore.query.analogy.question import GIVEN_COUNT, Candidates, QuestionEvidence
 from hdstore.query.analogy.signals import compute_signals
 from hdstore.query.similarity import answer_by_offset
@@ -71,6 +72,10 @@ class AnalogySolver(NamedTuple):
     ) -> Answers:
         from hdstore.query.analogy.paths import PathAnalogy
 
+        if phrase := next((spelling for spelling in spellings if is_phrase(corpus, spelling)), None):
+            raise ArgumentError(
+                f"the method {method} takes single words, not the phrase {phrase!r}; use auto or offset"
+            )
         question = PathAnalogy(corpus, *(find_given_word(corpus, spelling) for spelling in spellings))
         if method == "exact":
             return question.count_answers(rank or "salience", count, why)
@@ -83,7 +88,10 @@ def _describe_choice(corpus: Corpus, spelling: str) -> WordChoice:
     if not (choice := choices.get(spelling)):
         if len(choices) >= _MAX_CACHED_CHOICES:
             choices.clear()
-        choice = resolve_spelling(corpus, spelling).describe(covers_lemma=True)
+        if is_phrase(corpus, spelling):
+            choice = find_phrase(corpus, spelling).occurrences.describe_choice(spelling)
+        else:
+            choice = resolve_spelling(corpus, spelling).describe(covers_lemma=True)
         choices[spelling] = choice
     return choice._replace(alternatives=list(choice.alternatives))
 
@@ -92,7 +100,7 @@ def _describe_choice(corpus: Corpus, spelling: str) -> WordChoice:
 def open_evidence(manager: ThesaurusManager, spellings: Sequence[str] = ()) -> Iterator[Thesaurus]:
     """Open the thesaurus, which is empty for a small corpus. An unknown word raises before any build."""
     with manager.open_thesaurus(
-        lambda corpus: [find_given_word(corpus, spelling) for spelling in spellings], MIN_LARGE_CORPUS_TOKENS
+        lambda corpus: [_resolve_term(corpus, spelling) for spelling in spellings], MIN_LARGE_CORPUS_TOKENS
     ) as thesaurus:
         yield thesaurus
 
@@ -107,16 +115,18 @@ def find_given_word(corpus: Corpus, spelling: str) -> Term:
     )
 
 
-def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> list[Term]:
-    """Return words; but forms where the setting `lemmas` would turn a and b, or a and c, into the same word.
+def _resolve_term(corpus: Corpus, spelling: str) -> Term | Phrase:
+    """A lemma that is not a form has the id of its commonest form, and keeps its text for the comparison of affixes."""
+    if is_phrase(corpus, spelling):
+        return find_phrase(corpus, spelling)
+    return match_word(corpus, spelling) or find_given_word(corpus, spelling)._replace(
+        text=corpus.settings.normalize(spelling)
+    )
 
-    A lemma that is not a form has the id of its commonest form, and keeps its own text for the comparison of affixes.
-    """
-    words = [
-        match_word(corpus, spelling)
-        or find_given_word(corpus, spelling)._replace(text=corpus.settings.normalize(spelling))
-        for spelling in spellings
-    ]
+
+def resolve_terms(corpus: Corpus, spellings: Sequence[str]) -> Sequence[Term | Phrase]:
+    """Return words and phrases; but forms where the setting `lemmas` would make a the same word as b or c."""
+    words = [_resolve_term(corpus, spelling) for spelling in spellings]
     if corpus.settings.lemmas and words[0] in words[1:]:
         forms = [
             form

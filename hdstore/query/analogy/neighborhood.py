@@ -8,6 +8,7 @@ from hdstore.arrays import SparseValues, is_in_sorted, sample_evenly, sum_by_id
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.ranges import TokenRanges
 from hdstore.query.analogy.link_codes import has_two_steps, is_distance
+from hdstore.query.analogy.phrases import Phrase
 from hdstore.query.analogy.vocabulary import Vocabulary
 from hdstore.query.analogy.windows import TokenWindows
 
@@ -28,13 +29,24 @@ def compute_strength(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 
 class Neighborhood:
-    """`links`, and the partner's `types` and `lemmas`, have an element for each link from a sampled token."""
+    """`links`, and the partner's `types` and `lemmas`, have an element for each link from a sampled token.
 
-    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> None:
+    With `phrase`, those tokens are its heads, and `lemma` is theirs.
+    """
+
+    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, lemma: int, phrase: Phrase | None = None) -> None:
         self.lemma = lemma
-        self.frequency = int(vocabulary.lemma_counts[lemma])
+        self.phrase = phrase
         self._vocabulary = vocabulary
-        token_ids = _sample_tokens(corpus, vocabulary, lemma)
+        if phrase:
+            self.frequency = len(phrase.occurrences.heads)
+            members = sample_evenly(phrase.occurrences.members, MAX_SAMPLE_SIZE)
+            self.own_lemmas = np.unique(vocabulary.lemma_by_type[corpus.get_column("type", members.ravel())])
+            token_ids = members[:, phrase.occurrences.head_column]
+        else:
+            self.frequency = int(vocabulary.lemma_counts[lemma])
+            self.own_lemmas = np.array([lemma])
+            token_ids = _sample_tokens(corpus, vocabulary, lemma)
         self._windows = TokenWindows(corpus, vocabulary, token_ids)
         self.links = self._windows.link_codes
         self.types = self._windows.link_types
@@ -56,17 +68,26 @@ class Neighborhood:
     def compute_pmi(self, lemma_ids: np.ndarray) -> np.ndarray:
         """Return the smoothed pointwise mutual information within sentences; 0 for the lemma itself."""
         expected = self.compute_expected(len(self._windows.lemmas), lemma_ids)
-        return np.log((self._sentence_counts.get_values(lemma_ids) + 0.5) / (expected + 0.5)) * (
-            lemma_ids != self.lemma
+        return np.log((self._sentence_counts.get_values(lemma_ids) + 0.5) / (expected + 0.5)) * ~is_in_sorted(
+            lemma_ids, self.own_lemmas
         )
 
     def compute_expected(self, total: int | np.ndarray, lemma_ids: np.ndarray) -> np.ndarray:
         """Return how many of `total` tokens would have each lemma by chance."""
         return total * self._vocabulary.lemma_counts[lemma_ids] / self._vocabulary.token_count
 
-    def find_linked_pairs(self, link: int, lemma: int) -> np.ndarray:
-        """Return a (token id, partner's token id) row for each such link to `lemma`."""
-        return self._windows.get_pairs(self._windows.link_rows[(self.links == link) & (self.lemmas == lemma)])
+    def match_partner(self, lemma: int, phrase: Phrase | None = None) -> np.ndarray:
+        """Return whether each link ends at `lemma`; with `phrase`, only where that is its head."""
+        is_match = np.asarray(self.lemmas == lemma)
+        if phrase:
+            partner_ids = self._windows.get_pairs(self._windows.link_rows[is_match])[:, 1]
+            is_match[is_match.nonzero()] = is_in_sorted(partner_ids, phrase.occurrences.heads)
+        return is_match
+
+    def find_linked_pairs(self, link: int, lemma: int, phrase: Phrase | None = None) -> np.ndarray:
+        """Return a (token id, partner's token id) row for each such link that `match_partner` selects."""
+        is_match = (self.links == link) & self.match_partner(lemma, phrase)
+        return self._windows.get_pairs(self._windows.link_rows[is_match])
 
     def find_sentence_pairs(self, lemma: int) -> np.ndarray:
         """Like `find_linked_pairs`, for the tokens of `lemma` in the same sentences."""
@@ -75,7 +96,7 @@ class Neighborhood:
 
     def _compute_associations(self, counts: SparseValues) -> SparseValues:
         strengths = compute_strength(counts.values, self.compute_expected(counts.values.sum(), counts.ids))
-        return SparseValues(counts.ids, strengths * (counts.ids != self.lemma))
+        return SparseValues(counts.ids, strengths * ~is_in_sorted(counts.ids, self.own_lemmas))
 
 
 def load_neighborhood(corpus: Corpus, vocabulary: Vocabulary, lemma: int) -> Neighborhood:
@@ -138,7 +159,7 @@ class LinkTransfer:
         self._b = b
         self._is_reversed = b.frequency < a.frequency
         origin, partner = (b, a) if self._is_reversed else (a, b)  # the rarer word's sample is the more complete
-        links = origin.links[origin.lemmas == partner.lemma]
+        links = origin.links[origin.match_partner(partner.lemma, partner.phrase)]
         links, counts = np.unique(links[is_distance(links) == by_distance], return_counts=True)
         totals = sum_by_id(origin.links[is_in_sorted(origin.links, links)]).values
         strengths = compute_strength(counts, origin.compute_expected(totals, np.array(partner.lemma)))
@@ -173,5 +194,6 @@ class LinkTransfer:
     def find_example_pairs(self, link: int) -> np.ndarray:
         """Return the (token id of a, token id of b) rows of one of `links`."""
         if self._is_reversed:
-            return self._b.find_linked_pairs(self._codes.reverse_links(np.array([link]))[0], self._a.lemma)[:, ::-1]
-        return self._a.find_linked_pairs(link, self._b.lemma)
+            link = self._codes.reverse_links(np.array([link]))[0]
+            return self._b.find_linked_pairs(link, self._a.lemma, self._a.phrase)[:, ::-1]
+        return self._a.find_linked_pairs(link, self._b.lemma, self._b.phrase)

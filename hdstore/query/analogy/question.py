@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import SparseValues, select_top
+from hdstore.arrays import SparseValues, is_in_sorted, select_top
 from hdstore.corpus.lexemes import TAG_BITS, Term
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.query.analogy.affixes import AffixChange, find_affix_change, measure_shared_stem
-from hdstore.query.analogy.neighborhood import LinkTransfer, load_neighborhood
+from hdstore.query.analogy.neighborhood import LinkTransfer, Neighborhood, load_neighborhood
+from hdstore.query.analogy.phrases import Phrase
 from hdstore.query.analogy.vocabulary import Annotations, load_vocabulary
 from hdstore.settings import fold_apostrophes
 
@@ -46,14 +47,22 @@ class Orientation(NamedTuple):
 class QuestionEvidence:
     """The evidence about the given words. Each list and array has an element for a, b and c."""
 
-    def __init__(self, thesaurus: Thesaurus, terms: Sequence[Term]) -> None:
+    def __init__(self, thesaurus: Thesaurus, given: Sequence[Term | Phrase]) -> None:
+        terms = [item.term if isinstance(item, Phrase) else item for item in given]
+        self.phrases = {row: item for row, item in enumerate(given) if isinstance(item, Phrase)}
+        self._phrase_vectors = {row: phrase.estimate_vector(thesaurus) for row, phrase in self.phrases.items()}
         self.thesaurus = thesaurus
         self.corpus = thesaurus.corpus
         self.vocabulary = load_vocabulary(self.corpus, terms[0].attribute)
         self.word_ids = np.array([term.id for term in terms])
         self.texts = [term.text for term in terms]
         lemma_ids = self.vocabulary.lemma_by_word[self.word_ids]
-        self.neighborhoods = [load_neighborhood(self.corpus, self.vocabulary, lemma) for lemma in lemma_ids.tolist()]
+        self.neighborhoods = [
+            Neighborhood(self.corpus, self.vocabulary, lemma, self.phrases[row])
+            if row in self.phrases
+            else load_neighborhood(self.corpus, self.vocabulary, lemma)
+            for row, lemma in enumerate(lemma_ids.tolist())
+        ]
         self.orientations = [self._make_orientation(1, 2), self._make_orientation(2, 1)]
         word_texts = self.corpus.get_strings(self.vocabulary.attribute).get_texts(self.word_ids)
         lemmas = self.corpus.get_strings("lemma_key").get_texts(lemma_ids)
@@ -79,6 +88,9 @@ class QuestionEvidence:
         lemma_vectors = self.thesaurus.compute_lemma_vectors(lemma_ids)
         for index in np.flatnonzero(self._is_bare_lemma).tolist():
             word_vectors[index] = lemma_vectors[index]
+        for index, vector in self._phrase_vectors.items():
+            word_vectors[index] = vector
+            lemma_vectors[index] = vector
         return word_vectors, lemma_vectors
 
     def find_similar_lemmas(self, vectors: np.ndarray, count: int) -> list[np.ndarray]:
@@ -103,7 +115,8 @@ class QuestionEvidence:
     def _make_orientation(self, b: int, c: int) -> Orientation:
         neighborhoods = self.neighborhoods[0], self.neighborhoods[b], self.neighborhoods[c]
         relations, distances = (LinkTransfer(self.vocabulary, *neighborhoods, flag) for flag in (False, True))
-        return Orientation(b, c, relations, distances, find_affix_change(self.texts[0], self.texts[b]))
+        affix_change = None if self.phrases else find_affix_change(self.texts[0], self.texts[b])
+        return Orientation(b, c, relations, distances, affix_change)
 
 
 class Candidates:
@@ -133,9 +146,12 @@ class Candidates:
             ranks = SparseValues(question.similar_lemmas[row][order], (order + 1.0) ** -0.5)
             self.neighbor_ranks[row] = ranks.get_values(self.lemma_ids)
             self.stem_shares[row] = np.array([measure_shared_stem(self.texts[row], text) for text in self.texts])
+            self.stem_shares[row] *= row not in question.phrases
 
         annotations = Annotations(question.corpus, question.vocabulary, self.word_ids)
         self.shares_lemma = np.asarray(annotations.compute_overlaps(("lemma_key",), GIVEN_COUNT) > _MIN_LEMMA_OVERLAP)
+        self.shares_lemma[list(question.phrases)] = False
+        self.shares_lemma[:, list(question.phrases)] = False
         self.pos_overlaps = annotations.compute_overlaps(("pos",), GIVEN_COUNT)
         self.tag_overlaps = annotations.compute_overlaps(("tag", "xpos"), GIVEN_COUNT)
         self.feature_shares = annotations.compute_feature_shares()
@@ -205,8 +221,13 @@ def _select_ids(scores: SparseValues, count: int) -> np.ndarray:
 
 
 def _filter_candidates(question: QuestionEvidence, ids: np.ndarray) -> dict[int, str]:
-    """Return texts by id, without the given words, or punctuation and stop words unless b or c is of that kind."""
+    """Return texts by id, without the given words and those of a given phrase.
+
+    Punctuation and stop words are omitted unless b or c is of that kind.
+    """
     ids = ids[question.vocabulary.word_counts[ids] > 0]
+    for row in question.phrases:
+        ids = ids[~is_in_sorted(question.vocabulary.lemma_by_word[ids], question.neighborhoods[row].own_lemmas)]
     settings = question.corpus.settings
     a, b, c = question.texts
     is_about_case = a != b and a.lower() == b.lower()

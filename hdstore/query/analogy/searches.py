@@ -27,15 +27,17 @@ def make_word_search(corpus: Corpus, attribute: str, word: str) -> Search:
     return {"word": word, "lemma": attribute == "word" and corpus.settings.lemmas, "exact": True}
 
 
-def search_similar_pairs(corpus: Corpus, pair: np.ndarray, role: str | None) -> tuple[Search, np.ndarray]:
+def search_similar_pairs(
+    corpus: Corpus, pair: np.ndarray, role: str | None, phrase: str | None
+) -> tuple[Search, np.ndarray]:
     """Return the search for the lemmas of the two token ids of `pair` in `role`, and the pairs that it finds.
 
-    A `role` of None is any position in the same sentence.
+    A `role` of None is any position in the same sentence. A `phrase` replaces the first lemma, which is its head.
     """
     lemma_ids = corpus.get_column("lemma_key", pair).tolist()
     word, partner = (get_term(corpus, "lemma_key", id) for id in lemma_ids)
     scope = PairScope(word, partner=partner)
-    search: Search = {"word": word.text, "lemma": True, "exact": True, "partner": partner.text}
+    search: Search = {"word": phrase or word.text, "lemma": True, "exact": True, "partner": partner.text}
     if role is None and not (corpus.settings.max_path or corpus.settings.stop_words):
         return search, _pair_within_sentences(corpus, scope, partner)
     if role is not None:

@@ -167,6 +167,7 @@ def _compute_question_signals(candidates: Candidates, orientation: Orientation) 
     """Return what relates the given words. It selects the signals that matter, and weighs against "no answer"."""
     b = orientation.b
     c = orientation.c
+    origin, partner = (b, 0) if b in candidates.question.phrases else (0, b)  # a partner is known only by its lemma
     return {
         "exchanged": orientation.is_exchanged,
         "same_lemma_ab": candidates.texts[0] != candidates.texts[b] and candidates.shares_lemma[0, b],
@@ -174,10 +175,10 @@ def _compute_question_signals(candidates: Candidates, orientation: Orientation) 
         "no_vectors": not candidates.has_vector[:GIVEN_COUNT].all(),
         "link_reliability": _compute_reliability(orientation.relations),
         "distance_reliability": _compute_reliability(orientation.distances),
-        "pmi_ab": candidates.question.neighborhoods[0].compute_pmi(candidates.lemma_ids[:GIVEN_COUNT])[b],
-        "passage_ab": _get_associations(candidates, 0, "passage", GIVEN_COUNT)[b],
-        "direct_ab": _get_associations(candidates, 0, "direct", GIVEN_COUNT)[b],
-        "conjunct_ab": _get_associations(candidates, 0, "conjunct", GIVEN_COUNT)[b],
+        "pmi_ab": candidates.question.neighborhoods[origin].compute_pmi(candidates.lemma_ids[:GIVEN_COUNT])[partner],
+        "passage_ab": _get_associations(candidates, origin, "passage", GIVEN_COUNT)[partner],
+        "direct_ab": _get_associations(candidates, origin, "direct", GIVEN_COUNT)[partner],
+        "conjunct_ab": _get_associations(candidates, origin, "conjunct", GIVEN_COUNT)[partner],
         "tag_ab": candidates.tag_overlaps[0, b],
         "pos_ac": candidates.pos_overlaps[0, c],
     }
