@@ -141,7 +141,7 @@ class _Explainer:
         }
         support_by_kind = {kind: _Support(text) for kind, text in descriptions.items() if text}
         if link := self._find_link(orientation.relations) or self._find_link(orientation.distances):
-            support_by_kind["relation"] = link
+            support_by_kind = {"relation": link} | support_by_kind  # first among equal weights
         if (cooccurrence := self._find_cooccurrence()) and not (link and link.pair_count >= cooccurrence.pair_count):
             support_by_kind["cooccurrence"] = cooccurrence
         if len(support_by_kind) > 1 and self._candidates.tag_overlaps[orientation.b, self._row] < _MIN_OVERLAP:
