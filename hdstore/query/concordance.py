@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hdstore.arrays import is_in_sorted
 from hdstore.cancellation import CancelScope, check_cancelled
 from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.lexemes import Term, match_tag, match_term, resolve_spelling
@@ -34,6 +35,9 @@ from hdstore.results.matches import Groups
 from hdstore.sentence import is_path_code
 from hdstore.storage.database import Database
 
+if TYPE_CHECKING:
+    from hdstore.query.sketch.headwords import Occurrences
+
 
 class WordQuery(NamedTuple):
     """The arguments that `Store.sentences` and `Store.group_occurrences` share."""
@@ -46,6 +50,7 @@ class WordQuery(NamedTuple):
     role: str | None
     partner_tag: str | None
     form: str | None
+    occurrences: Occurrences | None = None  # of one sense of `word`; they replace all of its occurrences
 
     @property
     def is_pair(self) -> bool:
@@ -99,6 +104,24 @@ def build_concordance(
     return listing
 
 
+def list_member_lines(
+    database: Database, corpus: Corpus, members: np.ndarray, lazy: bool
+) -> Listing[ConcordanceLine] | LazyListing[ConcordanceLine]:
+    """Return a line for each row of `Occurrences.members`."""
+
+    def load_rows(corpus: Corpus, part: slice) -> list[ConcordanceLine]:
+        return load_member_lines(corpus, members[part])
+
+    options = LineOptions(RowRange(), None, None, 0, 0, lazy, best=False)
+    columns = (*TEXT_COLUMNS, *DETAIL_COLUMNS)
+    return build_listing(database, corpus, members[:, 0], load_rows, columns, len(members), options)
+
+
+def load_member_lines(corpus: Corpus, members: np.ndarray) -> list[ConcordanceLine]:
+    firsts, lasts = _get_spans(members).T
+    return load_lines(corpus, firsts, None, lasts - firsts + 1)
+
+
 def group_occurrences(
     corpus: Corpus,
     query: WordQuery,
@@ -128,6 +151,11 @@ def group_occurrences(
 def find_pairs(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> np.ndarray:
     """Return a (token id, partner's token id) row for each line of a `query` with a partner or a role."""
     return _collect_rows(corpus, _find_rows(corpus, query, within))[0][:, :2]
+
+
+def _get_spans(members: np.ndarray) -> np.ndarray:
+    """Return the first and the last token id of each occurrence."""
+    return np.column_stack([members.min(axis=1), members.max(axis=1)])
 
 
 def _select_group(corpus: Corpus, found: _FoundRows, group: Mapping[str, str]) -> _FoundRows:
@@ -171,7 +199,12 @@ def _find_rows(corpus: Corpus, query: WordQuery, within: TokenRanges | None) -> 
         if query.form is not None:
             raise ArgumentError(f"form needs the role of a sketch, not {query.role!r}")
     if query.is_pair:
-        return _FoundRows(*_find_path_rows(corpus, query, within))
+        batches, choices = _find_path_rows(corpus, query, within)
+        if occurrences := query.occurrences:
+            batches = (rows[is_in_sorted(rows[:, 0], occurrences.heads)] for rows in batches)
+        return _FoundRows(batches, choices)
+    if query.occurrences:
+        return _FoundRows([_get_spans(query.occurrences.members)], [query.occurrences.describe_choice(query.word)])
     search = PhraseSearch(corpus, query.word, within, query.lemma, query.exact, query.tag)
     if not query.exact:
         report_other_spellings(corpus, query.word, "lemma_key" if query.lemma else "form_key")
