@@ -90,7 +90,8 @@ def test_why_omits_links_that_did_not_decide(store):
     add_forms(store, "VERB", *VERBS)
     store.add([make_conllu("walk walk VERB VerbForm=Inf 0 root", "walked walk VERB Tense=Past 1 conj")])
     answers = store.analogy("walk", "walked", "go", k=1, why=True)
-    assert (answers.links, answers[0].why[0].kind) == ([], "inflection")
+    assert (answers[0].word, answers.links) == ("went", [])
+    assert "relation" not in {reason.kind for reason in answers[0].why}
 
 
 def test_features_select_the_form_in_another_language(store):
