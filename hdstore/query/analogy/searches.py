@@ -51,7 +51,8 @@ def search_similar_pairs(
 
     sentence_ids = drop_repeats(corpus.get_sentence_ids(find_scope_tokens(corpus, scope)))
     within = TokenRanges(sentence_ids, sentence_ids + corpus.get_column("length", sentence_ids))
-    return search, find_pairs(corpus, WordQuery(**dict.fromkeys(WordQuery._fields) | search), within)
+    arguments: Search = {name: search.get(name) for name in WordQuery._fields}
+    return search, find_pairs(corpus, WordQuery(**arguments), within)
 
 
 def _pair_within_sentences(corpus: Corpus, scope: PairScope, partner: Term) -> np.ndarray:
