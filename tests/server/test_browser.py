@@ -104,7 +104,7 @@ def test_completion_works_by_keyboard(page):
 
 def test_a_subcorpus_survives_links_reload_and_back(page, store):
     page.goto("/word?word=barn")
-    page.get_by_text("Whole store").click()
+    page.get_by_role("link", name="Whole store").click()
     page.get_by_label("fiction").check()
     page.get_by_role("button", name="Apply").click()
     page.locator("#frequency").click()
@@ -176,6 +176,19 @@ def test_right_to_left_text_runs_from_the_right(page):
     expect(page.locator(".token")).to_have_text(HEBREW_WORDS)
     positions = [token.bounding_box()["x"] for token in page.locator(".token").all()]
     assert positions == sorted(positions, reverse=True)
+
+
+def test_a_wide_tree_can_fit_the_window(page):
+    page.set_viewport_size({"width": 240, "height": 600})
+    page.goto("/sentence?id=0")
+    assert page.locator(".tree svg").bounding_box()["width"] > 240
+    page.get_by_label("Fit to width").check()
+    assert page.locator(".tree svg").bounding_box()["width"] < 240
+
+
+def test_a_comparison_of_right_to_left_words_starts_at_the_right(page):
+    page.goto("/compare?" + urlencode({"a": HEBREW_WORDS[1], "b": HEBREW_WORDS[3]}))
+    assert page.locator("h1 .side-a").bounding_box()["x"] > page.locator("h1 .side-b").bounding_box()["x"]
 
 
 def test_a_phrase_tree_marks_the_route_between_the_nodes(page):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from hdstore.server import backend
 from hdstore.server.limits import MAX_BODY_BYTES, MAX_URL_BYTES
 from hdstore.store import Store
 from tests.server.corpus import run_site
@@ -77,6 +78,51 @@ def test_a_blocked_query_times_out_and_does_not_block_others(store_path, monkeyp
         assert started.wait(60) and client.get("/api/words").is_success
         assert blocked.result().status_code == 504 and blocked.result().json()["error"]["code"] == "query_timeout"
         released.set()
+
+
+@pytest.fixture
+def endless_query(monkeypatch):
+    """Make the keywords read the store until they are cancelled. Return the events of their start and their end."""
+    started = threading.Event()
+    stopped = threading.Event()
+
+    @functools.wraps(Store.find_keywords)
+    def read_repeatedly(store, *arguments, **options):
+        started.set()
+        deadline = time.monotonic() + 120
+        try:
+            while time.monotonic() < deadline:
+                store.sentences("dog", limit=1)
+        finally:
+            stopped.set()
+
+    monkeypatch.setattr(Store, "find_keywords", read_repeatedly)
+    return started, stopped
+
+
+@pytest.mark.parametrize("path", ["/keywords", "/api/keywords", "/api/keywords.csv"])
+def test_a_disconnect_stops_the_query(path, store_path, endless_query):
+    started, stopped = endless_query
+    with run_site(store_path) as (_, client):
+        with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
+            connection.sendall(f"GET {path}?where=genre=news HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            assert started.wait(60)
+        assert stopped.wait(60)
+
+
+def test_the_status_needs_no_worker_thread(store_path, endless_query, monkeypatch):
+    monkeypatch.setattr(backend, "QUERY_THREADS", 1)
+    with run_site(store_path) as (_, client), socket.create_connection(("127.0.0.1", client.base_url.port)) as other:
+        other.sendall(b"GET /api/keywords?where=genre=news HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        started, stopped = endless_query
+        assert started.wait(60) and client.get("/api/status").is_success and not stopped.is_set()
+
+
+def test_a_timeout_stops_the_query_and_keeps_the_form(store_path, endless_query):
+    with run_site(store_path, query_timeout=1) as (_, client):
+        response = client.get("/keywords?where=genre=news&min_count=7")
+        assert response.status_code == 504 and 'name="min_count" value="7"' in response.text
+        assert endless_query[1].wait(60)
 
 
 def test_an_exploding_request_releases_its_thread(store_path):
