@@ -20,7 +20,7 @@ from urllib.parse import parse_qsl, urlencode
 from hdstore.results.serialization import unescape_csv_cell
 from tests.server.html_tree import get_text, has_class, list_form_pairs, parse_html
 
-COUNT = re.compile(r"([\d,]+)(?: occurrences?)?")
+COUNT = re.compile(r"([\d,]+)(?: occurrences?| times?)?")
 CONDITION_PARAMETERS = {"where", "where_b", "against", "value", "partner", "partner_tag", "form"}
 SOURCE_PARAMETERS = {"source", "source_b", "against_source"}
 ENUMERATED_PARAMETERS = {"method", "side"}  # each value is a feature

@@ -7,7 +7,6 @@ import pytest
 
 import hdstore
 from hdstore.server.endpoints import Endpoint
-from hdstore.server.pages.links import link_evidence_lines
 from hdstore.server.urls import format_url
 from tests.query.test_other_languages import GERMAN
 from tests.server.corpus import list_links, run_site
@@ -103,16 +102,6 @@ def test_a_lemma_concordance_names_its_lemma_and_links_to_the_alternatives(clien
     ((url, *lexeme),) = list_lexeme_chips(page)
     assert lexeme == ["turned", "VERB", 1]
     assert "<h2>1 line<" in client.get(url).text
-
-
-def test_evidence_leads_to_the_lines_of_its_form_or_of_its_two_lemmas(client, lexeme_store_path):
-    with hdstore.open(lexeme_store_path) as store:
-        lines = [store.sentences("turned")[0], store.sentences("wound", partner="nurses")[0]]
-        pair = store.sentences("wounded", partner="arrows")[0]
-    responses = [
-        client.get(format_url("/api/sentences", link_evidence_lines(line).parameters)) for line in [*lines, pair]
-    ]
-    assert [response.headers["x-total-count"] for response in responses] == ["21", "7", "10"]
 
 
 @pytest.mark.parametrize(("text", "expected"), [("gonna", "1 occurrence<"), ("arrow", "20 occurrences<")])

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hdstore.metadata import DOCUMENT_ID_KEY, format_condition, quote_text
-from hdstore.results.concordance import ConcordanceLine, StoredSentence
+from hdstore.results.concordance import StoredSentence
 from hdstore.results.sketch import Headword
 from hdstore.sentence import ABSENT
 from hdstore.server.pages.states import ConcordanceState, MatchesState, SentenceState, SubcorpusState, WordState
@@ -52,18 +52,6 @@ def link_part_lines(lines: ConcordanceState, key: str, value: str) -> Concordanc
         inner = [name for name in lines.source if name.startswith((value + "/", value + os.sep))]
         return lines.update(source=inner or [value])
     return lines.update(by=["meta." + (key if re.fullmatch(r"[\w.-]+", key) else quote_text(key))], value=[value])
-
-
-def link_evidence_lines(line: ConcordanceLine) -> ConcordanceState:
-    """Return every line of the store with the word that `line` marks, or with its two lemmas."""
-    word = line.words[line.position]
-    if line.partner_position is None:
-        return ConcordanceState(word=word, exact=True)
-    lemma = line.lemmas[line.position]
-    partner_lemma = line.lemmas[line.partner_position]
-    if lemma and partner_lemma:
-        return ConcordanceState(word=lemma, partner=partner_lemma, lemma=True, exact=True)
-    return ConcordanceState(word=word, partner=line.partner, lemma=True)
 
 
 def link_sentence(state: PageState, sentence: StoredSentence, marks: Mapping[int, str]) -> SentenceState:
