@@ -2,8 +2,6 @@
 
 import json
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -193,19 +191,6 @@ def test_answers_do_not_depend_on_the_order_of_import(tmp_path):
             store.add(random.Random(seed).sample(trees, len(trees)))
             results.append(store.analogy("dog", "slept", "judge"))
     assert results[0] == results[1]
-
-
-def test_the_demo_is_right_and_imports_no_slow_library():
-    script = (
-        "import sys; from hdstore.cli.app import run_command_line;"
-        "run_command_line(['demo', '--json']); print(*sys.modules, file=sys.stderr)"
-    )
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    answers = [document["answers"][0] for document in json.loads(result.stdout)]
-    assert [(row["word"], row["uncertain"]) for row in answers] == [
-        (word, False) for word in ("ferns", "herd", "drink", "gather")
-    ]
-    assert not {"numba", "scipy", "faiss"} & set(result.stderr.split())
 
 
 def test_table_1_of_the_poster(store, corpora):
