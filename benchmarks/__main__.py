@@ -18,7 +18,7 @@ from benchmarks.bench import Bench
 PARTS = (
     "plain_text",
     "importing",
-    "changes",
+    "editing",
     "documents",
     "reading",
     "analogies",
@@ -26,6 +26,7 @@ PARTS = (
     "experiments",
     "thesaurus",
     "embeddings",
+    "changes",
     "retrieval",
     "senses",
     "relations",

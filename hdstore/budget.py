@@ -11,6 +11,7 @@ SHARES = {
     "lexicon_text": 0.1,  # the distinct strings: encoded, decoded and indexed
     "lexicon_caches": 0.08,  # past this, the lexicon's dictionaries are freed before a large batch
     "analogy_cache": 0.05,  # the neighborhoods of recent words
+    "reduced_fillers": 0.1,  # the thesaurus in few dimensions; rarer words are left out
     # Importing.
     "staged_blocks": 0.05,  # compressed sentences; more spill to disk
     "stream_group": 0.1,  # sentences that arrived on a pipe together
@@ -47,6 +48,7 @@ SHARES = {
     "lazy_page": 0.1,
     "occurrence_jobs": 0.25,
     "occurrence_vectors": 0.3,  # a matrix that is returned whole
+    "change_samples": 0.2,  # the sampled occurrences of the words that are compared in one scan
     "sketch_pairs": 0.2,  # more are found a second time, not kept
 }
 
@@ -71,6 +73,7 @@ STAGES = {
     "grouping": (*_QUERYING, "matcher", "misc_column", "groups"),
     "sorting": (*_QUERYING, "result_ids", "sort_keys"),
     "loading rows": (*_QUERYING, "result_ids", "eager_rows", "lazy_page"),
+    "comparing uses": (*_QUERYING, "reduced_fillers", "change_samples", "occurrence_jobs"),
     "encoding occurrences": (*_QUERYING, "occurrence_vectors", "occurrence_jobs"),
     "listing occurrences": (*_QUERYING, "occurrence_vectors", "eager_rows"),
     "sketching": (*_QUERYING, "sketch_pairs", "sketch_pairs"),  # a comparison has two profiles
