@@ -42,14 +42,14 @@ def score_marks(outcomes: Sequence[tuple[bool, bool]]) -> MarkScores:
     )
 
 
-def count_poster_marks(store: hdstore.Store, question_count: int) -> tuple[int, int]:
+def count_poster_marks(store: hdstore.Store, question_count: int, exponent: float = 0.5) -> tuple[int, int]:
     """Return the number of unmarked answers of the method `poster`, and how many of them have the true count 0.
 
-    a and c are drawn by the square root of frequency, and b from the most frequent contexts of a.
+    a and c are drawn by their frequency to the power `exponent`, and b from the most frequent contexts of a.
     """
     words, counts = zip(*((row.word, row.count) for row in store.words(counts=True)), strict=True)
     rng = random.Random(SEED)
-    drawn = rng.choices(words, [count**0.5 for count in counts], k=2 * question_count)
+    drawn = rng.choices(words, [count**exponent for count in counts], k=2 * question_count)
     unmarked_count = 0
     false_count = 0
     for a, c in zip(drawn[::2], drawn[1::2], strict=True):
