@@ -23,7 +23,7 @@ _SMOOTHING_COUNT = 10  # the default smoothing is the rate of this many tokens i
 def compile_subcorpora(corpus: Corpus, focus: Subcorpus, reference: Subcorpus) -> tuple[TokenRanges, TokenRanges]:
     """A reference without conditions is the rest of the store."""
     if (focus_ranges := focus.compile(corpus)) is None:
-        raise ArgumentError("keywords need a focus subcorpus", "no_focus")
+        raise ArgumentError("the comparison needs a focus subcorpus", "no_focus")
     reference_ranges = reference.compile(corpus) or corpus.live_ranges.subtract(focus_ranges)
     for name, ranges in (("focus", focus_ranges), ("reference", reference_ranges)):
         if not ranges.token_count:

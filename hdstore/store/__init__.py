@@ -22,6 +22,7 @@ from hdstore.query.frequencies import list_memory_words
 from hdstore.resources import DEFAULT_MEMORY, DEFAULT_TIMEOUT, MAX_WORKERS, ResourceOptions, Resources
 from hdstore.settings import Settings
 from hdstore.storage.directory import is_vacant, resolve_path
+from hdstore.store.change import ChangeMethods
 from hdstore.store.corpus import CorpusMethods
 from hdstore.store.documents import DocumentMethods
 from hdstore.store.embeddings import EmbeddingMethods
@@ -42,7 +43,9 @@ ProgressReceiver = Annotated[
 ]
 
 
-class Store(WritingMethods, DocumentMethods, EmbeddingMethods, SenseMethods, CorpusMethods, MemoryMethods):
+class Store(
+    WritingMethods, DocumentMethods, EmbeddingMethods, SenseMethods, ChangeMethods, CorpusMethods, MemoryMethods
+):
     """An open store. Threads may share it, and it can be pickled. Each call sees one whole commit, the latest."""
 
     def close(self) -> None:

@@ -117,12 +117,19 @@ Request = Annotated[str, Parameter("A Grew request, as in 'pattern { V -[obj]-> 
 RequestTimeout = Annotated[
     float | None, Parameter(_TIMEOUT_HELP, min=1e-9, none_is_unlimited=True, interfaces=("command",))
 ]
+GroupOrder = Annotated[
+    Literal["count", "key"], Parameter("Put the largest group first, or order by the keys: numbers and dates by value.")
+]
 
 # Lists
 Pattern = Annotated[
     str | None, Parameter("A wildcard pattern: * matches any text, and ? one character.", is_argument=True)
 ]
 ListLemmas = Annotated[bool, Parameter("Count lemmas instead of word forms.")]
+ReferenceWhere = Annotated[
+    Conditions | None, Parameter("The reference's metadata.", default_text="it is the rest of the store")
+]
+ReferenceSources = Annotated[Paths | None, Parameter("The reference's sources.", metavar="SOURCE")]
 
 
 class CorpusMethods(StoreBase):
@@ -466,6 +473,7 @@ class CorpusMethods(StoreBase):
         source: Sources = None,
         limit: Limit = None,
         offset: Offset = 0,
+        sort: GroupOrder = "count",
         sample: Sample = None,
         seed: Seed = 0,
         timeout: RequestTimeout = DEFAULT_QUERY_TIMEOUT,
@@ -475,7 +483,7 @@ class CorpusMethods(StoreBase):
 
         with self._read_corpus() as corpus:
             search = Search(corpus, request, Subcorpus.from_arguments(source, where), timeout, by)
-            return search.group_matches(RowRange(limit, offset), sample, seed)
+            return search.group_matches(RowRange(limit, offset), sample, seed, sort == "key")
 
     @publish(
         command="keywords",
@@ -490,10 +498,8 @@ class CorpusMethods(StoreBase):
         where: Where = None,
         *,
         source: Sources = None,
-        against: Annotated[
-            Conditions | None, Parameter("The reference's metadata.", default_text="it is the rest of the store")
-        ] = None,
-        against_source: Annotated[Paths | None, Parameter("The reference's sources.", metavar="SOURCE")] = None,
+        against: ReferenceWhere = None,
+        against_source: ReferenceSources = None,
         lemma: ListLemmas = False,
         tag: TokenTag = None,
         smoothing: Annotated[

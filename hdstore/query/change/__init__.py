@@ -1,0 +1,1 @@
+"""Differences in the use of words: between two subcorpora, and over time."""
