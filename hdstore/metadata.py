@@ -177,11 +177,15 @@ def split_condition(text: str) -> tuple[str, str, str]:
 def format_condition(key: str, value: Scalar) -> str:
     """Return the notation that selects the values whose text is that of `value`, and no others."""
     text = format_value(value)
-    if not _is_bare_text(key) or re.search("[=<>!]", key):
-        key = quote_text(key)
+    key = format_key(key)
     if not _is_bare_text(text) or text.startswith("="):
         return f"{key}=={quote_text(text)}"
     return f"{key}={text}" if isinstance(make_key(text), str) and ".." not in text else f"{key}=={text}"
+
+
+def format_key(key: str) -> str:
+    """Return a metadata key as a condition has it."""
+    return key if _is_bare_text(key) and not re.search("[=<>!]", key) else quote_text(key)
 
 
 def quote_text(text: str) -> str:

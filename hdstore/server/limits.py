@@ -20,6 +20,7 @@ QUERY_THREADS = 16
 
 _MAX_RANKED_ROWS = 1_000
 _MAX_ROLES = MAX_ROWS // _MAX_RANKED_ROWS
+_ROW_COUNT_STEPS = (12, 25, 100, 300)
 _MAX_K_BY_OPTION = {"why": 50, "examples": 20}  # each option adds sentences to every row
 
 
@@ -56,9 +57,12 @@ def find_bound(endpoint: str, name: str, value_type: Any) -> Bound | None:
     return next((BOUNDS[key] for key in (f"{endpoint}.{name}", name, value_type) if key in BOUNDS), None)
 
 
-def get_max_value(endpoint: str, name: str) -> int:
-    """Return the bound of an integer parameter that has one."""
-    return BOUNDS.get(f"{endpoint}.{name}", BOUNDS[name]).max
+def select_next_row_count(endpoint: str, row_count: int) -> int | None:
+    """Return the `k` of the link that shows more rows, or None if `row_count` is the endpoint's maximum."""
+    max_count = BOUNDS.get(f"{endpoint}.k", BOUNDS["k"]).max
+    return next(
+        (step for step in _ROW_COUNT_STEPS if 2 * row_count < step), max_count if row_count < max_count else None
+    )
 
 
 def check_combined_limits(arguments: Mapping[str, Any]) -> None:

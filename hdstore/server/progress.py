@@ -15,6 +15,15 @@ from hdstore.progress import Advance, Progress
 request_notices: ContextVar[list[str]] = ContextVar("request_notices")
 
 
+@contextmanager
+def discard_notices() -> Iterator[None]:
+    token = request_notices.set([])
+    try:
+        yield
+    finally:
+        request_notices.reset(token)
+
+
 class TaskStatus(NamedTuple):
     label: str
     fraction: float | None  # None if the total is unknown

@@ -19,7 +19,7 @@ from hdstore.server.backend import Backend
 from hdstore.server.sentences import load_expected_sentence
 from hdstore.store import Store
 from hdstore.store.base import AnswerCount, ExactLemma, LexemeTag, Limit, Offset, Sources, Where
-from hdstore.store.corpus import ContextSize, Headword, SentenceId
+from hdstore.store.corpus import ContextSize, Headword, SenseCount, SenseNumber, SentenceId
 
 ServedStore = Annotated[Store, Parameter("The store that is served.", interfaces=PYTHON_ONLY)]
 ExpectedLine = Annotated[
@@ -83,9 +83,13 @@ def get_headword(
     by: SpreadKey = None,
     source: Sources = None,
     where: Where = None,
+    sense: SenseNumber = None,
+    sense_count: SenseCount = None,
 ) -> sketch.Headword:
     """Describe a word: its frequency, forms, other lexemes, and spread over the corpus."""
-    return store.sketch(word, 1, tag=tag, exact=exact, by=by, roles=1, source=source, where=where).headword
+    return store.sketch(
+        word, 1, tag=tag, exact=exact, by=by, roles=1, source=source, where=where, sense=sense, sense_count=sense_count
+    ).headword
 
 
 @publish(endpoint="spread")
@@ -97,9 +101,12 @@ def list_part_frequencies(
     by: SpreadKey = None,
     source: Sources = None,
     where: Where = None,
+    sense: SenseNumber = None,
+    sense_count: SenseCount = None,
 ) -> Listing[sketch.PartFrequency]:
     """List a word's frequency in each part of the corpus."""
-    return Listing(get_headword(store, word, tag, exact, by, source, where).spread.parts, sketch.PartFrequency._fields)
+    headword = get_headword(store, word, tag, exact, by, source, where, sense, sense_count)
+    return Listing(headword.spread.parts, sketch.PartFrequency._fields)
 
 
 @publish(endpoint="sentence")
@@ -152,6 +159,19 @@ def list_similar_sentences(
     """List the other stored sentences nearest in meaning to a stored one."""
     rows = store.search_sentences(store.get_sentence(id), k + 1, where, source=source)
     return Listing([row for row in rows if row.sentence.sentence_id != id][:k], rows.columns)
+
+
+@publish(endpoint="matching-sentences")
+def list_matching_sentences(
+    store: ServedStore,
+    text: Annotated[str, Parameter("A question, some words or a sentence. It needs no parser.")],
+    k: AnswerCount = 10,
+    source: Sources = None,
+    where: Where = None,
+) -> Listing[SentenceMatch]:
+    """List the stored sentences that best match a text, as /api/search-sentences does for a POST request."""
+    matches: Listing[SentenceMatch] = store.search_sentences(text, k, where, source=source)
+    return matches
 
 
 @publish(endpoint="model-vector")

@@ -17,8 +17,17 @@ class SourceLabels:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.shorten_stored_name = functools.cache(store.shorten_source_name)
         self.shorten_requested_name = functools.cache(self._shorten_requested_name)
+
+    def shorten_stored_name(self, name: str) -> str:
+        if name not in self._short_names:
+            self._short_names[name] = self._store.shorten_source_name(name)
+        return self._short_names[name]
+
+    @functools.cached_property
+    def _short_names(self) -> dict[str, str]:
+        """Pages share it until the next commit."""
+        return self._store.memoize("short_names", dict[str, str])
 
     def _shorten_requested_name(self, source: str) -> str:
         """An unknown name stays as it is."""

@@ -14,7 +14,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar,
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hdstore.errors import ArgumentError
-from hdstore.metadata import Scalar, format_condition, split_condition
+from hdstore.metadata import Scalar, format_condition, format_key, split_condition
 from hdstore.server.errors import make_validation_error
 from hdstore.server.limits import MAX_PAGE_ROWS
 from hdstore.server.urls import format_url
@@ -60,6 +60,11 @@ class Subcorpus(NamedTuple):
         """Return the subcorpus with `value` in place of any conditions on the metadata `key`."""
         others = [condition for condition in self.where if split_condition(condition)[0] != key]
         return self._replace(where=(*others, format_condition(key, value)))
+
+    def replace_bound(self, key: str, symbol: str, value: Scalar) -> Subcorpus:
+        """Return the subcorpus with a comparison, such as year>=1990, in place of any other of `key` by `symbol`."""
+        others = [condition for condition in self.where if split_condition(condition)[:2] != (key, symbol)]
+        return self._replace(where=(*others, f"{format_key(key)}{symbol}{value}"))
 
 
 class SubcorpusFields(NamedTuple):

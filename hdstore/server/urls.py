@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote_plus
 
 OPENAPI_URL = "/api/openapi.json"
+_MAX_CACHED_LENGTH = 300
 
 
 def format_parameter(value: Any) -> str:
@@ -32,5 +34,12 @@ def format_url(path: str, parameters: Mapping[str, Any]) -> str:
 
 
 def _quote_text(text: str) -> str:
-    """A page has hundreds of links, and most of their values need no quoting."""
-    return text if text.isascii() and text.isalnum() else quote_plus(text)
+    """A page has hundreds of links. Most of their values need no quoting, and the others recur."""
+    if text.isascii() and text.isalnum():
+        return text
+    return _quote_short_text(text) if len(text) <= _MAX_CACHED_LENGTH else quote_plus(text)
+
+
+@functools.lru_cache(4096)
+def _quote_short_text(text: str) -> str:
+    return quote_plus(text)

@@ -59,6 +59,8 @@ def _select_arguments(page: Page[OverviewState]) -> dict[str, Any]:
         "group-occurrences.by": "form",
         "keywords.source": documents[0].source,
         "keywords.against_source": documents[0].source,
+        "changes.source": documents[0].source,
+        "text": " ".join(sentence.words),
         "compare.b": (examples.comparison or [word])[-1],
         **dict(zip("abc", examples.analogy, strict=False)),
         **({"tag": contexts[0].tag, "path": contexts[0].path} if contexts else {}),

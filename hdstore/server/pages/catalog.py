@@ -18,6 +18,7 @@ from hdstore.server.urls import format_url
 from hdstore.store import Store
 
 _OVERVIEW_SOURCE_COUNT = 8
+_MAX_TAG_OPTIONS = 200
 _MAX_FACETS = 6
 _MAX_FACET_VALUES = 40
 
@@ -93,6 +94,21 @@ def build_subcorpus_page(page: Page[SubcorpusState]) -> Context:
 
 def list_facets(page: Page[Any]) -> dict[str, list[FacetValue]]:
     """Return the parts for each key that divides the documents into a few; keys that cover most tokens come first."""
+    return page.memoize("facets", lambda: _compute_facets(page))
+
+
+def list_time_keys(page: Page[Any]) -> list[str]:
+    return page.memoize("time_keys", lambda: page.call_store(Store.list_time_keys))
+
+
+def list_tags(page: Page[Any]) -> list[str]:
+    """Plain text has no tags to filter by."""
+    if page.call_store(Store.info).schemes == ["linear"]:
+        return []
+    return [row.tag for row in page.call_store(Store.tags)[:_MAX_TAG_OPTIONS]]
+
+
+def _compute_facets(page: Page[Any]) -> dict[str, list[FacetValue]]:
     parts = measure_parts(page.call_store(Store.list_documents), max_value_count=_MAX_FACET_VALUES)
     groups = itertools.groupby(parts, lambda row: row.key)
     rows_by_key = {key: list(rows) for key, rows in groups}

@@ -29,6 +29,12 @@ def select_examples(page: Page[Any]) -> ExampleQueries:
 
     Plain text has no word classes.
     """
+    return (
+        _compute_examples(page) if page.state.subcorpus else page.memoize("examples", lambda: _compute_examples(page))
+    )
+
+
+def _compute_examples(page: Page[Any]) -> ExampleQueries:
     schemes = set(page.call_store(Store.info).schemes)
     has_plain_text = "linear" in schemes
     tags = set() if has_plain_text else {row.tag for row in page.call_store(Store.tags)}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from hdstore.server.figures import lay_out_tree
-from hdstore.server.limits import MAX_DRAWN_TOKENS
+from hdstore.server.limits import MAX_DRAWN_TOKENS, select_next_row_count
 from hdstore.server.pages.examples import list_suggestions, select_examples
 from hdstore.server.pages.links import link_word
 from hdstore.server.pages.page import Context, Page, register_page
@@ -16,6 +16,7 @@ from hdstore.server.pages.states import (
     MatchesState,
     OverviewState,
     SearchState,
+    SentenceSearchState,
     SentenceState,
     WordState,
 )
@@ -24,6 +25,7 @@ from hdstore.server.state import PageState
 
 _GREW_REQUEST = re.compile(r"\b(pattern|global|with|without)\s*\{")
 _ANALOGY = re.compile(r"([^:]+):([^:]+)::([^:]+)(?::\s*\??)?")
+_QUESTION = re.compile(r"(?:[^\s*?]+\s+){2,}[^\s*?]+\?")  # its question mark is no wildcard
 _SIMILAR_SENTENCE_COUNT = 6
 
 
@@ -39,6 +41,8 @@ def redirect_search(page: Page[SearchState]) -> PageState:
         return link(MatchesState, request=text)
     if match := _ANALOGY.fullmatch(text):
         return link(AnalogyState, **dict(zip("abc", map(str.strip, match.groups()), strict=True)))
+    if _QUESTION.fullmatch(text):
+        return link(SentenceSearchState, text=text)
     if " vs " in text:
         return link(ComparisonState, **dict(zip("ab", map(str.strip, text.split(" vs ", 1)), strict=True)))
     if re.search(r"[*?\s]", text) and " + " not in text:
@@ -63,6 +67,16 @@ def build_matches_page(page: Page[MatchesState]) -> Context:
     if not page.state.request:
         return {"outcome": None, "examples": select_examples(page)}
     return {"outcome": page.run_listing_query("count" if page.state.is_grouped else "grep")}
+
+
+@register_page(SentenceSearchState, "sentence_search.html")
+def build_sentence_search_page(page: Page[SentenceSearchState]) -> Context:
+    if not page.state.text:
+        return {"outcome": None}
+    return {
+        "outcome": page.run_main_query("matching-sentences"),
+        "next_row_count": select_next_row_count("matching-sentences", page.state.k),
+    }
 
 
 @register_page(SentenceState, "sentence.html")

@@ -11,10 +11,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from hdstore.metadata import DOCUMENT_ID_KEY, format_condition, quote_text
+from hdstore.results.change import Period
 from hdstore.results.concordance import ConcordanceLine, StoredSentence
 from hdstore.results.sketch import Headword
 from hdstore.sentence import ABSENT
-from hdstore.server.pages.states import ConcordanceState, MatchesState, SentenceState, SubcorpusState, WordState
+from hdstore.server.pages.states import (
+    ComparisonState,
+    ConcordanceState,
+    MatchesState,
+    SentenceState,
+    SubcorpusState,
+    WordState,
+)
 from hdstore.server.sentences import EVERY_SENTENCE_REQUEST, compute_checksum
 from hdstore.server.state import Control, Filter, PageState, Subcorpus
 from hdstore.server.urls import format_url
@@ -31,11 +39,44 @@ def select_document(source: str, id: str) -> Subcorpus:
     return Subcorpus((format_condition(DOCUMENT_ID_KEY, id),), (source,))
 
 
+def select_period(subcorpus: Subcorpus, key: str, period: Period) -> Subcorpus:
+    """Return the part of `subcorpus` that is one period of its trend by the metadata `key`."""
+    bounds = period.where[key]
+    return subcorpus.replace_bound(key, ">=", bounds["$gte"]).replace_bound(key, "<", bounds["$lt"])
+
+
+def select_earlier_periods(subcorpus: Subcorpus, key: str, period: Period) -> Subcorpus:
+    return subcorpus.replace_bound(key, "<", period.where[key]["$gte"])
+
+
 def link_word(
     state: PageState, word: str, tag: str | None = None, exact: bool = False, subcorpus: Subcorpus | None = None
 ) -> WordState:
     """With `exact`, `word` is a lemma."""
     return state.link(WordState, subcorpus, word=word, tag=None if tag == ABSENT else tag, exact=exact)
+
+
+def link_sketch(lines: ConcordanceState) -> WordState:
+    """Return the page of a concordance's word, or of its sense."""
+    target = link_word(lines, lines.word or "", lines.tag, lines.exact and (lines.lemma or bool(lines.sense)))
+    return target if lines.outside else target.update(sense=lines.sense, sense_count=lines.sense_count)
+
+
+def link_contrast(
+    state: PageState, headword: Mapping[str, Any], focus: Subcorpus, reference: Subcorpus
+) -> ComparisonState:
+    """Return the comparison of a word in `focus` and in `reference`, or else in the rest of the store.
+
+    `headword` has the arguments of `select_headword`.
+    """
+    tag = None if headword["tag"] == ABSENT else headword["tag"]
+    target = state.link(ComparisonState, focus, a=headword["word"], tag=tag, exact=headword["exact"])
+    return target.replace_subcorpus(reference, 1)
+
+
+def link_reference_lines(lines: ConcordanceState, reference: Subcorpus) -> ConcordanceState:
+    """Return the same search in `reference`, or else in the rest of the store."""
+    return lines.replace_subcorpus(reference) if reference else lines.update(outside=True)
 
 
 def link_headword_lines(
@@ -97,4 +138,6 @@ def link_correction(state: PageState, word: str, correction: str) -> PageState:
     pattern = re.compile(rf"(?<!\S){re.escape(word)}(?!\S)")
     names = [name for name, control in state.get_markers(Control).items() if control.widget == "word"]
     texts = {name: getattr(state, name) for name in (*names, *state.get_markers(Filter))}
-    return state.update(**{name: pattern.sub(lambda _: correction, text) for name, text in texts.items() if text})
+    return state.update(
+        **{name: pattern.sub(lambda _: correction, text) for name, text in texts.items() if isinstance(text, str)}
+    )

@@ -11,7 +11,7 @@ from hdstore.errors import HdstoreError
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.errors import make_validation_error
-from hdstore.server.progress import request_notices
+from hdstore.server.progress import discard_notices
 from hdstore.server.state import PageState, State
 from hdstore.store import Store
 from hdstore.store.empty_results import EmptyCause
@@ -52,6 +52,11 @@ class Page(Generic[State]):
         """Make a call that takes no unvalidated argument. Its error is that of the whole page."""
         return self._backend.call_store(lambda: function(self._backend.store))
 
+    def memoize(self, name: str, compute: Callable[[], Result]) -> Result:
+        """Return `compute()`, which is kept under `name` until the next commit. It must need no index."""
+        with discard_notices():
+            return self._backend.store.memoize(name, compute)
+
     def run_main_query(self, endpoint_name: str, /, **overrides: Any) -> QueryOutcome:
         """Query an endpoint with those fields of the state that it declares. Its error is that of the whole page."""
         outcome = self.run_linked_query(endpoint_name, self.state, **overrides)
@@ -64,11 +69,8 @@ class Page(Generic[State]):
         outcome = self.run_main_query(endpoint_name, **overrides)
         if outcome.result:
             return outcome
-        notices = request_notices.set([])  # those of the wider queries do not concern this one
-        try:
+        with discard_notices():  # those of the wider queries do not concern this one
             causes = self.endpoints[endpoint_name].explain_empty_result(self._backend, outcome.query, outcome.result)
-        finally:
-            request_notices.reset(notices)
         return outcome._replace(wider_queries=[self._widen_query(cause) for cause in causes])
 
     def run_linked_query(self, endpoint_name: str, state: PageState, /, **overrides: Any) -> QueryOutcome:
@@ -109,7 +111,8 @@ class Page(Generic[State]):
         names = ["value" if name == "group" else name for name in cause.parameters]
         state = self.state.update(**dict.fromkeys(names))
         labels = dict.fromkeys(map(self.state.describe_field, names))
-        return WiderQuery(" and ".join(labels), state, cause.count)
+        keeps_sense = state.parameters.get("sense") == self.state.parameters.get("sense")
+        return WiderQuery(" and ".join(labels), state, cause.count if keeps_sense else None)
 
 
 class PageRoute(NamedTuple):

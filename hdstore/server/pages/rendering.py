@@ -30,10 +30,12 @@ from hdstore.store import Store
 _NAVIGATION = (
     states.ConcordanceState,
     states.MatchesState,
+    states.SentenceSearchState,
     states.ComparisonState,
     states.AnalogyState,
     states.WordListState,
     states.KeywordsState,
+    states.ChangesState,
     states.ApiState,
 )
 _source_labels: ContextVar[SourceLabels] = ContextVar("source_labels")  # an imported macro has no template context

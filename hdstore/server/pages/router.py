@@ -13,7 +13,7 @@ from hdstore.errors import HdstoreError
 from hdstore.server.backend import Backend
 from hdstore.server.endpoints import Endpoint
 from hdstore.server.forms import Form
-from hdstore.server.pages import api_reference, catalog, lines, words  # noqa: F401  (they register their pages)
+from hdstore.server.pages import api_reference, catalog, lines, usage, words  # noqa: F401  (they register their pages)
 from hdstore.server.pages.page import PAGE_ROUTES, Page
 from hdstore.server.pages.rendering import render_page
 from hdstore.server.pages.states import find_state_type, list_state_types

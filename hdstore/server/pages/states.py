@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import parse_qsl
 
 from pydantic import Field, model_validator
+from xxhash import xxh32_hexdigest
 
 from hdstore.server.state import (
     LIST_SEPARATOR,
@@ -18,9 +19,11 @@ from hdstore.server.state import (
     SubcorpusFields,
     Verbatim,
 )
+from hdstore.server.urls import format_url
 from hdstore.store.embeddings import Method
 
 _LINE_ORDERS = {"": "Text order", "left": "Left context", "word": "Keyword", "right": "Right context"}
+_SENSE_SCOPE_FIELDS = ("word", "tag", "exact", "where", "source", "outside", "sense_count")
 _METHOD_NAMES = get_args(get_args(Method)[0])
 
 
@@ -50,14 +53,60 @@ class ApiState(PageState):
     uses_subcorpus = False
 
 
-class WordState(PageState):
-    path = "/word"
-    title = "Word"
+class SenseFilterState(PageState):
+    """A sense's number is valid only for its word, subcorpus and `sense_count`, so a change to those removes it."""
+
+    sense: Annotated[int | None, Filter("sense")] = None
+    sense_count: int | None = None
+    sense_scope: str | None = None  # in a submitted form, a hash of the fields that `sense` is valid for
+
+    @model_validator(mode="before")
+    @classmethod
+    def normalize_sense(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if (scope := values.pop("sense_scope", None)) and scope != _hash_sense_scope(values):
+            values.pop("sense", None)
+        if values.get("sense") is None:
+            values.pop("sense_count", None)
+        return values
+
+    def update(self, **changes: Any) -> Self:
+        return super().update(**changes if "sense" in changes else changes | self._get_scope_parameters())
+
+    @property
+    def form_parameters(self) -> dict[str, Any]:
+        return super().form_parameters | self._get_scope_parameters()
+
+    def _get_scope_parameters(self) -> dict[str, str]:
+        return {} if self.sense is None else {"sense_scope": _hash_sense_scope(self.__dict__)}
+
+
+class HeadwordState(PageState):
     submit_label = "Show"
 
     word: Annotated[str | None, Control("Word", "word", "wide", is_required=True)] = None
     tag: Tag = None
     exact: Annotated[bool, Control("As a lemma", "checkbox")] = False
+
+
+class SensesState(HeadwordState):
+    path = "/senses"
+    title = "Senses"
+
+    k: Annotated[int | None, Control("Senses", "number", "narrow", "Auto")] = None
+
+
+class TrendState(HeadwordState):
+    path = "/trend"
+    title = "Trend"
+
+    by: Annotated[str | None, Control("Key with dates", placeholder="Auto")] = None
+    step: Annotated[str | None, Control("Period length", placeholder="Auto, 5, month")] = None
+
+
+class WordState(SenseFilterState, HeadwordState):
+    path = "/word"
+    title = "Word"
+
     partner: Annotated[str | None, Filter("partner")] = None
     role: Annotated[str | None, Filter("table")] = None
     window: int | None = None
@@ -130,24 +179,38 @@ class WordListState(PagedState):
     lemma: ListLemmas = False
 
 
-class KeywordsState(PagedState):
-    path = "/keywords"
-    title = "Keywords"
+class ContrastState(PagedState):
+    """A list of the words in which the subcorpus differs from a reference."""
+
     submit_label = "List"
     subcorpus_fields = (*PageState.subcorpus_fields, SubcorpusFields("Reference", "against", "against_source"))
 
     tag: TagChoice = None
+    against: tuple[str, ...] = ()
+    against_source: Annotated[tuple[str, ...], Verbatim()] = ()
+
+    def describe_unset_subcorpus(self, side: int = 0) -> str:
+        return "The rest of the store" if side else "Select"
+
+
+class KeywordsState(ContrastState):
+    path = "/keywords"
+    title = "Keywords"
+
     smoothing: Annotated[
         float | None,
         Control("Favor", "select", options={"": "Auto", "1": "Rare words", "100": "Medium", "1000": "Common words"}),
     ] = None
     min_count: MinCount = None
     lemma: ListLemmas = False
-    against: tuple[str, ...] = ()
-    against_source: Annotated[tuple[str, ...], Verbatim()] = ()
 
-    def describe_unset_subcorpus(self, side: int = 0) -> str:
-        return "The rest of the store" if side else "Select"
+
+class ChangesState(ContrastState):
+    path = "/changes"
+    title = "Changes"
+
+    min_count: Annotated[int | None, Control("Min. count", "number", "narrow", "10")] = None
+    limit: Annotated[int, Field(ge=1)] = 20
 
 
 class LinesState(PagedState):
@@ -194,7 +257,7 @@ class LinesState(PagedState):
         return parameters | {"value_keys": parameters.get("by") if self.value else None}
 
 
-class ConcordanceState(LinesState):
+class ConcordanceState(SenseFilterState, LinesState):
     path = "/concordance"
     title = "Concordance"
 
@@ -251,6 +314,16 @@ class MatchesState(LinesState):
     by: Annotated[tuple[str, ...], Control("Group by", "text", "wide", "A.lemma, meta.genre")] = ()
     sort: Annotated[Literal["left", "word", "right"] | None, Control("Sort by", "select", options=_LINE_ORDERS)] = None
     sample: SampleSize = None
+
+
+class SentenceSearchState(PageState):
+    path = "/sentences"
+    title = "Sentences"
+
+    text: Annotated[str | None, Control("A question, some words or a sentence", "text", "wide", is_required=True)] = (
+        None
+    )
+    k: int = 20
 
 
 class SentenceState(PageState):
@@ -313,6 +386,11 @@ class DocumentsState(PickerState):
     path = "/documents"
     title = "Documents"
     submit_label = "Filter"
+
+
+def _hash_sense_scope(values: Mapping[str, Any]) -> str:
+    """`values` are a state's fields, or their texts in a URL."""
+    return xxh32_hexdigest(format_url("", {name: values.get(name) for name in _SENSE_SCOPE_FIELDS}).encode())
 
 
 def list_state_types() -> list[type[PageState]]:

@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from hdstore.errors import UnknownWordError
+import numpy as np
+
+from hdstore.errors import TooLittleTextError
 from hdstore.results.sketch import Headword
 from hdstore.server.figures import MapFigure, lay_out_map
-from hdstore.server.limits import get_max_value
-from hdstore.server.pages.catalog import list_facets
+from hdstore.server.limits import select_next_row_count
+from hdstore.server.pages.catalog import list_facets, list_tags, list_time_keys
 from hdstore.server.pages.examples import list_suggestions, select_examples
 from hdstore.server.pages.links import link_headword_lines, select_headword
 from hdstore.server.pages.page import Context, Page, QueryOutcome, register_page
 from hdstore.server.pages.spellings import map_spellings
-from hdstore.server.pages.states import AnalogyState, ComparisonState, KeywordsState, WordListState, WordState
+from hdstore.server.pages.states import (
+    AnalogyState,
+    ComparisonState,
+    KeywordsState,
+    SensesState,
+    TrendState,
+    WordListState,
+    WordState,
+)
 from hdstore.server.source_names import resolve_sources
-from hdstore.store import Store
+from hdstore.server.state import PageState
 
 _SIMILAR_WORD_COUNT = 12
 _EXAMPLE_COUNT = 5
-_MAX_TAG_OPTIONS = 200
-_ROW_COUNT_STEPS = (12, 25, 100, 300)
 
 
 @register_page(WordState, "word.html")
@@ -30,16 +38,24 @@ def build_word_page(page: Page[WordState]) -> Context:
     headword = sketch.result.headword
     if not headword.frequency:
         return {"sketch": sketch}
-    lines = link_headword_lines(page.state, headword)
+    state = page.state
+    selection = select_headword(headword)
+    sense = {"sense": state.sense, "sense_count": state.sense_count}
+    lines = link_headword_lines(state, headword).update(**sense)
+    sources = page.call_store(lambda store: resolve_sources(store, lines.source))
+    deferred_states: list[PageState] = [state.link(SensesState, k=state.sense_count, **selection)]
+    if state.sense is None and list_time_keys(page):
+        deferred_states.append(state.link(TrendState, **selection))
     similar, figure = _find_similar_words(page, headword)
     return {
         "sketch": sketch,
-        "next_row_count": _select_next_row_count("sketch", page.state.k),
+        "next_row_count": select_next_row_count("sketch", page.state.k),
         "lines": lines,
-        "spread_lines": lines.update(source=page.call_store(lambda store: resolve_sources(store, lines.source))),
+        "spread_lines": lines.update(source=sources, **sense),
+        "deferred_states": deferred_states,
         "suggestions": list_suggestions(page, page.state.word),
         "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
-        "spread_query": page.build_query("spread", by=page.state.by, **select_headword(headword)),
+        "spread_query": page.build_query("spread", by=state.by, **selection, **sense),
         "similar": similar,
         "figure": figure,
         "spellings": map_spellings(page, _list_lexemes([headword], [*sketch.result, *(similar.result or ())])),
@@ -54,7 +70,7 @@ def build_comparison_page(page: Page[ComparisonState]) -> Context:
     outcome = page.run_listing_query("compare")
     return {
         "outcome": outcome,
-        "next_row_count": _select_next_row_count("compare", state.k),
+        "next_row_count": select_next_row_count("compare", state.k),
         "spellings": map_spellings(page, _list_lexemes([outcome.result.a, outcome.result.b], outcome.result)),
     }
 
@@ -81,13 +97,25 @@ def build_keywords_page(page: Page[KeywordsState]) -> Context:
 
 
 def _find_similar_words(page: Page[WordState], headword: Headword) -> tuple[QueryOutcome, MapFigure | None]:
-    lexeme = {"tag": headword.tag, "exact": True}
-    similar = page.run_card_query("similar", word=headword.lemma, k=_SIMILAR_WORD_COUNT, **lexeme)
-    if isinstance(similar.error, UnknownWordError):  # a headword of several tokens has no vector
-        similar = QueryOutcome()
-    lemmas = [headword.lemma, *(row.word for row in similar.result)] if similar.result else []
-    vectors = page.run_card_query("vectors", word=lemmas, lemma=True, **lexeme).result if lemmas else None
+    similar = page.run_card_query("similar", k=_SIMILAR_WORD_COUNT, **select_headword(headword))
+    lemmas = [headword.lemma, *(row.word for row in similar.result or ())]
+    vectors = _load_map_vectors(page, headword, lemmas) if similar.result else None
     return similar, None if vectors is None else lay_out_map(lemmas, vectors)
+
+
+def _load_map_vectors(page: Page[WordState], headword: Headword, lemmas: list[str]) -> np.ndarray | None:
+    """Return the whole store's vectors of `lemmas`, the first of which is the headword's, or None if it has none."""
+    is_phrase = " " in headword.lemma
+    words = lemmas[1:] if is_phrase else lemmas
+    vectors: np.ndarray | None = page.run_card_query(
+        "vectors", word=words, lemma=True, tag=headword.tag, exact=True
+    ).result
+    if vectors is None or not is_phrase:
+        return vectors
+    try:
+        return np.vstack([page.call_store(lambda store: store.get_vector(headword.word, tag=headword.tag)), vectors])
+    except TooLittleTextError:
+        return None
 
 
 def _list_lexemes(headwords: Iterable[Headword], rows: Iterable[Any]) -> list[tuple[str, str | None]]:
@@ -96,19 +124,4 @@ def _list_lexemes(headwords: Iterable[Headword], rows: Iterable[Any]) -> list[tu
 
 def _describe_word_list(page: Page[Any], outcome: QueryOutcome) -> Context:
     spellings = map_spellings(page, ((row.word, page.state.tag) for row in outcome.result))
-    return {"outcome": outcome, "tags": _list_tags(page), "spellings": spellings}
-
-
-def _select_next_row_count(endpoint_name: str, row_count: int) -> int | None:
-    """Return the `k` of the link that shows more rows, or None if `row_count` is the endpoint's maximum."""
-    max_count = get_max_value(endpoint_name, "k")
-    return next(
-        (step for step in _ROW_COUNT_STEPS if 2 * row_count < step), max_count if row_count < max_count else None
-    )
-
-
-def _list_tags(page: Page[Any]) -> Sequence[str]:
-    """Plain text has no tags to filter by."""
-    if page.call_store(Store.info).schemes == ["linear"]:
-        return []
-    return [row.tag for row in page.call_store(Store.tags)[:_MAX_TAG_OPTIONS]]
+    return {"outcome": outcome, "tags": list_tags(page), "spellings": spellings}

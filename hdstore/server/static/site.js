@@ -95,6 +95,29 @@ async function pollBuild(panel) {
   setTimeout(pollBuild, STATUS_INTERVAL_MS, panel);
 }
 
+// Replaces a card's link with the card of the page that it leads to. The link stays if the request fails.
+async function loadCard(placeholder) {
+  const progress = placeholder.querySelector("progress") ?? placeholder.appendChild(document.createElement("progress"));
+  progress.ariaLabel = "Loading";
+  const html = await fetch(placeholder.dataset.deferred).then((response) => response.text()).catch(() => "");
+  const page = new DOMParser().parseFromString(html, "text/html");
+  if (page.querySelector("[data-building]")) return setTimeout(loadCard, STATUS_INTERVAL_MS, placeholder);
+  const card = page.querySelector("[data-card]");
+  if (!card) return progress.replaceWith(page.querySelector("[role=alert]")?.textContent ?? "");
+  card.classList.add("embedded");
+  card.append(...page.querySelectorAll(".notice"));
+  placeholder.replaceWith(card);
+}
+
+// A card is loaded when it nears the viewport, since the senses of a common word take seconds.
+const cardObserver = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    cardObserver.unobserve(target);
+    loadCard(target);
+  }
+}, { rootMargin: "50%" });
+
+for (const placeholder of document.querySelectorAll("[data-deferred]")) cardObserver.observe(placeholder);
 document.querySelectorAll("[data-complete]").forEach(attachCompletion);
 document.querySelectorAll("[data-building]").forEach(pollBuild);
 for (const element of document.querySelectorAll("[data-origin]")) element.textContent = location.origin;
