@@ -17,7 +17,7 @@ from hdstore.server.downloads import format_disposition, format_file_name
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.limits import MAX_RESPONSE_BYTES
 from hdstore.server.progress import request_notices
-from hdstore.server.urls import format_url
+from hdstore.server.urls import format_api_url
 
 _ERROR_SCHEMA = {
     "type": "object",
@@ -111,7 +111,7 @@ def _build_headers(request: Request, query: Any, result: Any) -> dict[str, str]:
         headers["X-Total-Count"] = str(result.total)
         if query.limit and query.offset + query.limit < (result.total or 0):
             parameters = query.model_dump(exclude_unset=True) | {"offset": query.offset + query.limit}
-            next_url = format_url(request.scope["path"], parameters)
+            next_url = format_api_url(request.scope["path"], parameters)
             headers["Link"] = f'<{next_url}>; rel="next"'
     if notices := request_notices.get([]):
         headers["X-Notices"] = json.dumps([notice[:500] for notice in notices[:5]])

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from hdstore.server.endpoints import Query
 from hdstore.server.text import get_base_name
-from hdstore.server.urls import format_url, list_parameter_pairs
+from hdstore.server.urls import format_api_url, list_parameter_pairs
 
 _MAX_PART_LENGTH = 40
 _MAX_STEM_BYTES = 200  # file systems allow 255
@@ -20,7 +20,7 @@ _OPERATOR_NAMES = {"!=": " not ", "<=": " le ", ">=": " ge ", "<": " lt ", ">": 
 def build_csv_url(query: Query) -> str:
     """Return the URL of all the query's rows, whichever of them a page shows."""
     parameters = query.model_dump(exclude_defaults=True, exclude={"limit", "offset"})
-    return format_url(f"/api/{query.endpoint_name}.csv", parameters)
+    return format_api_url(f"/api/{query.endpoint_name}.csv", parameters)
 
 
 def format_file_name(query: Query) -> str:

@@ -33,6 +33,11 @@ def format_url(path: str, parameters: Mapping[str, Any]) -> str:
     return f"{path}?{query}" if query else path
 
 
+def format_api_url(path: str, arguments: Mapping[str, Any]) -> str:
+    """Unlike a page, an endpoint may have a parameter whose default is true, so False is not omitted."""
+    return format_url(path, {name: "false" if value is False else value for name, value in arguments.items()})
+
+
 def _quote_text(text: str) -> str:
     """A page has hundreds of links. Most of their values need no quoting, and the others recur."""
     if text.isascii() and text.isalnum():

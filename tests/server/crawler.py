@@ -21,7 +21,8 @@ from hdstore.results.serialization import unescape_csv_cell
 from tests.server.html_tree import get_text, has_class, list_form_pairs, parse_html
 
 COUNT = re.compile(r"([\d,]+)(?: occurrences?)?")
-CONDITION_PARAMETERS = {"where", "where_b", "against", "value", "partner", "partner_tag", "form"}
+CHART_COUNT = re.compile(r"\S+: ([\d,]+) occurrences?,")
+CONDITION_PARAMETERS = {"sense", "where", "where_b", "against", "value", "partner", "partner_tag", "form"}
 SOURCE_PARAMETERS = {"source", "source_b", "against_source"}
 ENUMERATED_PARAMETERS = {"method", "side"}  # each value is a feature
 
@@ -38,7 +39,10 @@ def list_features(url):
 
 
 def read_count(link):
-    """Return the count that a link shows: its text, or the last part of a chip."""
+    """Return the count that a link shows: its text, or the last part of a chip, or in a chart its tooltip."""
+    if (title := link.find("title")) is not None:
+        match = CHART_COUNT.match(get_text(title))
+        return match and int(match[1].replace(",", ""))
     if has_class(link, "word") or has_class(link, "value") or "dir" in link.attrib or link.find("text") is not None:
         return None
     match = COUNT.fullmatch(get_text(link[-1] if len(link) and link[-1].tag == "small" else link))
@@ -67,9 +71,11 @@ def list_rows(element):
     return rows
 
 
-def list_row_values(row):
-    """Return the words, marked tokens and linked counts of a row."""
+def list_row_values(row, has_examples):
+    """Return the words, marked tokens and linked counts of a row; without `has_examples`, only its first word."""
     counts = [str(count) for link in row.iter("a") if (count := read_count(link))]
+    if not has_examples:
+        return [*counts, get_text(row.find(".//a"))]
     marks = [get_text(mark) for mark in row.iter("mark")]
     words = [get_text(item) for item in row.iter() if has_class(item, "word") and item.tag in ("a", "bdi")]
     return counts + (marks or [word for word in words if " " not in word])
@@ -96,7 +102,7 @@ class Crawler:
 
     def _examine_page(self, url):
         response = self.fetch_url(url)
-        assert response.status_code == 200
+        assert response.status_code == 200, response.text[-1000:]
         url = response.url.raw_path.decode()
         root = parse_html(response.text)
         parents = {child: parent for parent in root.iter() for child in parent}
@@ -133,8 +139,9 @@ class Crawler:
         total = read_total(response.text)
         if (count := read_count(link)) is not None:
             assert total == count, url
-        is_similar_word = any(item.get("id") == "similar" for item in ancestors)  # of the whole store
-        may_be_empty = has_class(link, "chip") or any(item.tag == "nav" for item in ancestors) or is_similar_word
+        is_similar_word = any(item.get("id") == "similar" for item in ancestors)
+        is_deferred = any("data-deferred" in item.attrib for item in ancestors)
+        may_be_empty = has_class(link, "chip") or any(item.tag == "nav" for item in ancestors) or is_deferred
         assert total != 0 or may_be_empty or path == split_url(page_url)[0], url
         if path == "/word" and ("exact", "true") in pairs and " " not in dict(pairs)["word"]:
             heading = read_fragment("<h1.*?</h1>", response.text)
@@ -172,7 +179,7 @@ class Crawler:
         offset = int(dict(split_url(page_url)[1]).get("offset", 0))
         texts = [" ".join(map(unescape_csv_cell, record)) for record in records[offset : offset + len(rows)]]
         for index, row in enumerate(rows):
-            values = list_row_values(row)
+            values = list_row_values(row, has_examples=("examples", "false") not in split_url(url)[1])
             candidates = [texts[index]] if declared else texts  # a comparison shows its rows by side
             assert any(all(value.casefold() in text.casefold() for value in values) for text in candidates), (
                 url,

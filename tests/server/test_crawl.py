@@ -21,6 +21,9 @@ DOCUMENTS = [
     ("b/test.conllu", {"genre": '<b>"odd"&=', "year": 2005}),
 ]
 SENTENCES_PER_DOCUMENT = 10
+# "bank" has two senses, and the 20 occurrences that finding them needs are in the year 2005.
+BANK_CLAUSES = [["rivers/river", "flood/flood", "bank/bank"], ["clerks/clerk", "rob/rob", "banks/bank"]]
+BANK_COUNTS = [(4, 1), (2, 8), (5, 5)]  # of each clause in each document
 REQUEST = "pattern { V [form=wounded]; V < O }"
 # The queries that only typing gives.
 START_URLS = [
@@ -38,11 +41,19 @@ START_URLS = [
     "/concordance?word=dog&lemma=true&sample=6&limit=4&partner=clock",
     f"/grep?request={REQUEST}&by=O.form,length(V,O)&sample=5&sort=right",
     f"/grep?request={REQUEST}&limit=3",
+    "/senses?word=banks&k=2&where=year=2005",
+    "/word?word=bank&sense=2&sense_count=2&by=year",
+    "/word?word=flood+bank",
+    "/concordance?word=bank&sense=1&sense_count=2&by=meta.genre",
+    "/trend?word=banks&by=year&step=5&where=year>=1999",
+    "/changes?where=genre=news&min_count=2&limit=2",
+    "/changes?where=year=2005&against=genre=news&against_source=a&min_count=4&limit=1",
+    "/sentences?text=Who+robs+banks%3F&k=1&source=b",
     "/words?pattern=*o*&min_count=2&lemma=true&limit=2",
     "/keywords?where=genre=news&against=genre=fiction&against_source=b&smoothing=100&min_count=2&lemma=true&limit=2",
 ]
-TAGGED_START_URLS = ["/words?tag=VERB", "/keywords?source=a&tag=NOUN", "/concordance?word=wounded&partner_tag=NOUN"]
-UNLINKED_FIELDS = {"value_keys", *PagedState.model_fields}  # a form's own field, and those that all pages share
+TAGGED_START_URLS = ["/changes?source=a&tag=NOUN&min_count=5&limit=1", "/words?tag=VERB", "/keywords?source=a&tag=NOUN", "/concordance?word=wounded&partner_tag=NOUN"]
+UNLINKED_FIELDS = {"value_keys", "sense_scope", *PagedState.model_fields}  # a form's own fields, and those that all pages share
 
 
 def format_conllu(words):
@@ -73,11 +84,13 @@ def create_store(path, kind):
     format_sentence, settings, options = STORE_KINDS[kind]
     rng = random.Random(0)
     with hdstore.create(path, dim=256, **settings) as store:
-        for source, metadata in DOCUMENTS:
+        for (source, metadata), bank_counts in zip(DOCUMENTS, BANK_COUNTS, strict=True):
             words = [list(map(rng.choice, (SUBJECTS, VERBS, OBJECTS))) for _ in range(SENTENCES_PER_DOCUMENT)]
+            words += [clause for clause, count in zip(BANK_CLAUSES, bank_counts, strict=True) for _ in range(count)]
             store.add(list(map(format_sentence, words)), source, metadata=metadata, **options)
         store.reindex()
         store.search_sentences(store.get_sentence(0))
+        store.find_senses("bank")
     return path
 
 

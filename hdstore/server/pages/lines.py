@@ -66,7 +66,9 @@ def build_concordance_page(page: Page[ConcordanceState]) -> Context:
 def build_matches_page(page: Page[MatchesState]) -> Context:
     if not page.state.request:
         return {"outcome": None, "examples": select_examples(page)}
-    return {"outcome": page.run_listing_query("count" if page.state.is_grouped else "grep")}
+    if page.state.is_grouped:  # the state's `sort` is for the lines of a group
+        return {"outcome": page.run_listing_query("count", sort=None)}
+    return {"outcome": page.run_listing_query("grep")}
 
 
 @register_page(SentenceSearchState, "sentence_search.html")

@@ -26,7 +26,6 @@ from hdstore.server.pages.states import (
     WordState,
 )
 from hdstore.server.source_names import resolve_sources
-from hdstore.server.state import PageState
 
 _SIMILAR_WORD_COUNT = 12
 _EXAMPLE_COUNT = 5
@@ -43,16 +42,15 @@ def build_word_page(page: Page[WordState]) -> Context:
     sense = {"sense": state.sense, "sense_count": state.sense_count}
     lines = link_headword_lines(state, headword).update(**sense)
     sources = page.call_store(lambda store: resolve_sources(store, lines.source))
-    deferred_states: list[PageState] = [state.link(SensesState, k=state.sense_count, **selection)]
-    if state.sense is None and list_time_keys(page):
-        deferred_states.append(state.link(TrendState, **selection))
+    has_trend = state.sense is None and list_time_keys(page)
     similar, figure = _find_similar_words(page, headword)
     return {
         "sketch": sketch,
         "next_row_count": select_next_row_count("sketch", page.state.k),
         "lines": lines,
         "spread_lines": lines.update(source=sources, **sense),
-        "deferred_states": deferred_states,
+        "senses_state": state.link(SensesState, k=state.sense_count, **selection),
+        "trend_state": state.link(TrendState, **selection) if has_trend else None,
         "suggestions": list_suggestions(page, page.state.word),
         "examples": page.run_linked_query("sentences", lines, best=True, limit=_EXAMPLE_COUNT),
         "spread_query": page.build_query("spread", by=state.by, **selection, **sense),
