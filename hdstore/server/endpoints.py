@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from hdstore.errors import MAX_COUNT, ArgumentError
+from hdstore.errors import MAX_COUNT, ArgumentError, HdstoreError
 from hdstore.metadata import Conditions, parse_conditions
 from hdstore.parameters import Declaration, DeclaredParameter, Paths, Strings, get_declaration, list_declarations
 from hdstore.results.listing import BaseListing, LazyListing, Listing
@@ -189,7 +189,7 @@ def _bind_parameter(endpoint: str, parameter: DeclaredParameter, adaptation: _Ad
 
 
 def _bind_tree(endpoint: str, parameter: DeclaredParameter, accepts_vector: bool) -> _Binding:
-    description = "One sentence: a bracketed tree, CoNLL-U rows, or plain text if the store was made from text."
+    description = "One sentence: a bracketed tree, CoNLL-U rows, or plain text, which may need a store made from text."
     text = _bound_member(endpoint, parameter, str)
     if not accepts_vector:
         return _Binding({parameter.name: _annotate_field(text, description, _REQUIRED)}, _parse_tree, needs_body=True)
@@ -258,14 +258,20 @@ def _pair_group_values(store: Store, keys: Sequence[str], values: Sequence[str])
     return dict(zip(keys, values, strict=True)) or None
 
 
-def _parse_tree(store: Store, tree: str) -> Sentence:
-    sentence = store.parse_sentence(tree)
-    if len(sentence) > MAX_SENTENCE_TOKENS:
-        raise ArgumentError(f"the sentence has {len(sentence):,} tokens; the limit is {MAX_SENTENCE_TOKENS}")
+def _parse_tree(store: Store, tree: str) -> Sentence | str:
+    """Plain text that needs a parser is returned as it is, since some methods take it and the others refuse it."""
+    try:
+        sentence: Sentence | str = store.parse_sentence(tree)
+    except HdstoreError as error:
+        if error.code != "needs_pipeline":
+            raise
+        sentence = tree
+    if (count := len(sentence.split() if isinstance(sentence, str) else sentence)) > MAX_SENTENCE_TOKENS:
+        raise ArgumentError(f"the sentence has {count:,} tokens; the limit is {MAX_SENTENCE_TOKENS}")
     return sentence
 
 
-def _select_tree_or_vector(store: Store, tree: str | None, vector: list[float] | None) -> Sentence | np.ndarray:
+def _select_tree_or_vector(store: Store, tree: str | None, vector: list[float] | None) -> Sentence | str | np.ndarray:
     if (tree is None) == (vector is None):
         raise ArgumentError("exactly one of tree and vector is required")
     return np.array(vector) if tree is None else _parse_tree(store, tree)

@@ -14,6 +14,7 @@ def store_path(tmp_path_factory):
     with hdstore.open(path) as store:
         store.reindex()
         store.search_sentences(OWLS_TREE)
+        store.find_senses("dog")
     return path
 
 

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.server.corpus import HEBREW_WORDS, UNSAFE_GENRE, UNSAFE_WORDS, run_site
+from tests.server.test_crawl import create_store
 from tests.server.test_pages import PAGES
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -163,9 +164,25 @@ def test_word_list_and_keywords_forms(page, store):
     page.get_by_label("Pattern;").fill("ca*")
     page.keyboard.press("Enter")
     expect(page.locator("td .word")).to_have_text(list(store.words("ca*")))
-    page.get_by_role("link", name="Keywords").click()
+    page.get_by_role("link", name="Keywords", exact=True).click()
     page.get_by_role("link", name=UNSAFE_GENRE).click()
     expect(page.locator("td .word").first).to_have_text("odd")
+
+
+def test_the_word_page_loads_its_senses_and_its_trend(page, tmp_path):
+    with run_site(create_store(tmp_path / "dated.hd", "lemmas")) as (_, client):
+        page.goto(str(client.base_url.join("/word?word=bank")))
+        page.locator("#trend .trend a").last.focus()
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="20 lines")).to_be_visible()
+        page.go_back()
+        page.get_by_role("link", name="The lines of sense 1").click()
+        expect(page.get_by_role("link", name="sense: 1")).to_be_visible()
+        page.locator("[name=word]").fill("dog")
+        page.get_by_role("button", name="Search").click()
+        expect(page.locator(".concordance mark").first).to_contain_text("dog")
+        expect(page.get_by_role("link", name="sense: 1")).to_have_count(0)
+        page.close()  # before the site stops, since the page may still be loading
 
 
 def test_right_to_left_text_runs_from_the_right(page):
@@ -205,14 +222,16 @@ def test_an_unknown_word_offers_a_correction(page, errors):
     expect(page.locator("h1 bdi")).to_have_text("horse")
 
 
-def test_a_page_shows_the_progress_of_a_build_and_then_reloads(page, paused_build):
+def test_a_page_shows_the_progress_of_a_build_and_then_reloads(page, errors, paused_build):
     client, resumed = paused_build
     page.goto(str(client.base_url.join("/word?word=dog")))
-    expect(page.locator("progress")).to_have_attribute("value", "0.25")
+    expect(page.locator("#similar progress")).to_have_attribute("value", "0.25")
     expect(page.locator(".sketch")).to_be_visible()
     resumed.set()
     expect(page.locator(".map")).to_be_visible()
+    expect(page.locator("#senses")).to_be_visible()
     page.close()  # before the site stops, since the page may still be loading
+    errors[:] = [message for message in errors if "status of 503" not in message]  # the card of senses retries
 
 
 def test_the_token_form_opens_the_requested_page(page, errors, store_path):

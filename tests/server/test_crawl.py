@@ -22,7 +22,7 @@ DOCUMENTS = [
 ]
 SENTENCES_PER_DOCUMENT = 10
 # "bank" has two senses, and the 20 occurrences that finding them needs are in the year 2005.
-BANK_CLAUSES = [["rivers/river", "flood/flood", "bank/bank"], ["clerks/clerk", "rob/rob", "banks/bank"]]
+BANK_CLAUSES = [["rivers/river", "flood/flood", "bank/bank"], ["clerks/clerk", "rob/rob", "bank/bank"]]
 BANK_COUNTS = [(4, 1), (2, 8), (5, 5)]  # of each clause in each document
 REQUEST = "pattern { V [form=wounded]; V < O }"
 # The queries that only typing gives.
@@ -41,19 +41,29 @@ START_URLS = [
     "/concordance?word=dog&lemma=true&sample=6&limit=4&partner=clock",
     f"/grep?request={REQUEST}&by=O.form,length(V,O)&sample=5&sort=right",
     f"/grep?request={REQUEST}&limit=3",
-    "/senses?word=banks&k=2&where=year=2005",
+    "/senses?word=bank&k=2&where=year=2005",
     "/word?word=bank&sense=2&sense_count=2&by=year",
     "/word?word=flood+bank",
     "/concordance?word=bank&sense=1&sense_count=2&by=meta.genre",
-    "/trend?word=banks&by=year&step=5&where=year>=1999",
+    "/trend?word=bank",
+    "/trend?word=bank&by=year&step=10&where=year>=2003",
     "/changes?where=genre=news&min_count=2&limit=2",
     "/changes?where=year=2005&against=genre=news&against_source=a&min_count=4&limit=1",
-    "/sentences?text=Who+robs+banks%3F&k=1&source=b",
+    "/sentences?text=Who+robs+the+bank%3F&k=1&source=b",
     "/words?pattern=*o*&min_count=2&lemma=true&limit=2",
     "/keywords?where=genre=news&against=genre=fiction&against_source=b&smoothing=100&min_count=2&lemma=true&limit=2",
 ]
-TAGGED_START_URLS = ["/changes?source=a&tag=NOUN&min_count=5&limit=1", "/words?tag=VERB", "/keywords?source=a&tag=NOUN", "/concordance?word=wounded&partner_tag=NOUN"]
-UNLINKED_FIELDS = {"value_keys", "sense_scope", *PagedState.model_fields}  # a form's own fields, and those that all pages share
+TAGGED_START_URLS = [
+    "/changes?source=a&tag=NOUN&min_count=5&limit=1",
+    "/words?tag=VERB",
+    "/keywords?source=a&tag=NOUN",
+    "/concordance?word=wounded&partner_tag=NOUN",
+]
+UNLINKED_FIELDS = {
+    "value_keys",
+    "sense_scope",
+    *PagedState.model_fields,
+}  # a form's own fields, and those that all pages share
 
 
 def format_conllu(words):

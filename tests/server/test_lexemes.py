@@ -126,3 +126,13 @@ def test_a_token_leads_to_its_own_lexeme(tmp_path):
     with run_site(tmp_path / "german.hd") as (_, client):
         url = next(url for url, text in list_links(client.get("/sentence?id=0")) if text == "ruft")
         assert "<h1><bdi>anrufen</bdi> <small>VERB" in client.get(url).text
+
+
+def test_the_group_of_a_separable_verb_opens_its_counted_lines(tmp_path):
+    with hdstore.create(tmp_path / "german.hd", dim=64) as store:
+        store.add(GERMAN)
+    with run_site(tmp_path / "german.hd") as (_, client):
+        links = list_links(client.get("/concordance?word=anrufen&lemma=true&by=lemma"))
+        pages = [client.get(url).text for url, text in links if text == "3"]
+    assert [page.count("<mark>") for page in pages] == [3, 3]
+    assert sorted(page.count("<mark>ruft<") for page in pages) == [0, 3]
