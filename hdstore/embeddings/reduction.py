@@ -27,6 +27,7 @@ class ReducedEncoder:
         if encoder.table not in fillers_by_table:
             max_row_count = corpus.resources.get_budget("reduced_fillers") // (4 * _DIMENSIONS)
             fillers_by_table[encoder.table] = _reduce_vectors(encoder.table, max_row_count)
+        self.resources = encoder.resources  # with as many threads as may encode at once
         self._encoder = encoder
         self._fillers = fillers_by_table[encoder.table]
 

@@ -13,7 +13,7 @@ from hdstore.store import Store
 
 
 class SourceLabels:
-    """The short names of one page. Each is distinct, and is accepted as a source."""
+    """The short names on one page. Each is distinct, and is accepted as a source."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -39,13 +39,17 @@ class SourceLabels:
 
 def resolve_sources(store: Store, sources: Sequence[str]) -> list[str] | None:
     """Return the full names for stored names, their directories, and the short forms of both that pages show."""
-    names = [name for row in store.sources() for name in (row.name, *row.aliases)] if sources else []
+    names = store.memoize("source_names", lambda: _list_names(store)) if sources else []
     resolved = []
     for source in sources:
         if not (matches := _match_names(store, names, source) or _match_names(store, names, source.strip())):
             raise SourceError(f"the store has no source named {source!r}", "unknown_source", name=source)
         resolved += matches
     return resolved or None
+
+
+def _list_names(store: Store) -> list[str]:
+    return [name for row in store.sources() for name in (row.name, *row.aliases)]
 
 
 def _match_names(store: Store, names: Sequence[str], source: str) -> list[str]:
