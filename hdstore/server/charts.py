@@ -19,14 +19,13 @@ _MAP_HEIGHT = 280
 _MAP_MARGIN = np.array([5, 14])
 _MAP_SIZE = np.array([100, _MAP_HEIGHT])
 _MIN_LABEL_DISTANCE = np.array([8, 24])
-_RATE_TOP = 36
+_RATE_TOP = 28
 _RATE_BASELINE = 186
 _DRIFT_TOP = 220
 _DRIFT_BASELINE = 270
 _TREND_HEIGHT = 294
 _MAX_TICK_INTERVALS = 4
-_AXIS_CHARACTERS = 30  # of the periods' labels on a phone; a wide screen has room for three times as many
-_AXIS_WIDTH = 7
+_AXIS_CHARACTERS = 28  # of the periods' labels on a phone; a wide screen has room for three times as many
 
 
 class Position(NamedTuple):
@@ -108,7 +107,7 @@ def lay_out_trend(periods: Sequence[Period]) -> TrendChart:
     step = _round_step(max_rate / _MAX_TICK_INTERVALS)
     rates = [step * index for index in range(math.ceil(max_rate / step) + 1)]
     max_drift = max(row.drift or 0 for row in periods)
-    width = (100 - 2 * _AXIS_WIDTH) / len(periods)
+    width = 100 / len(periods)
     label_length = max(len(row.period) for row in periods) + 1
     label_stride = math.ceil(len(periods) / max(3 * _AXIS_CHARACTERS // label_length, 1))
     phone_stride = label_stride * math.ceil(len(periods) / label_stride / max(_AXIS_CHARACTERS // label_length, 1))
@@ -123,7 +122,7 @@ def lay_out_trend(periods: Sequence[Period]) -> TrendChart:
     columns = [
         PeriodColumn(
             period=row,
-            x=round(_AXIS_WIDTH + (index + 0.5) * width, 2),
+            x=round((index + 0.5) * width, 2),
             rate=RateMarker(*map(scale_rate, (row.per_million, row.low, row.high))) if row.tokens else None,
             drift_top=None if row.drift is None else scale_drift(row.drift),
             is_labeled=index % label_stride == label_stride // 2,

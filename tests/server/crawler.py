@@ -71,11 +71,9 @@ def list_rows(element):
     return rows
 
 
-def list_row_values(row, has_examples):
-    """Return the words, marked tokens and linked counts of a row; without `has_examples`, only its first word."""
+def list_row_values(row):
+    """Return the words, marked tokens and linked counts of a row."""
     counts = [str(count) for link in row.iter("a") if (count := read_count(link))]
-    if not has_examples:
-        return [*counts, get_text(row.find(".//a"))]
     marks = [get_text(mark) for mark in row.iter("mark")]
     words = [get_text(item) for item in row.iter() if has_class(item, "word") and item.tag in ("a", "bdi")]
     return counts + (marks or [word for word in words if " " not in word])
@@ -179,7 +177,7 @@ class Crawler:
         offset = int(dict(split_url(page_url)[1]).get("offset", 0))
         texts = [" ".join(map(unescape_csv_cell, record)) for record in records[offset : offset + len(rows)]]
         for index, row in enumerate(rows):
-            values = list_row_values(row, has_examples=("examples", "false") not in split_url(url)[1])
+            values = list_row_values(row)
             candidates = [texts[index]] if declared else texts  # a comparison shows its rows by side
             assert any(all(value.casefold() in text.casefold() for value in values) for text in candidates), (
                 url,

@@ -1,7 +1,5 @@
 """The pages of senses, trends, changes and sentence search. `test_crawl` follows their links."""
 
-import csv
-import io
 import itertools
 from urllib.parse import urlencode
 
@@ -14,7 +12,7 @@ from hdstore.server.charts import lay_out_occurrences, lay_out_trend
 from hdstore.server.forms import Form
 from hdstore.server.pages.links import link_correction, link_sketch
 from hdstore.server.pages.states import ConcordanceState, WordState
-from tests.server.corpus import list_links, run_site
+from tests.server.corpus import run_site
 from tests.server.crawler import read_count, read_total
 from tests.server.html_tree import get_text, has_class, parse_html
 from tests.server.test_crawl import create_store, format_conllu
@@ -119,12 +117,9 @@ def test_an_unordered_key_is_an_error_beside_its_field(dated_client):
     assert find_element(dated_client, "/trend?word=bank&by=genre", ".//*[@aria-invalid]").get("name") == "by"
 
 
-def test_the_download_of_changes_has_every_word_without_the_slow_columns(dated_client):
-    page = dated_client.get("/changes?where=genre=news&min_count=2&limit=1")
-    url = next(url for url, text in list_links(page) if text == "CSV")
-    rows = list(csv.DictReader(io.StringIO(dated_client.get(url).content.decode("utf-8-sig"))))
-    assert len(rows) == read_total(page.text) > 1
-    assert not any(row["focus_neighbors"] or row["focus_example"] for row in rows)
+def test_the_link_to_the_next_page_keeps_a_false_argument(dated_client):
+    response = dated_client.get("/api/changes?where=genre=news&min_count=2&limit=1&examples=false")
+    assert "examples=false" in response.links["next"]["url"]
 
 
 @pytest.mark.parametrize("parameters", [{"word": "dog", "where": "genre=fiction"}, {"word": "tame dog"}], ids=str)
