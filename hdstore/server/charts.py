@@ -56,7 +56,7 @@ def lay_out_occurrences(points: Sequence[OccurrencePoint]) -> OccurrenceMap:
     for sense in np.unique(senses).tolist():
         indexes = np.flatnonzero(senses == sense)
         label = _find_free_position(np.median(positions[indexes], axis=0), [cluster.label for cluster in clusters])
-        markers = [(_round_position(positions[index]), points[index]) for index in indexes]
+        markers = [(_round_position(positions[index]), points[index]) for index in indexes.tolist()]
         clusters.append(SenseCluster(sense, label, markers))
     return OccurrenceMap(_MAP_HEIGHT, clusters)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hdstore.errors import HdstoreError, SourceError
+from hdstore.server.caching import memoize_value
 from hdstore.store import Store
 
 
@@ -27,7 +28,7 @@ class SourceLabels:
     @functools.cached_property
     def _short_names(self) -> dict[str, str]:
         """Pages share it until the next commit."""
-        return self._store.memoize("short_names", dict[str, str])
+        return memoize_value(self._store, "short_names", dict[str, str])
 
     def _shorten_requested_name(self, source: str) -> str:
         """An unknown name stays as it is."""
@@ -39,7 +40,7 @@ class SourceLabels:
 
 def resolve_sources(store: Store, sources: Sequence[str]) -> list[str] | None:
     """Return the full names for stored names, their directories, and the short forms of both that pages show."""
-    names = store.memoize("source_names", lambda: _list_names(store)) if sources else []
+    names = memoize_value(store, "source_names", lambda: _list_names(store)) if sources else []
     resolved = []
     for source in sources:
         if not (matches := _match_names(store, names, source) or _match_names(store, names, source.strip())):

@@ -1,12 +1,12 @@
 """What the methods of `Store` share: the open database, and the parameters that several of them take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hdstore.build_state import BuildState
-from hdstore.corpus.corpus import Corpus, Value
+from hdstore.corpus.corpus import Corpus
 from hdstore.corpus.subcorpus import Subcorpus
 from hdstore.embeddings.manager import ThesaurusManager
 from hdstore.errors import ArgumentError
@@ -72,10 +72,10 @@ class StoreBase:
         """Return the record of this handle's running index builds. It serves the server, and is not a stable API."""
         return self._database.build_state
 
-    def memoize(self, name: str, compute: Callable[[], Value]) -> Value:
-        """Keep `compute()` under `name` until the next commit. It serves the server, and is not a stable API."""
+    def get_commit_cache(self) -> dict[str, Any]:
+        """Return a dictionary that lasts until the next commit. It serves the server, and is not a stable API."""
         with self._read_corpus() as corpus:
-            return corpus.memoize(f"server.{name}", compute)
+            return corpus.memoize("commit_cache", dict[str, Any])
 
     @contextmanager
     def _read_corpus(self) -> Iterator[Corpus]:

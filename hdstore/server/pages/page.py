@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from hdstore.errors import HdstoreError
 from hdstore.server.backend import Backend
+from hdstore.server.caching import memoize_value
 from hdstore.server.endpoints import Endpoint, Query
 from hdstore.server.errors import make_validation_error
 from hdstore.server.progress import discard_notices
@@ -53,9 +54,8 @@ class Page(Generic[State]):
         return self._backend.call_store(lambda: function(self._backend.store))
 
     def memoize(self, name: str, compute: Callable[[], Result]) -> Result:
-        """Return `compute()`, which is kept under `name` until the next commit. It must need no index."""
-        with discard_notices():
-            return self._backend.store.memoize(name, compute)
+        """Return `compute()`, which is kept under `name` until the next commit."""
+        return memoize_value(self._backend.store, name, compute)
 
     def run_main_query(self, endpoint_name: str, /, **overrides: Any) -> QueryOutcome:
         """Query an endpoint with those fields of the state that it declares. Its error is that of the whole page."""
