@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdstore.arrays import SparseValues, select_top
+from hdstore.arrays import SparseValues, is_in_sorted, select_top
 from hdstore.corpus.lexemes import TAG_BITS, Term
 from hdstore.embeddings.table import normalize_rows
 from hdstore.embeddings.thesaurus import Thesaurus
 from hdstore.embeddings.vocabulary import MIN_COUNT
 from hdstore.query.analogy.affixes import AffixChange, find_affix_change, measure_shared_stem
-from hdstore.query.analogy.neighborhood import LinkTransfer, load_neighborhood
+from hdstore.query.analogy.neighborhood import LinkTransfer, Neighborhood, load_neighborhood
+from hdstore.query.analogy.phrases import Phrase
 from hdstore.query.analogy.vocabulary import Annotations, load_vocabulary
 from hdstore.settings import fold_apostrophes
 
 GIVEN_COUNT = 3  # a, b and c
 _SIMILAR_LEMMA_COUNT = 80
 _CLASS_SIZE = 15
+_TOPIC_SIZE = 30
 _MIN_LEMMA_OVERLAP = 0.02
 _NEIGHBOR_COUNT = 30
 _FILLER_COUNT = 24
@@ -45,14 +47,22 @@ class Orientation(NamedTuple):
 class QuestionEvidence:
     """The evidence about the given words. Each list and array has an element for a, b and c."""
 
-    def __init__(self, thesaurus: Thesaurus, terms: Sequence[Term]) -> None:
+    def __init__(self, thesaurus: Thesaurus, given: Sequence[Term | Phrase]) -> None:
+        terms = [item.term if isinstance(item, Phrase) else item for item in given]
+        self.phrases = {row: item for row, item in enumerate(given) if isinstance(item, Phrase)}
+        self._phrase_vectors = {row: phrase.estimate_vector(thesaurus) for row, phrase in self.phrases.items()}
         self.thesaurus = thesaurus
         self.corpus = thesaurus.corpus
         self.vocabulary = load_vocabulary(self.corpus, terms[0].attribute)
         self.word_ids = np.array([term.id for term in terms])
         self.texts = [term.text for term in terms]
         lemma_ids = self.vocabulary.lemma_by_word[self.word_ids]
-        self.neighborhoods = [load_neighborhood(self.corpus, self.vocabulary, lemma) for lemma in lemma_ids.tolist()]
+        self.neighborhoods = [
+            Neighborhood(self.corpus, self.vocabulary, lemma, self.phrases[row])
+            if row in self.phrases
+            else load_neighborhood(self.corpus, self.vocabulary, lemma)
+            for row, lemma in enumerate(lemma_ids.tolist())
+        ]
         self.orientations = [self._make_orientation(1, 2), self._make_orientation(2, 1)]
         word_texts = self.corpus.get_strings(self.vocabulary.attribute).get_texts(self.word_ids)
         lemmas = self.corpus.get_strings("lemma_key").get_texts(lemma_ids)
@@ -61,8 +71,8 @@ class QuestionEvidence:
             for term, text, lemma in zip(terms, word_texts, lemmas, strict=True)
         ]
         self.given_vectors = self.get_vectors(self.word_ids)
-        self.similar_lemmas = [np.zeros(0, np.int64)] * GIVEN_COUNT  # nearest first
-        if len(rows := np.flatnonzero(self.given_vectors[1].any(axis=1))):
+        self.similar_lemmas = [np.zeros(0, np.int64)] * GIVEN_COUNT  # nearest first; those of a are not needed
+        if len(rows := 1 + np.flatnonzero(self.given_vectors[1][1:].any(axis=1))):
             neighbors = self.find_similar_lemmas(self.given_vectors[1][rows], _SIMILAR_LEMMA_COUNT)
             for row, ids in zip(rows.tolist(), neighbors, strict=True):
                 self.similar_lemmas[row] = ids[(ids != lemma_ids[:, None]).all(axis=0)]
@@ -78,6 +88,9 @@ class QuestionEvidence:
         lemma_vectors = self.thesaurus.compute_lemma_vectors(lemma_ids)
         for index in np.flatnonzero(self._is_bare_lemma).tolist():
             word_vectors[index] = lemma_vectors[index]
+        for index, vector in self._phrase_vectors.items():
+            word_vectors[index] = vector
+            lemma_vectors[index] = vector
         return word_vectors, lemma_vectors
 
     def find_similar_lemmas(self, vectors: np.ndarray, count: int) -> list[np.ndarray]:
@@ -85,10 +98,25 @@ class QuestionEvidence:
         lemma_ids = self.thesaurus.lexemes.search_approximately(vectors, count)[0] >> TAG_BITS
         return [ids[np.sort(np.unique(ids, return_index=True)[1])] for ids in lemma_ids]
 
+    def compute_centroids(self, row: int) -> np.ndarray:
+        """Return two unit vectors for the given word in `row`: its class and its topic.
+
+        The class is the centroid of its nearest lemmas, which keeps what they share and drops what is its own. The
+        topic is that of the lemmas that its sentences attract, weighted by their association.
+        """
+        partners = self.neighborhoods[row].associations["sentence"]
+        indexes = select_top(partners.values, _TOPIC_SIZE, keep_ties=False)
+        vectors = self.thesaurus.compute_lemma_vectors(
+            np.concatenate([partners.ids[indexes], self.similar_lemmas[row][:_CLASS_SIZE]])
+        )
+        topic = np.einsum("l,ld->d", partners.values[indexes].astype(np.float32), vectors[: len(indexes)])
+        return normalize_rows(np.array([vectors[len(indexes) :].sum(axis=0), topic]))
+
     def _make_orientation(self, b: int, c: int) -> Orientation:
         neighborhoods = self.neighborhoods[0], self.neighborhoods[b], self.neighborhoods[c]
         relations, distances = (LinkTransfer(self.vocabulary, *neighborhoods, flag) for flag in (False, True))
-        return Orientation(b, c, relations, distances, find_affix_change(self.texts[0], self.texts[b]))
+        affix_change = None if self.phrases else find_affix_change(self.texts[0], self.texts[b])
+        return Orientation(b, c, relations, distances, affix_change)
 
 
 class Candidates:
@@ -103,23 +131,31 @@ class Candidates:
 
         word_vectors, lemma_vectors = question.get_vectors(self.word_ids)
         self.has_vector = np.asarray(word_vectors.any(axis=1))
-        # A word's class is the centroid of its nearest lemmas, which keeps what they share and drops what is its own.
-        classes = [
-            question.thesaurus.compute_lemma_vectors(ids[:_CLASS_SIZE]).sum(axis=0) for ids in question.similar_lemmas
-        ]
         self.word_cosines = np.einsum("gd,wd->gw", word_vectors[:GIVEN_COUNT], word_vectors)
         self.lemma_cosines = np.einsum("gd,wd->gw", lemma_vectors[:GIVEN_COUNT], lemma_vectors)
-        self.class_cosines = np.einsum("gd,wd->gw", normalize_rows(np.array(classes)), lemma_vectors)
 
-        self.stem_shares = np.array(
-            [[measure_shared_stem(word, text) for text in self.texts] for word in question.texts]
-        )
+        # These compare with b and c only, whose indexes are the keys.
+        self.class_cosines = {}
+        self.topic_cosines = {}
+        self.neighbor_ranks = {}  # the reciprocal square root of the rank among the similar lemmas, or 0
+        self.stem_shares = {}
+        for row in range(1, GIVEN_COUNT):
+            centroids = question.compute_centroids(row)
+            self.class_cosines[row], self.topic_cosines[row] = np.einsum("gd,wd->gw", centroids, lemma_vectors)
+            order = np.argsort(question.similar_lemmas[row])
+            ranks = SparseValues(question.similar_lemmas[row][order], (order + 1.0) ** -0.5)
+            self.neighbor_ranks[row] = ranks.get_values(self.lemma_ids)
+            self.stem_shares[row] = np.array([measure_shared_stem(self.texts[row], text) for text in self.texts])
+            self.stem_shares[row] *= row not in question.phrases
+
         annotations = Annotations(question.corpus, question.vocabulary, self.word_ids)
         self.shares_lemma = np.asarray(annotations.compute_overlaps(("lemma_key",), GIVEN_COUNT) > _MIN_LEMMA_OVERLAP)
+        self.shares_lemma[list(question.phrases)] = False
+        self.shares_lemma[:, list(question.phrases)] = False
         self.pos_overlaps = annotations.compute_overlaps(("pos",), GIVEN_COUNT)
         self.tag_overlaps = annotations.compute_overlaps(("tag", "xpos"), GIVEN_COUNT)
-        self.tag_shares = annotations.compute_tag_shares()
         self.feature_shares = annotations.compute_feature_shares()
+        self.capital_shares = annotations.compute_capital_shares()
 
 
 def propose_candidates(question: QuestionEvidence) -> dict[int, str]:
@@ -185,8 +221,13 @@ def _select_ids(scores: SparseValues, count: int) -> np.ndarray:
 
 
 def _filter_candidates(question: QuestionEvidence, ids: np.ndarray) -> dict[int, str]:
-    """Return texts by id, without the given words, or punctuation and stop words unless b or c is of that kind."""
+    """Return texts by id, without the given words and those of a given phrase.
+
+    Punctuation and stop words are omitted unless b or c is of that kind.
+    """
     ids = ids[question.vocabulary.word_counts[ids] > 0]
+    for row in question.phrases:
+        ids = ids[~is_in_sorted(question.vocabulary.lemma_by_word[ids], question.neighborhoods[row].own_lemmas)]
     settings = question.corpus.settings
     a, b, c = question.texts
     is_about_case = a != b and a.lower() == b.lower()
