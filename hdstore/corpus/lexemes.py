@@ -206,7 +206,7 @@ def match_tag(corpus: Corpus, tag: str) -> np.ndarray:
     has_tag = corpus.lexicon.get_type_column("tag") == corpus.get_strings("tag").find_ids([tag])
     if tag in LEXEME_TAGS:
         has_tag |= get_lexeme_table(corpus).tag_indexes == LEXEME_TAGS.index(tag)
-    if not corpus.count_values("type")[has_tag].any():
+    if not np.logical_and(corpus.count_values("type"), has_tag).any():
         raise _make_unknown_tag_error(corpus, tag)
     return has_tag
 

@@ -72,6 +72,11 @@ class StoreBase:
         """Return the record of this handle's running index builds. It serves the server, and is not a stable API."""
         return self._database.build_state
 
+    def get_commit_cache(self) -> dict[str, Any]:
+        """Return a dictionary that lasts until the next commit. It serves the server, and is not a stable API."""
+        with self._read_corpus() as corpus:
+            return corpus.memoize("commit_cache", dict[str, Any])
+
     @contextmanager
     def _read_corpus(self) -> Iterator[Corpus]:
         with self._database.read_snapshot() as snapshot:

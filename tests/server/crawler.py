@@ -21,7 +21,8 @@ from hdstore.results.serialization import unescape_csv_cell
 from tests.server.html_tree import get_text, has_class, list_form_pairs, parse_html
 
 COUNT = re.compile(r"([\d,]+)(?: occurrences?| times?)?")
-CONDITION_PARAMETERS = {"where", "where_b", "against", "value", "partner", "partner_tag", "form"}
+CHART_COUNT = re.compile(r"\S+: ([\d,]+) occurrences?,")
+CONDITION_PARAMETERS = {"sense", "where", "where_b", "against", "value", "partner", "partner_tag", "form"}
 SOURCE_PARAMETERS = {"source", "source_b", "against_source"}
 ENUMERATED_PARAMETERS = {"method", "side"}  # each value is a feature
 
@@ -38,7 +39,10 @@ def list_features(url):
 
 
 def read_count(link):
-    """Return the count that a link shows: its text, or the last part of a chip."""
+    """Return the count that a link shows: its text, or the last part of a chip, or in a chart its tooltip."""
+    if (title := link.find("title")) is not None:
+        match = CHART_COUNT.match(get_text(title))
+        return match and int(match[1].replace(",", ""))
     if has_class(link, "word") or has_class(link, "value") or "dir" in link.attrib or link.find("text") is not None:
         return None
     match = COUNT.fullmatch(get_text(link[-1] if len(link) and link[-1].tag == "small" else link))
@@ -96,7 +100,7 @@ class Crawler:
 
     def _examine_page(self, url):
         response = self.fetch_url(url)
-        assert response.status_code == 200
+        assert response.status_code == 200, response.text[-1000:]
         url = response.url.raw_path.decode()
         root = parse_html(response.text)
         parents = {child: parent for parent in root.iter() for child in parent}
@@ -133,8 +137,9 @@ class Crawler:
         total = read_total(response.text)
         if (count := read_count(link)) is not None:
             assert total == count, url
-        is_similar_word = any(item.get("id") == "similar" for item in ancestors)  # of the whole store
-        may_be_empty = has_class(link, "chip") or any(item.tag == "nav" for item in ancestors) or is_similar_word
+        is_similar_word = any(item.get("id") == "similar" for item in ancestors)
+        is_deferred = any("data-deferred" in item.attrib for item in ancestors)
+        may_be_empty = has_class(link, "chip") or any(item.tag == "nav" for item in ancestors) or is_deferred
         assert total != 0 or may_be_empty or path == split_url(page_url)[0], url
         if path == "/word" and ("exact", "true") in pairs and " " not in dict(pairs)["word"]:
             heading = read_fragment("<h1.*?</h1>", response.text)
