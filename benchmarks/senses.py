@@ -57,7 +57,7 @@ def cluster_vectors(vectors: np.ndarray) -> np.ndarray:
 
 def make_fasttext_encoder(bench: Bench, store: Store) -> Callable[[Sequence[Instance]], np.ndarray]:
     """Return a function that averages the vectors of each instance's other words, weighted against frequency."""
-    vectors = bench.get_peer_vectors("mixed", "fasttext")
+    vectors = bench.get_peer_vectors(f"mixed{TEXT_SUFFIX}", "fasttext")
     counts = dict(store.words(counts=True))
     half_weight_count = 0.001 * sum(counts.values())
 
