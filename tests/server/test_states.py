@@ -57,7 +57,7 @@ def test_a_group_that_empties_the_result_is_shown_and_named(client, store):
 def test_a_sample_can_be_drawn_again(client):
     first = client.get("/concordance?word=barn&sample=5")
     second = client.get(find_link(first, "Draw again"))
-    samples = [{url for url, _ in list_links(page) if url.startswith("/sentence")} for page in (first, second)]
+    samples = [{url for url, _ in list_links(page) if url.startswith("/sentence?")} for page in (first, second)]
     assert samples[0] != samples[1] and list(map(len, samples)) == [5, 5]
 
 
@@ -142,7 +142,7 @@ def test_a_saved_link_finds_its_sentence_after_compaction(tmp_path):
             trees = [CLAUSE, format_clause(source, "owls", "hunt", "mice")]
             store.upsert_documents({"id": "d", "trees": trees}, source)
         with run_site(store.path) as (_, client):
-            urls = [url for url, _ in list_links(client.get("/concordance?word=chase")) if url.startswith("/sentence")]
+            urls = [url for url, _ in list_links(client.get("/concordance?word=chase")) if url.startswith("/sentence?")]
             store.remove("first")
             store.compact()
             pages = list(map(client.get, urls))
