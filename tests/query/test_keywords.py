@@ -85,7 +85,7 @@ def test_keywords_follow_the_formulas(genre_store, against, lemma, tag, smoothin
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "need a focus"),
+        ({}, "needs a focus"),
         ({"where": {"genre": "z"}}, "focus subcorpus has no"),
         ({"where": {"genre": list("abc")}}, "reference subcorpus has no"),
         ({"where": {"genre": "a"}, "smoothing": 0}, "smoothing"),
