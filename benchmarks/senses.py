@@ -47,7 +47,8 @@ def score_senses(senses: Sequence[Sense], get_sense: Callable[[ConcordanceLine],
 
 
 def cluster_vectors(vectors: np.ndarray) -> np.ndarray:
-    """Cluster a peer's centered vectors spectrally, and choose the number of clusters by the eigengap."""
+    """Cluster a peer's normalized, centered vectors spectrally. The eigengap gives the number of clusters."""
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     graph = kneighbors_graph(vectors - vectors.mean(axis=0), _PEER_NEIGHBOR_COUNT, metric="cosine").toarray()
     graph += graph.T
     eigenvalues = np.linalg.eigvalsh(graph / np.sqrt(np.outer(graph.sum(axis=0), graph.sum(axis=0))))[::-1]
@@ -170,17 +171,35 @@ def format_renamed(sentence: Sentence, word: str, name: str) -> str:
     return "\n".join(rows) + "\n"
 
 
-def measure_new_words(bench: Bench, name: str) -> Iterator[list[str]]:
-    """Add six sentences of a word under a new spelling, and look for the word among the new one's ten nearest."""
-    with hdstore.open(bench.get_store(name)) as store:
+def write_corpus_without(corpus: Path, sentences: Sequence[ConcordanceLine], directory: Path) -> None:
+    """Copy the CoNLL-U files of `corpus` to `directory`, without `sentences`."""
+    locations = {(Path(sentence.source).name, sentence.line) for sentence in sentences}
+    directory.mkdir(exist_ok=True)
+    for path in corpus.glob("*.conllu"):
+        with open(directory / path.name, "w", encoding="utf-8") as file:
+            start = 1
+            for block in path.read_text("utf-8").split("\n\n"):
+                stop = start + block.count("\n") + 2
+                if not any((path.name, line) in locations for line in range(start, stop)):
+                    file.write(block + "\n\n")
+                start = stop
+
+
+def measure_new_words(bench: Bench) -> Iterator[list[str]]:
+    """Add six sentences of a word under a new spelling, and look for the word among the new one's ten nearest.
+
+    The sentences are first left out of the corpus, or their rare contexts would reveal the word.
+    """
+    with hdstore.open(bench.get_store("mixed")) as store:
         counts = {word: count for word, count in store.words(counts=True, min_count=20) if word.isalpha()}
         words = random.Random(0).sample(list(counts), _NEW_WORD_COUNT)
-        names = {word: f"{_NEW_WORD_PREFIX}{number}" for number, word in enumerate(words)}
-        trees = [
-            format_renamed(line, word, names[word])
-            for word in words
-            for line in store.sentences(word, exact=True, sample=_SENTENCES_PER_NEW_WORD)
+        lines = [
+            (word, line) for word in words for line in store.sentences(word, exact=True, sample=_SENTENCES_PER_NEW_WORD)
         ]
+    names = {word: f"{_NEW_WORD_PREFIX}{number}" for number, word in enumerate(words)}
+    trees = [format_renamed(line, word, names[word]) for word, line in lines]
+    name = "mixed-reduced"
+    write_corpus_without(bench.get_corpus("mixed"), [line for _, line in lines], bench.scratch / name)
     data = {"words": names, "trees": trees}
     is_frequent = np.array([counts[word] >= 100 for word in words])
     versions = {
@@ -189,7 +208,7 @@ def measure_new_words(bench: Bench, name: str) -> Iterator[list[str]]:
     }
     for label, (source, path) in versions.items():
         hits = np.array(run_script(_NEW_WORD_SCRIPT, source, bench.copy_store(path), data))
-        yield [f"`{name}`", label, f"{hits.mean():.1%}", f"{hits[is_frequent].mean():.1%}"]
+        yield [label, f"{hits.mean():.1%}", f"{hits[is_frequent].mean():.1%}"]
 
 
 def run_benchmark(bench: Bench) -> None:
@@ -203,6 +222,5 @@ def run_benchmark(bench: Bench) -> None:
             if name == "mixed":
                 rows.append(["SemCor: adjusted mutual information", measure_semcor(store)])
     print_table("Senses", ["Measure", "Result"], [*rows, *measure_speed(bench, encode_by_bert)])
-    columns = ["Corpus", "Version", "All words", "Those seen 100 times"]
-    rows = [row for name in ("mixed", "amalgum") for row in measure_new_words(bench, name)]
-    print_table("A new word's own vector is among its ten nearest", columns, rows)
+    columns = ["Version", "All words", "Those seen 100 times"]
+    print_table("A new word's own vector is among its ten nearest", columns, measure_new_words(bench))
