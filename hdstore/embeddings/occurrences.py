@@ -146,24 +146,29 @@ class OccurrenceEncoder:
 
     def _list_topic_terms(self, job: _Job) -> Terms:
         corpus = self.corpus
-        records = corpus.tokens.take(job.token_ids)
-        before = np.minimum(records["position"], _TOPIC_RADIUS).astype(np.int64)
-        counts = before + np.minimum(records["length"] - records["position"], _TOPIC_RADIUS + 1)
+        # The sentences are read once, since each scattered read of a large store faults its pages in again.
+        sentence_ids, first_indexes = np.unique(job.token_ids - job.records["position"], return_index=True)
+        token_ids = expand_ranges(sentence_ids, job.records["length"][first_indexes].astype(np.int64))
+        records = corpus.tokens.take(token_ids)
+        governors = np.ascontiguousarray(records["governor"])
+        own_indexes = np.searchsorted(token_ids, job.token_ids)
+        before = np.minimum(job.records["position"], _TOPIC_RADIUS).astype(np.int64)
+        counts = before + np.minimum(job.records["length"] - job.records["position"], _TOPIC_RADIUS + 1)
         origins = np.repeat(np.arange(len(counts)), counts)
-        context_ids = expand_ranges(job.token_ids - before, counts)
-        types = corpus.get_column("type", context_ids)
+        indexes = expand_ranges(own_indexes - before, counts)
+        types = np.ascontiguousarray(records["type"]).take(indexes)
         rows = self.finder.rows_by_type.take(types)
         is_kept = (rows >= 0) & get_lexeme_table(corpus).is_word("lemma_key", types)
         is_kept &= self._row_lemmas.take(rows) != job.lemma_ids.take(origins)
         if job.is_phrase:  # a single token is excluded by its lemma
-            is_kept &= job.is_outside(origins, context_ids)
+            is_kept &= job.is_outside(origins, token_ids.take(indexes))
         kept = np.flatnonzero(is_kept)
-        origins, context_ids, rows = (values.take(kept) for values in (origins, context_ids, rows))
-        offsets = (context_ids - job.token_ids.take(origins)).astype(np.int16)
+        origins, indexes, rows = (values.take(kept) for values in (origins, indexes, rows))
+        offsets = (indexes - own_indexes.take(origins)).astype(np.int16)
         distances = np.abs(offsets).astype(np.int8)
         if not corpus.catalog.is_linear:
-            own_ancestors = [values.take(origins) for values in _list_ancestor_offsets(corpus, job.token_ids)]
-            for steps, ancestors in enumerate(_list_ancestor_offsets(corpus, context_ids)):
+            own_ancestors = [values.take(origins) for values in _list_ancestor_offsets(governors, own_indexes)]
+            for steps, ancestors in enumerate(_list_ancestor_offsets(governors, indexes)):
                 for own_steps, own in enumerate(own_ancestors):
                     if steps + own_steps:
                         penalties = (own != ancestors + offsets) * np.int8(_TOPIC_RADIUS)
@@ -196,7 +201,8 @@ class _Job:
         self.is_phrase = members.shape[1] > 1
         self.token_ids = members.ravel()
         self.owners = np.repeat(np.arange(len(members), dtype=np.int32), members.shape[1])  # of each of `token_ids`
-        self.lemma_ids = finder.corpus.get_column("lemma_key", self.token_ids)
+        self.records = finder.corpus.tokens.take(self.token_ids)
+        self.lemma_ids = finder.corpus.lexicon.get_type_column("lemma_key").take(self.records["type"])
 
     def is_outside(self, origins: np.ndarray, token_ids: np.ndarray) -> np.ndarray:
         """Return whether each token is outside the occurrence of its origin, an index into `self.token_ids`."""
@@ -214,11 +220,11 @@ def _get_rows_by_type(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
     return rows_by_table[table]
 
 
-def _list_ancestor_offsets(corpus: Corpus, token_ids: np.ndarray) -> list[np.ndarray]:
+def _list_ancestor_offsets(governors: np.ndarray, indexes: np.ndarray) -> list[np.ndarray]:
     """Return the int16 offsets from the tokens to themselves, their governors, and so on. A root governs itself."""
-    offsets = [np.zeros(len(token_ids), np.int16)]
+    offsets = [np.zeros(len(indexes), np.int16)]
     for _ in range(_ANCESTOR_COUNT):
-        offsets.append(offsets[-1] + corpus.get_column("governor", token_ids + offsets[-1]))
+        offsets.append(offsets[-1] + governors.take(indexes + offsets[-1]))
     return offsets
 
 
