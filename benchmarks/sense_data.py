@@ -1,4 +1,4 @@
-"""Occurrences with known senses: SemCor and pseudo-words for choosing a recipe, and Senseval for reporting."""
+"""Occurrences with known senses: SemCor and pseudo-words for tuning, and Senseval for reporting."""
 
 import random
 import re

@@ -16,7 +16,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -54,7 +53,9 @@ class NeighborFinder:
     def __init__(self, corpus: Corpus, table: EmbeddingTable) -> None:
         self.corpus = corpus
         self.table = table
-        self.rows_by_type = _get_rows_by_type(corpus, table)
+        self.rows_by_type: np.ndarray = table.memoize(
+            corpus, "rows_by_type", lambda: table.find_rows(get_lexeme_table(corpus).ids).astype(np.int32)
+        )
         relation_names = [role.name for role in get_role_table(corpus).roles]
         self.role_names = relation_names + [f"{offset:+}" for offset in _NEIGHBOR_OFFSETS]
         self.role_distances = np.abs(np.array([1] * len(relation_names) + list(_NEIGHBOR_OFFSETS), np.float32))
@@ -211,13 +212,6 @@ class _Job:
     def find_neighbors(self, offsets: tuple[int, ...]) -> Links:
         links = self._finder.find_neighbors(self.token_ids, offsets)
         return links.select(np.flatnonzero(self.is_outside(links.origins, links.targets)))
-
-
-def _get_rows_by_type(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
-    rows_by_table = corpus.memoize("filler_rows", WeakKeyDictionary[EmbeddingTable, np.ndarray])
-    if table not in rows_by_table:
-        rows_by_table[table] = table.find_rows(get_lexeme_table(corpus).ids).astype(np.int32)
-    return rows_by_table[table]
 
 
 def _list_ancestor_offsets(governors: np.ndarray, indexes: np.ndarray) -> list[np.ndarray]:

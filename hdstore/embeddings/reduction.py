@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from hdstore.arrays import slice_blocks
@@ -23,13 +21,11 @@ class ReducedEncoder:
 
     def __init__(self, encoder: OccurrenceEncoder) -> None:
         corpus = encoder.corpus
-        fillers_by_table = corpus.memoize("reduced_fillers", WeakKeyDictionary[EmbeddingTable, np.ndarray])
-        if encoder.table not in fillers_by_table:
-            max_row_count = corpus.resources.get_budget("reduced_fillers") // (4 * _DIMENSIONS)
-            fillers_by_table[encoder.table] = _reduce_vectors(encoder.table, max_row_count)
+        table = encoder.table
+        max_row_count = corpus.resources.get_budget("reduced_fillers") // (4 * _DIMENSIONS)
         self.resources = encoder.resources  # with as many threads as may encode at once
         self._encoder = encoder
-        self._fillers = fillers_by_table[encoder.table]
+        self._fillers = table.memoize(corpus, "reduced_fillers", lambda: _reduce_vectors(table, max_row_count))
 
     def encode(self, members: np.ndarray) -> np.ndarray:
         """Return a float32 unit vector for each occurrence, or zero if no word around it has a vector."""

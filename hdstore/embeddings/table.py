@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,6 +29,7 @@ _ROUNDING_ERROR = 1e-4  # bounds that of a float32 inner product of unit vectors
 _ROWS_PER_PRODUCT = 256
 _STATISTICS_PREFIX = "statistics/"
 
+Value = TypeVar("Value")
 Neighbors = tuple[np.ndarray, np.ndarray]  # indexes and cosines, of shape (queries, count), best first
 
 
@@ -121,6 +123,14 @@ class EmbeddingTable:
     @property
     def dimensions(self) -> int:
         return self.quantized.shape[1]
+
+    def memoize(self, corpus: Corpus, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Keep a value that is derived from this table and `corpus` until the next commit."""
+        values_by_table = corpus.memoize("embedding_tables", WeakKeyDictionary[EmbeddingTable, dict[Hashable, Any]])
+        values = values_by_table.setdefault(self, {})
+        if key not in values:
+            values[key] = compute()
+        return values[key]
 
     def find_rows(self, ids: np.ndarray) -> np.ndarray:
         """Return the row of each key, or -1. A key may be -1."""

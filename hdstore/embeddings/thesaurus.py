@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -137,11 +136,11 @@ class Thesaurus:
 
 
 def _find_frequent_rows(corpus: Corpus, table: EmbeddingTable) -> np.ndarray:
-    masks = corpus.memoize("frequent_thesaurus_rows", WeakKeyDictionary[EmbeddingTable, np.ndarray])
-    if table not in masks:
+    def compute_mask() -> np.ndarray:
         if table.has_lexemes:
             counts = get_lexeme_table(corpus).counts.get_values(table.ids)
         else:
             counts = corpus.count_values("word")[table.ids] * (table.ids >= 0)
-        masks[table] = table.has_vector & (counts >= MIN_COUNT)
-    return masks[table]
+        return table.has_vector & (counts >= MIN_COUNT)
+
+    return table.memoize(corpus, "frequent_rows", compute_mask)

@@ -8,9 +8,8 @@ of a shortlist. A logistic function turns the margin into a score that is compar
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +33,6 @@ from hdstore.embeddings.vocabulary import find_commonest_labels
 from hdstore.query.plain_text import PLAIN_TEXT_TAGS, has_plain_text
 from hdstore.results.answers import Answer
 from hdstore.sentence import ABSENT, INFLECTED_TAG
-
-Value = TypeVar("Value")
 
 MIN_SUBCORPUS_COUNT = 3  # of a neighbor in the subcorpus of its query
 
@@ -265,17 +262,8 @@ def _build_answers(
     return [Answer(word, score, uncertain=score < min_score, tag=tag) for word, score, tag in rows]
 
 
-def _memoize(corpus: Corpus, table: EmbeddingTable, key: Hashable, compute: Callable[[], Value]) -> Value:
-    """Keep a value that is derived from `table` until the next commit."""
-    values = corpus.memoize("neighbor_tables", WeakKeyDictionary[EmbeddingTable, dict[Hashable, Any]])
-    table_values = values.setdefault(table, {})
-    if key not in table_values:
-        table_values[key] = compute()
-    return table_values[key]
-
-
 def _get_references(corpus: Corpus, table: EmbeddingTable, tag_index: int | None) -> References:
-    return _memoize(corpus, table, ("references", tag_index), lambda: References(table, tag_index))
+    return table.memoize(corpus, ("references", tag_index), lambda: References(table, tag_index))
 
 
 def _get_penalties(thesaurus: Thesaurus, table: EmbeddingTable) -> np.ndarray:
@@ -296,7 +284,7 @@ def _get_penalties(thesaurus: Thesaurus, table: EmbeddingTable) -> np.ndarray:
             penalties += np.interp(table.statistics["name_shares"], _NAME_PART_SHARES, (0, _NAME_PART_WEIGHT))
         return penalties.astype(np.float32)
 
-    return _memoize(corpus, table, "penalties", compute_penalties)
+    return table.memoize(corpus, "penalties", compute_penalties)
 
 
 def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.ndarray:
@@ -309,7 +297,7 @@ def _count_rows(corpus: Corpus, table: EmbeddingTable, tag: str | None) -> np.nd
         has_tag = match_tag(corpus, tag)
         return sum_by_id(lexemes.ids[has_tag], corpus.count_values("type")[has_tag]).get_values(table.ids)
 
-    return _memoize(corpus, table, ("counts", tag), count_tokens)
+    return table.memoize(corpus, ("counts", tag), count_tokens)
 
 
 def _match_rows(corpus: Corpus, table: EmbeddingTable, tag: str) -> np.ndarray:
@@ -345,8 +333,8 @@ def _find_class(corpus: Corpus, attribute: str, lexeme: Lexeme) -> int:
 
 def _get_row_classes(corpus: Corpus, table: EmbeddingTable, attribute: str) -> np.ndarray:
     columns = table.columns
-    return _memoize(
-        corpus, table, attribute, lambda: _infer_classes(corpus, attribute, columns[attribute], columns["lemma_key"])
+    return table.memoize(
+        corpus, attribute, lambda: _infer_classes(corpus, attribute, columns[attribute], columns["lemma_key"])
     )
 
 
